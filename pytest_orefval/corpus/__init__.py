@@ -1,0 +1,1 @@
+"""Find, route and select recorded inputs, and make synthetic ones."""
