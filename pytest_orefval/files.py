@@ -7,9 +7,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from pytest_orefval.errors import OrefvalError
+
+OUTPUT_MARK = ".orefval-output"
+"""In every output folder that we created."""
 
 
 @contextmanager
@@ -52,3 +55,24 @@ def explaining_os_errors(doing: str) -> Iterator[None]:
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | Path) else ""
         raise OrefvalError(f"cannot {doing}: {where}{error.strerror or error}.") from error
+
+
+def identity(path: Path) -> tuple[int, int]:
+    """What is the same for every name of a file, through links and on a disk that ignores case."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def identity_of_each_parent(path: Path) -> set[tuple[int, int]]:
+    """The identities of `path` and of the folders around it, as far as they exist."""
+    real = Path(os.path.realpath(path))
+    return {identity(place) for place in (real, *real.parents) if place.exists()}
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    return folder.exists() and identity(folder) in identity_of_each_parent(path)
+
+
+def read_end(log: IO[bytes], size: int = 16_384) -> bytes:
+    length = os.fstat(log.fileno()).st_size
+    return os.pread(log.fileno(), size, max(0, length - size))

@@ -1,0 +1,126 @@
+"""Reading one record file: its bytes, its zone and its function."""
+
+import json
+import os
+import re
+import stat
+from itertools import accumulate
+from pathlib import Path
+
+import msgspec
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.text import printable, shorten
+
+MAX_BYTES = 16 * 2**20
+MAX_DEPTH = 100
+
+
+class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Where a record belongs, as routing found it."""
+
+    file: bytes
+    """Relative to the corpus root. Bytes, because a file name need not be text."""
+    timezone: str
+    function: str
+
+    @property
+    def path(self) -> str:
+        return display_path(os.fsdecode(self.file))
+
+
+def display_path(relative: str) -> str:
+    """A file's name in ids and reports. No two files share one."""
+    return printable(relative.replace("\\", "\\\\"))
+
+
+class NoRecordError(Exception):
+    """The file is something else. The message is the cause, worded the same for all files that share it."""
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    timezone: object = None
+    function: object = None
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+
+
+def read_record(file: Path) -> tuple[bytes, str, str]:
+    """A record's JSON as UTF-8, its zone and its function."""
+    saved = _read_within_limit(file)
+    try:
+        content = saved.decode(json.detect_encoding(saved)).encode()
+        envelope = _decode_envelope(content)
+    except msgspec.ValidationError:
+        is_array = content.lstrip().startswith(b"[")
+        raise NoRecordError("an array, not one record" if is_array else "not a JSON object") from None
+    except (UnicodeError, msgspec.DecodeError):
+        raise NoRecordError("not JSON") from None
+    except RecursionError:
+        raise _too_deep(file) from None
+    if _nests_too_deep(content):
+        raise _too_deep(file)
+    return content, _text_field("timezone", envelope.timezone), _text_field("function", envelope.function)
+
+
+def load(root: Path, record: Record) -> bytes:
+    """A routed record's JSON, provided that it still belongs where routing put it."""
+    file = root / os.fsdecode(record.file)
+    try:
+        content, timezone, function = read_record(file)
+    except NoRecordError as cause:
+        now = f"no record ({cause})"
+    else:
+        if (timezone, function) == (record.timezone, record.function):
+            return content
+        now = shorten(f"{function} in {timezone}", 100)
+    raise OrefvalError(
+        f"{file} changed after routing: it was {record.function} in {record.timezone} and is now {now}. "
+        "Run again when nothing is writing to the corpus."
+    )
+
+
+def _read_within_limit(file: Path) -> bytes:
+    with explaining_os_errors("read the corpus"):
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise OrefvalError(f"cannot read the corpus: {file} is not a regular file. Move it elsewhere.")
+        if status.st_size > MAX_BYTES:
+            raise OrefvalError(
+                f"{file} has {status.st_size:,} bytes, over the limit of {MAX_BYTES >> 20} MiB for a record. "
+                "Move it out of the corpus."
+            )
+        return file.read_bytes()
+
+
+def _text_field(name: str, value: object) -> str:
+    if value is None:
+        raise NoRecordError(f'"{name}" is missing')
+    if not isinstance(value, str):
+        raise NoRecordError(f'"{name}" is not a string')
+    return value
+
+
+def _too_deep(file: Path) -> OrefvalError:
+    return OrefvalError(
+        f"{file} is nested deeper than the limit of {MAX_DEPTH} levels. Move it out of the corpus."
+    )
+
+
+_ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+
+
+def _nests_too_deep(content: bytes) -> bool:
+    # Each round peels one level. Real records are gone after a few, and never pay for finding strings.
+    brackets = content.translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
+    for _ in range(10):
+        brackets = brackets.replace(b"[]", b"")
+        if not brackets:
+            return False
+    brackets = _STRING.sub(b"", content).translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
+    depths = accumulate(1 if bracket == ord("[") else -1 for bracket in brackets)
+    return any(depth > MAX_DEPTH for depth in depths)

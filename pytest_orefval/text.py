@@ -1,0 +1,33 @@
+"""Making other people's text safe and short enough to show."""
+
+from collections.abc import Sequence
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey or could not show: control characters and undecodable bytes."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def first_of(names: Sequence[str], most: int) -> str:
+    listed = ", ".join(names[:most])
+    return listed if len(names) <= most else f"{listed} and {len(names) - most} more"
+
+
+def last_lines(log: bytes, most: int = 20) -> str:
+    """The end of a log, indented so that it cannot pass for a line of ours."""
+    lines = [line for line in log.decode(errors="replace").splitlines() if line.strip()]
+    return "\n".join(f"    | {shorten(printable(line.expandtabs(4)), 400)}" for line in lines[-most:])
