@@ -1,0 +1,96 @@
+"""The comparer. Every verdict comes from `compare`."""
+
+import enum
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from pytest_orefval.compare.values import MAX_DEPTH, Number, Value, parse, too_deep
+
+
+class Absent(enum.Enum):
+    """In place of a key or list position that one side lacks. It is not `null`."""
+
+    ABSENT = enum.auto()
+
+
+ABSENT = Absent.ABSENT
+
+Place = tuple[str | int, ...]
+
+_PLAIN_KEY = re.compile(r"[A-Za-z0-9_-]+")
+
+
+def path_of(place: Place, *, positions: bool = True) -> str:
+    """`output.predBGs.IOB[3]`, or `output.predBGs.IOB[]`. Odd keys are quoted, so a path is unambiguous."""
+    steps = ["output"]
+    for step in place:
+        if isinstance(step, int):
+            steps.append(f"[{step}]" if positions else "[]")
+        else:
+            steps.append(f".{step}" if _PLAIN_KEY.fullmatch(step) else f"[{json.dumps(step)}]")
+    return "".join(steps)
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    place: Place
+    a: "Value | Absent"
+    b: "Value | Absent"
+
+    @property
+    def path(self) -> str:
+        return path_of(self.place)
+
+    @property
+    def key(self) -> str:
+        return path_of(self.place, positions=False)
+
+
+@dataclass(slots=True)
+class Comparison:
+    differences: list[Difference] = field(default_factory=list)
+    respelled: bool = False
+    """Some equal number was written differently, such as 1 and 1.0."""
+
+    @property
+    def keys(self) -> list[str]:
+        return sorted({difference.key for difference in self.differences})
+
+
+def compare(a: bytes, b: bytes, masked: Collection[str] = ()) -> Comparison:
+    """Compare two JSON documents exactly, but for the values of the `masked` top-level keys.
+
+    Raises UnreadableError rather than guess at a document that is not JSON or repeats a key.
+    """
+    value_a, value_b = parse(a), parse(b)
+    if isinstance(value_a, dict) and isinstance(value_b, dict):
+        for key in masked:
+            if key in value_a and key in value_b:
+                value_a[key] = value_b[key] = None
+    comparison = Comparison()
+    _walk(value_a, value_b, (), comparison)
+    return comparison
+
+
+def _walk(a: "Value | Absent", b: "Value | Absent", place: Place, found: Comparison) -> None:
+    if len(place) > MAX_DEPTH:
+        raise too_deep()
+    if isinstance(a, Number) and isinstance(b, Number):
+        if a.digits == b.digits:
+            return
+        # Decimal's == is exact at any length; its arithmetic is not.
+        if a.value == b.value:
+            found.respelled = True
+        else:
+            found.differences.append(Difference(place, a, b))
+    elif isinstance(a, dict) and isinstance(b, dict):
+        for key in sorted(a.keys() | b.keys()):
+            _walk(a.get(key, ABSENT), b.get(key, ABSENT), (*place, key), found)
+    elif isinstance(a, list) and isinstance(b, list):
+        for position, (in_a, in_b) in enumerate(zip_longest(a, b, fillvalue=ABSENT)):
+            _walk(in_a, in_b, (*place, position), found)
+    elif a != b:
+        found.differences.append(Difference(place, a, b))

@@ -1,0 +1,19 @@
+"""Which keys' values are left out of a comparison."""
+
+from collections.abc import Mapping, Sequence
+
+Declared = Mapping[str, Sequence[str]]
+"""Top-level output keys, by function."""
+
+
+def in_force(a: Declared, b: Declared) -> dict[str, list[str]]:
+    """Only what both sides declare, so that no revision can hide its own change."""
+    shared = {function: sorted(set(keys) & set(b.get(function, ()))) for function, keys in sorted(a.items())}
+    return {function: keys for function, keys in shared.items() if keys}
+
+
+def declared_alone(side: Declared, other: Declared) -> dict[str, list[str]]:
+    alone = {
+        function: sorted(set(keys) - set(other.get(function, ()))) for function, keys in sorted(side.items())
+    }
+    return {function: keys for function, keys in alone.items() if keys}

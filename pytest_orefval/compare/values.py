@@ -1,0 +1,79 @@
+"""JSON values with nothing lost: numbers keep their digits, and ambiguous documents are refused."""
+
+import json
+from decimal import Decimal
+from typing import NoReturn, TypeAlias
+
+MAX_DEPTH = 100
+
+
+class UnreadableError(ValueError):
+    """The bytes are not one unambiguous JSON value."""
+
+
+class Number:
+    """A number as it was written. Its own type, so that it can never equal `true` or `"1"`."""
+
+    __slots__ = ("digits",)
+
+    def __init__(self, digits: str) -> None:
+        self.digits = digits
+
+    @property
+    def value(self) -> Decimal:
+        try:
+            return Decimal(self.digits)
+        except ArithmeticError:
+            raise UnreadableError("a number's exponent is out of range") from None
+
+    def __repr__(self) -> str:
+        return self.digits
+
+
+Value: TypeAlias = "dict[str, Value] | list[Value] | Number | str | bool | None"
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise UnreadableError(f"{name} is not a JSON number")
+
+
+def _unique_keys(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise UnreadableError(f"duplicate key {json.dumps(key)}")
+            seen.add(key)
+    return members
+
+
+_decode = json.JSONDecoder(
+    parse_float=Number, parse_int=Number, parse_constant=_refuse_constant, object_pairs_hook=_unique_keys
+).decode
+
+
+def too_deep() -> UnreadableError:
+    return UnreadableError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def parse(document: bytes) -> Value:
+    try:
+        value: Value = _decode(document.decode())
+    except RecursionError:
+        raise too_deep() from None
+    except (UnicodeDecodeError, json.JSONDecodeError) as error:
+        raise UnreadableError(f"not JSON: {error}") from None
+    return value
+
+
+def render(value: Value, depth: int = MAX_DEPTH) -> str:
+    """JSON for a person to read, with the digits as they were written."""
+    if isinstance(value, dict | list) and not depth:
+        return "..."
+    if isinstance(value, dict):
+        members = (f"{render(key)}: {render(member, depth - 1)}" for key, member in value.items())
+        return f"{{{', '.join(members)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(render(element, depth - 1) for element in value)}]"
+    return value.digits if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
