@@ -8,3 +8,6 @@ WORKERS = _PACKAGE / "workers"
 
 # The wheel carries the repository's top-level fixtures/ inside the package.
 FIXTURES = _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parent / "fixtures"
+
+SAMPLE_MARK = ".orefval-sample"
+"""In every revision of the sample algorithm, so that a verdict on it can say what it is."""

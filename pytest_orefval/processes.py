@@ -1,0 +1,96 @@
+"""Child processes that cannot outlive us."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Self
+
+# The second read ends when our end of the pipe closes, which happens however we die, `kill -9` included.
+_GUARD = 'read group || exit; read _; kill -s KILL -- "-$group"'
+
+# A git hook exports these, and they would point every git command at the user's own checkout.
+_GIT_LOCATION_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_WORK_TREE",
+    }
+)
+
+Stream = int | IO[bytes]
+
+
+def environment(**overrides: str) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION_VARIABLES}
+    return inherited | overrides
+
+
+def shell(command: str) -> list[str]:
+    return ["/bin/sh", "-c", command]
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"exited with code {code}"
+    return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+
+
+class ProcessGroup:
+    """A command and everything that it starts, all killed when the group is closed or we die."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream,
+        stderr: Stream,
+    ) -> None:
+        self._guard = subprocess.Popen(
+            shell(_GUARD),
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            self.process = subprocess.Popen(
+                argv,
+                bufsize=0,
+                cwd=cwd,
+                env={**env, "PWD": str(cwd)},
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except BaseException:
+            self._guard.communicate()
+            raise
+        assert self._guard.stdin is not None
+        self._guard.stdin.write(b"%d\n" % self.process.pid)
+
+    def close(self) -> None:
+        # macOS answers EPERM for a group that holds only zombies.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self._guard.kill()
+        with self._guard, self.process:
+            pass  # Leaving the block closes their pipes and reaps them.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.close()

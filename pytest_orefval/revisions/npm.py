@@ -1,0 +1,64 @@
+"""Revisions published as npm packages."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.revisions.revision import Revision
+from pytest_orefval.revisions.tools import run_tool
+
+_SPEC = re.compile(r"npm:(?P<name>(?:@\w[\w.-]*/)?\w[\w.-]*)@(?P<version>\w[\w.+-]*)", re.ASCII)
+_EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+.*")
+
+
+class _Distribution(msgspec.Struct):
+    integrity: str = ""
+    shasum: str = ""
+
+
+class _Release(msgspec.Struct):
+    version: str
+    dist: _Distribution
+
+
+def resolve_package(spec: str) -> Revision:
+    parts = _SPEC.fullmatch(spec)
+    if parts is None:
+        raise OrefvalError(f"{spec!r} is not of the form npm:NAME@VERSION, such as npm:oref0@0.7.1.")
+    name, wanted = parts["name"], parts["version"]
+    # A published version never changes, so what npm has cached will do. A tag such as `latest` moves.
+    freshness = "--prefer-offline" if _EXACT_VERSION.fullmatch(wanted) else "--prefer-online"
+    with tempfile.TemporaryDirectory() as neutral:
+        answer = _npm(Path(neutral), f"find {spec}", "view", "--json", freshness, f"{name}@{wanted}")
+    try:
+        found = msgspec.json.decode(answer, type=_Release | list[_Release])
+    except msgspec.DecodeError:
+        found = []
+    releases = found if isinstance(found, list) else [found]
+    if len(releases) != 1:
+        raise OrefvalError(f"{spec} matches {len(releases)} releases. Give one exact version.")
+    package = f"{name}@{releases[0].version}"
+
+    def lay_out(folder: Path) -> None:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+            # The shallow strategy puts the package's dependencies inside its own folder.
+            options = ("--ignore-scripts", "--install-strategy=shallow", "--no-audit", "--no-fund")
+            _npm(Path(staging), f"install {package}", "install", *options, f"--prefix={staging}", package)
+            Path(staging, "node_modules", name).rename(folder)
+
+    return Revision(
+        spec=spec,
+        kind="package",
+        commit=package,
+        description=f"{package} from npm",
+        content=f"npm {package} {releases[0].dist}",
+        lay_out=lay_out,
+    )
+
+
+def _npm(cwd: Path, doing: str, *arguments: str) -> bytes:
+    return run_tool(["npm", "--no-update-notifier", *arguments], cwd, doing)

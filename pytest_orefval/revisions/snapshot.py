@@ -1,0 +1,101 @@
+"""A folder's files at one moment: hashed, and copied only if they are still the same."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import OUTPUT_MARK, explaining_os_errors, identity
+
+# Version control, and what tools leave behind. A stale product could stand in for the revision's own code.
+_NEVER_COPIED = frozenset(
+    {
+        ".DS_Store",
+        ".build",
+        ".git",
+        ".hypothesis",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".tox",
+        "__pycache__",
+    }
+)
+_MARKS_OF_SKIPPED_FOLDERS = ("pyvenv.cfg", OUTPUT_MARK)
+
+
+class _Entry(NamedTuple):
+    path: str
+    kind: Literal["folder", "file", "program", "link"]
+    content: str = ""
+    """A file's hash, or a link's target."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    root: Path
+    entries: tuple[_Entry, ...]
+
+    @classmethod
+    def take(cls, root: Path, leave_out: Collection[Path] = ()) -> "Snapshot":
+        with explaining_os_errors(f"read {root}"):
+            root = root.resolve()
+            skipped = {identity(path) for path in leave_out if path.exists()} - {identity(root)}
+            return cls(root, tuple(_scan(root, root, skipped, {identity(root)})))
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(ascii([tuple(entry) for entry in self.entries]).encode()).hexdigest()
+
+    def copy_to(self, folder: Path, *, dated: float | None = None) -> None:
+        """Files keep their dates, so that `make` judges the copy as it would the original, or get `dated`."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, kind, content in self.entries:
+            copy = folder / path
+            if kind == "folder":
+                copy.mkdir()
+            elif kind == "link":
+                copy.symlink_to(content)
+            else:
+                shutil.copy2(self.root / path, copy)
+                if _hash_file(copy) != content:
+                    raise OrefvalError(f"{self.root / path} changed while it was being copied. Run again.")
+                if dated is not None:
+                    os.utime(copy, (dated, dated))
+
+
+def _scan(
+    root: Path, folder: Path, skipped: set[tuple[int, int]], around: set[tuple[int, int]]
+) -> Iterator[_Entry]:
+    for path in sorted(folder.iterdir()):
+        relative = path.relative_to(root).as_posix()
+        if path.name in _NEVER_COPIED:
+            continue
+        if path.is_symlink():
+            target = Path(os.path.realpath(path))
+            # A link within the folder must lead to the copy. What lies outside is copied in, and so hashed.
+            if target.is_relative_to(root):
+                yield _Entry(relative, "link", os.path.relpath(target, folder))
+                continue
+            if not path.exists():
+                continue
+        status = path.stat()
+        if (status.st_dev, status.st_ino) in skipped:
+            continue
+        if stat.S_ISREG(status.st_mode):
+            yield _Entry(relative, "program" if status.st_mode & stat.S_IXUSR else "file", _hash_file(path))
+        elif stat.S_ISDIR(status.st_mode) and identity(path) not in around:
+            if any((path / mark).exists() for mark in _MARKS_OF_SKIPPED_FOLDERS):
+                continue
+            yield _Entry(relative, "folder")
+            yield from _scan(root, path, skipped, around | {identity(path)})
+
+
+def _hash_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
