@@ -1,0 +1,1 @@
+"""Replay records through the workers of a revision."""

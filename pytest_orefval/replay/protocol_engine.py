@@ -1,0 +1,115 @@
+"""Replay through a long-lived child process that speaks the worker protocol."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_orefval.corpus.zones import utc_offsets
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.processes import environment
+from pytest_orefval.replay import protocol
+from pytest_orefval.replay.child import Child, CrashError
+from pytest_orefval.replay.engine import Answer, Declaration, Input, Side, Status
+
+# A short --orefval-timeout is about records, and must not fail a runtime that is slow to start.
+_LEAST_SECONDS_TO_START = 15.0
+
+
+class ProtocolEngine:
+    def __init__(self, side: Side, zone: str, timeout: float) -> None:
+        self._side, self._zone, self._timeout = side, zone, timeout
+        self._child: Child | None = None
+        self._declaration: Declaration | None = None
+        self._seq = 0
+
+    def declaration(self) -> Declaration:
+        if self._declaration is None:
+            self._running_child()
+        assert self._declaration is not None
+        return self._declaration
+
+    def replay(self, batch: Sequence[Input]) -> list[Answer]:
+        return [self._ask(content) for _, content in batch]
+
+    def close(self) -> None:
+        self._end_child(gently=True)
+
+    def _ask(self, record: bytes) -> Answer:
+        child = self._running_child()
+        self._seq += 1
+        started = time.perf_counter()
+        try:
+            line = child.exchange(protocol.request(self._seq, record), self._timeout)
+            return protocol.read_reply(line, self._seq, time.perf_counter() - started)
+        except (TimeoutError, CrashError, protocol.GarbledError) as error:
+            status, message = _describe(error, child, self._timeout)
+            self._end_child()
+            return Answer.failure(status, f"the worker {message}", time.perf_counter() - started)
+        except BaseException:
+            self._end_child()
+            raise
+
+    def _running_child(self) -> Child:
+        if self._child is None:
+            side = self._side
+            with explaining_os_errors(f"start the worker of {side.label}"):
+                self._child = Child(side.argv, Path(side.cwd), environment(**side.variables, TZ=self._zone))
+            self._seq = 0
+            try:
+                self._shake_hands(self._child)
+            except BaseException:
+                self._end_child()
+                raise
+        return self._child
+
+    def _shake_hands(self, child: Child) -> None:
+        who = f"the worker of {self._side.label}"
+        timeout = max(self._timeout, _LEAST_SECONDS_TO_START)
+        try:
+            handshake = protocol.read_handshake(child.exchange(protocol.GREETING, timeout))
+        except (TimeoutError, CrashError, protocol.GarbledError) as error:
+            raise OrefvalError(
+                f"{who} did not start in {self._zone}. It is `{self._side.worker}`, run in {self._side.cwd}, "
+                f"and must answer the first line of its input with one flushed line.\n"
+                f"It {_describe(error, child, timeout)[1]}"
+            ) from None
+        expected = utc_offsets(self._zone, protocol.PROBES)
+        if handshake.offsets != expected:
+            raise OrefvalError(
+                f"the timezone {self._zone} did not take effect in {who}: its UTC offsets in January and "
+                f"July are [{', '.join(f'{offset:g}' for offset in handshake.offsets[:4])}] seconds, not "
+                f"{expected}. Its command must pass TZ on, and its runtime needs zone data with that name."
+            )
+        declaration = Declaration(handshake.runtime, handshake.nondeterministic_keys)
+        if self._declaration is not None:
+            require_same_keys(self._side, self._zone, self._declaration, declaration)
+        self._declaration = declaration
+
+    def _end_child(self, *, gently: bool = False) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.close(gently=gently)
+
+
+def require_same_keys(side: Side, zone: str, before: Declaration, now: Declaration) -> None:
+    """The masks are fixed before the first record, so every worker of a side must stand by them."""
+    first, later = (
+        {function: sorted(keys) for function, keys in declared.nondeterministic_keys.items()}
+        for declared in (before, now)
+    )
+    if first != later:
+        raise OrefvalError(
+            f"the worker of {side.label} declared the nondeterministic keys {first} at first, "
+            f"and {later} in {zone}. It must declare the same ones every time."
+        )
+
+
+def _describe(error: Exception, child: Child, timeout: float) -> tuple[Status, str]:
+    log = child.last_log_lines()
+    ending = f"Its last log lines:\n{log}" if log else "It logged nothing."
+    if isinstance(error, TimeoutError):
+        return "timeout", f"timed out: no answer within {timeout:g} s (--orefval-timeout). {ending}"
+    if isinstance(error, CrashError):
+        return "crash", f"crashed: it {error}. {ending}"
+    return "garbled", f"sent a garbled reply: {error}. {ending}"

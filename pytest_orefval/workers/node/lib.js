@@ -1,0 +1,106 @@
+// Calling oref0's lib/ with a record's payload. Every record reaches the revision's code: we answer none ourselves.
+"use strict";
+
+const fs = require("node:fs");
+const path = require("node:path");
+const { Modules } = require("./modules.js");
+
+const MG_DL_PER_MMOL_L = 18;
+
+// lib/ takes mg/dL only. In mmol/L it would reject the profile, on both sides alike.
+function inMgDl(schedule, list, keys) {
+  if (schedule?.units !== "mmol/L") return schedule;
+  for (const entry of schedule[list]) for (const key of keys) entry[key] *= MG_DL_PER_MMOL_L;
+  return { ...schedule, units: "mg/dL" };
+}
+
+const CALLS = {
+  iob(load, { history, profile, clock, autosens }) {
+    return load("iob")({ history, profile, clock, ...(autosens && { autosens }) });
+  },
+
+  meal(load, { pumpHistory, profile, basalProfile, clock, carbs, glucose }) {
+    return load("meal")({ history: pumpHistory, profile, basalprofile: basalProfile, clock, carbs, glucose });
+  },
+
+  autosens(load, { history, profile, carbs, glucose, basalProfile, tempTargets }) {
+    const inputs = {
+      iob_inputs: { history, profile },
+      carbs,
+      glucose_data: glucose,
+      basalprofile: basalProfile,
+      temptargets: tempTargets,
+    };
+    const detect = load("determine-basal/autosens");
+    const [eightHours, wholeDay] = [96, 288].map((deviations) => detect(Object.assign(inputs, { deviations })));
+    return eightHours.ratio < wholeDay.ratio ? eightHours : wholeDay;
+  },
+
+  determineBasal(load, payload) {
+    return load("determine-basal/determine-basal")(
+      load("glucose-get-last")(payload.glucose),
+      payload.currentTemp,
+      payload.iob,
+      payload.profile,
+      payload.autosens ?? null,
+      payload.meal ?? {},
+      load("basal-set-temp"),
+      payload.microBolusAllowed,
+      payload.reservoir ?? null,
+      // Given a string, lib/ skips its check for stale glucose.
+      new Date(payload.clock),
+      // Only Trio's fork reads the rest. The last is its middleware's message.
+      payload.pumpHistory,
+      payload.preferences,
+      payload.basalProfile,
+      payload.trioCustomOrefVariables,
+      "",
+    );
+  },
+
+  makeProfile(load, payload) {
+    const inputs = {
+      ...payload.preferences,
+      settings: payload.pumpSettings,
+      targets: inMgDl(payload.bgTargets, "targets", ["low", "high"]),
+      basals: payload.basalProfile,
+      isf: inMgDl(payload.isf, "sensitivities", ["sensitivity"]),
+      carbratio: payload.carbRatios,
+      temptargets: payload.tempTargets,
+      model: payload.model?.replaceAll('"', ""),
+    };
+    const makeProfile = load("profile");
+    if (makeProfile.length < 3) return makeProfile(inputs);
+    // From 0.7.1 on, the first argument collects the log.
+    const log = { stdout: "", err: "", return_val: 0 };
+    const profile = makeProfile(log, inputs);
+    if (log.err) console.error(log.err);
+    return profile;
+  },
+};
+
+const ENTRY_MODULES = ["iob", "meal", "determine-basal/autosens", "determine-basal/determine-basal", "profile"];
+
+function openLib(revisionRoot) {
+  const root = fs.realpathSync(revisionRoot);
+  // With a harness, the current folder is the private copy around the revision.
+  const modules = new Modules(root, root.startsWith(process.cwd() + path.sep) ? process.cwd() : root);
+  const load = (name) => modules.require(`./lib/${name}`);
+
+  // Missing dependencies are the set-up's fault, and stop the run. Other faults fail the records that meet them.
+  for (const name of ENTRY_MODULES) {
+    try {
+      load(name);
+    } catch (error) {
+      if (error?.forUser) throw error;
+    }
+  }
+
+  return (functionName, payload) => {
+    if (!Object.hasOwn(CALLS, functionName)) throw new Error(`oref0's lib/ has no function ${functionName}`);
+    modules.forgetState();
+    return CALLS[functionName](load, payload);
+  };
+}
+
+module.exports = { openLib };

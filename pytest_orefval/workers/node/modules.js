@@ -1,0 +1,96 @@
+// CommonJS modules of one revision: compiled once, but run afresh for each record, since some keep state.
+"use strict";
+
+const fs = require("node:fs");
+const path = require("node:path");
+const vm = require("node:vm");
+const { createRequire, isBuiltin } = require("node:module");
+const { remember } = require("./state.js");
+
+// Slow to load, and their settings are plain properties, which we can put back.
+const LOADED_ONCE = /\/node_modules\/(lodash|moment|moment-timezone)\//;
+
+function memoize(compute) {
+  const results = new Map();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key);
+  };
+}
+
+const compile = memoize((file) => {
+  const source = fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "");
+  if (file.endsWith(".json")) return (exports, require, module) => (module.exports = JSON.parse(source));
+  const parameters = ["exports", "require", "module", "__filename", "__dirname"];
+  return vm.compileFunction(source, parameters, { filename: file });
+});
+
+class Modules {
+  // `boundary` is the private checkout. Node would also search the folders around it, and NODE_PATH.
+  constructor(root, boundary) {
+    this.entry = path.join(root, "entry.js");
+    this.boundary = boundary;
+    this.resolverFor = memoize((parent) => memoize((request) => this.resolve(parent, request)));
+    this.lasting = new Map();
+    this.restoreLibraries = () => {};
+    this.current = new Map();
+  }
+
+  forgetState() {
+    this.current.clear();
+    this.restoreLibraries();
+  }
+
+  require(request, parent = this.entry) {
+    if (isBuiltin(request)) return require(request);
+    const file = this.resolverFor(parent)(request);
+    const isLasting = LOADED_ONCE.test(file.slice(this.boundary.length));
+    const loaded = isLasting ? this.lasting : this.current;
+    if (!loaded.has(file)) {
+      const exports = this.run(file, loaded);
+      // One library may extend another as it loads, so all are remembered anew.
+      if (isLasting && !LOADED_ONCE.test(parent)) this.rememberLibraries();
+      return exports;
+    }
+    return loaded.get(file).exports;
+  }
+
+  run(file, loaded) {
+    const module = { exports: {}, filename: file, id: file };
+    loaded.set(file, module);
+    const requireHere = (request) => this.require(request, file);
+    requireHere.resolve = this.resolverFor(file);
+    try {
+      compile(file).call(module.exports, module.exports, requireHere, module, file, path.dirname(file));
+    } catch (error) {
+      loaded.delete(file);
+      throw error;
+    }
+    return module.exports;
+  }
+
+  rememberLibraries() {
+    const libraries = [...this.lasting.values()].map((module) => module.exports);
+    const objects = libraries.filter((library) => library === Object(library));
+    this.restoreLibraries = remember([...new Set(objects)]);
+  }
+
+  resolve(parent, request) {
+    let file;
+    try {
+      file = createRequire(parent).resolve(request);
+    } catch (error) {
+      if (error.code !== "MODULE_NOT_FOUND") throw error;
+    }
+    if (file?.startsWith(this.boundary + path.sep)) return file;
+    const isPackage = !request.startsWith(".") && !path.isAbsolute(request);
+    const advice = isPackage ? ' Install its dependencies with --orefval-build="npm install --ignore-scripts".' : "";
+    const from = path.relative(this.boundary, parent);
+    throw Object.assign(new Error(`The revision itself has no module '${request}', which ${from} needs.${advice}`), {
+      code: "MODULE_NOT_FOUND",
+      forUser: isPackage,
+    });
+  }
+}
+
+module.exports = { Modules };

@@ -1,0 +1,142 @@
+"""The worker for a revision that holds a Python module `oref`.
+
+    python python_worker.py [REVISION_ROOT]
+
+It uses the standard library only, so that it runs under a revision's own interpreter too.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import platform
+import random
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+from decimal import Decimal
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO, NoReturn
+
+
+class OnlyFromRevision:
+    """Finds `oref` and its submodules in the revision or nowhere, whatever else is installed."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] != "oref":
+            return None
+        spec = PathFinder.find_spec(name, path or [str(self.root)])
+        if spec is None or (spec.origin and self.root not in Path(spec.origin).resolve().parents):
+            raise ModuleNotFoundError(f"the revision itself has no module named {name!r}", name=name)
+        return spec
+
+
+def encode(value: object) -> str:
+    """JSON that keeps a Decimal's digits, and refuses what JSON cannot tell apart."""
+    try:
+        return json.dumps(value, allow_nan=False, separators=(",", ":"))
+    except TypeError:
+        if isinstance(value, Decimal) and value.is_finite():
+            return str(value)
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return "{" + ",".join(f"{encode(key)}:{encode(member)}" for key, member in value.items()) + "}"
+        if isinstance(value, (list, tuple)):
+            return "[" + ",".join(encode(element) for element in value) + "]"
+        raise
+
+
+def answer(oref: ModuleType, line: bytes) -> str:
+    request = json.loads(line)
+    seq, record = request["seq"], request["record"]
+    key = f"{record['function']}Input"
+    if record.get(key) is None:
+        return failure(seq, "decodeError", "MissingInput", f"the record has no {key}")
+    try:
+        output = encode(getattr(oref, record["function"])(record[key]))
+    except Exception as error:
+        traceback.print_exc()
+        return failure(seq, "error", type(error).__name__, str(error))
+    return f'{{"seq":{seq},"status":"ok","output":{output}}}'
+
+
+def failure(seq: int, status: str, kind: str, message: str) -> str:
+    return encode({"seq": seq, "status": status, "error": {"errorType": kind, "message": message}})
+
+
+def answer_in_fork(oref: ModuleType, line: bytes) -> bytes:
+    """Each record gets a copy of the freshly imported module, so none can leave state for the next."""
+    reading, writing = os.pipe()
+    seeded = random.getstate()
+    fork = os.fork()
+    if fork == 0:
+        code = 1
+        try:
+            random.setstate(seeded)  # A fork reseeds it, which would undo a seed set on import.
+            with os.fdopen(writing, "wb") as pipe:
+                pipe.write(answer(oref, line).encode() + b"\n")
+            code = 0
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            sys.stderr.flush()
+            os._exit(code)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        reply = pipe.readline()
+    code = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+    if code or not reply:
+        die_alike(code)
+    return reply
+
+
+def die_alike(code: int) -> NoReturn:
+    if code < 0:
+        if -code != signal.SIGKILL:
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    sys.exit(code)
+
+
+def take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Keep the protocol's pipes to ourselves: what the algorithm prints goes to the log."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, replies
+
+
+def handshake(oref: ModuleType, greeting: dict[str, Any]) -> bytes:
+    declared = getattr(oref, "NONDETERMINISTIC_KEYS", {})
+    reply = {
+        "protocol": 1,
+        "offsets": [time.localtime(instant).tm_gmtoff for instant in greeting["probe"]],
+        "runtime": f"python {platform.python_version()}",
+        "nondeterministicKeys": declared,
+    }
+    return json.dumps(reply, default=sorted).encode() + b"\n"
+
+
+def main() -> None:
+    requests, replies = take_standard_streams()
+    root = Path(sys.argv[1] if sys.argv[1:] else ".").resolve()
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(root))
+    sys.meta_path.insert(0, OnlyFromRevision(root))
+    oref = importlib.import_module("oref")
+    for number, line in enumerate(requests):
+        sys.stderr.flush()
+        replies.write(answer_in_fork(oref, line) if number else handshake(oref, json.loads(line)))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()
