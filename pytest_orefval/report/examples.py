@@ -1,0 +1,72 @@
+"""One mismatch, laid out for a person."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import takewhile
+
+import orjson
+
+from pytest_orefval.compare.exact import ABSENT, Difference, compare
+from pytest_orefval.compare.explain import explain_list
+from pytest_orefval.compare.values import parse, render
+from pytest_orefval.report.mismatches import Mismatch
+from pytest_orefval.text import counted, printable, shorten
+
+_WIDTH = 240
+_MOST_PLACES_FOR_A_KEY = 3
+_MOST_KEYS = 30
+
+
+def example_lines(mismatch: Mismatch, masked: Collection[str]) -> Iterator[str]:
+    yield f"  {printable(mismatch.path)}"
+    a, b = mismatch.a, mismatch.b
+    if a.status != "ok" or b.status != "ok":
+        for letter, answer in (("A", a), ("B", b)):
+            described = describe_answer(answer.status, answer.body)
+            yield from (f"    {line}" for line in f"{letter}: {described}".splitlines())
+        return
+
+    differences = compare(a.body, b.body, masked).differences
+    shown: Counter[str] = Counter()
+    for difference in differences:
+        key = difference.key
+        if shown[key] < _MOST_PLACES_FOR_A_KEY and (key in shown or len(shown) < _MOST_KEYS):
+            shown[key] += 1
+            yield f"    {shorten(difference.path, _WIDTH)}"
+            yield from (f"      {side}: {text}" for side, text in zip("AB", _both(difference), strict=True))
+    if hidden := len(differences) - shown.total():
+        yield f"    and {counted(hidden, 'more difference')}, all in the mismatch file"
+    yield from (f"    note: {note}" for note in _notes_on_lists(a.body, b.body, differences))
+
+
+def describe_answer(status: str, body: bytes) -> str:
+    if status == "ok":
+        return "ok"
+    try:
+        error = orjson.loads(body)
+        kind, message = str(error["errorType"]), str(error["message"])
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        kind, message = status, body.decode(errors="replace")
+    first, *rest = (shorten(printable(line), 2 * _WIDTH) for line in (message.splitlines() or [""])[:25])
+    label = status if kind == status else f"{status} ({shorten(printable(kind), 80)})"
+    return "\n".join([f"{label}: {first}", *(line if line[:2] == "  " else f"    {line}" for line in rest)])
+
+
+def _both(difference: Difference) -> list[str]:
+    texts = [
+        "(absent)" if value is ABSENT else printable(render(value)) for value in (difference.a, difference.b)
+    ]
+    # A long text is cut around its first difference, or both sides would look the same.
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False)))
+    start = shared - _WIDTH // 4
+    if start > 0 and max(map(len, texts)) > _WIDTH:
+        texts = [f"...{text[start:]}" for text in texts]
+    return [shorten(text, _WIDTH) for text in texts]
+
+
+def _notes_on_lists(a: bytes, b: bytes, differences: list[Difference]) -> Iterator[str]:
+    places = (difference.place for difference in differences)
+    in_lists = Counter(place[:-1] for place in places if place and isinstance(place[-1], int))
+    for place, changes in in_lists.most_common(5):
+        if changes > 1 and (note := explain_list(parse(a), parse(b), place)):
+            yield note
