@@ -1,1 +1,57 @@
-"""The plugin entry point."""
+"""The plugin's entry point. It declares the options, and loads the rest only for a run that uses them."""
+
+from collections.abc import Generator
+
+import pytest
+
+from pytest_orefval.options import OPTIONS, WORKER_INPUT_KEY
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("orefval", "compare two revisions of oref over recorded inputs")
+    for option in OPTIONS:
+        group.addoption(
+            option.flag,
+            dest=option.key,
+            metavar=option.metavar,
+            action="append" if option.repeatable else "store",
+            help=option.help + ("; repeatable" if option.repeatable else ""),
+        )
+        parser.addini(option.key, f"default for {option.flag}", "args" if option.repeatable else "string")  # type: ignore[maybe-unrecognized-str-typeform]
+
+
+def is_comparison(config: pytest.Config) -> bool:
+    """Whether this process is the one that the user started, with a revision to compare."""
+    return not hasattr(config, "workerinput") and any(
+        config.getoption(key) is not None or config.getini(key) for key in ("orefval_a", "orefval_b")
+    )
+
+
+# A wrapper, to be ahead of xdist, which reads -n in this hook.
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    if is_comparison(config):
+        from pytest_orefval.session.startup import default_to_all_cores
+
+        default_to_all_cores(config)
+    return (yield)
+
+
+@pytest.hookimpl(specname="pytest_cmdline_main", tryfirst=True)
+def pytest_cmdline_main_in_the_right_rootdir(config: pytest.Config) -> int | None:
+    if not is_comparison(config):
+        return None
+    from pytest_orefval.session.startup import restart_if_rootdir_was_misled
+
+    return restart_if_rootdir_was_misled(config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if WORKER_INPUT_KEY in getattr(config, "workerinput", ()):
+        from pytest_orefval.session.lane_worker import LaneWorker
+
+        config.pluginmanager.register(LaneWorker(config), "orefval-worker")
+    elif is_comparison(config):
+        from pytest_orefval.session.controller import Controller
+
+        config.pluginmanager.register(Controller(config), "orefval-controller")

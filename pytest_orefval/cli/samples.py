@@ -1,0 +1,40 @@
+"""Commands that make something to try the plugin on."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.text import counted
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def demo(folder: Path) -> None:
+    """Lay out the sample repository and a synthetic corpus in DIR, which must be new or empty."""
+    from pytest_orefval.sample import lay_out
+
+    with explaining_os_errors("lay out the sample"):
+        lay_out(folder)
+        # It makes DIR pytest's rootdir, whatever project lies around it.
+        (folder / "pytest.ini").write_text("[pytest]\n")
+    click.echo(
+        "The sample algorithm (not Trio, and not for dosing) and a synthetic corpus are ready. Try:\n\n"
+        f"    cd {shlex.quote(str(folder))}\n"
+        "    pytest --orefval-a dev --orefval-b perf/oref-swift\n"
+        "    pytest --orefval-a dev --orefval-b fix/rate-rounding"
+    )
+
+
+@click.command()
+@click.option("--output", required=True, metavar="DIR", type=click.Path(path_type=Path), help="New or empty.")
+@click.option("--count", default=200, show_default=True, type=click.IntRange(min=1), help="How many records.")
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same bytes.")
+def synth(output: Path, count: int, seed: int) -> None:
+    """Write a synthetic corpus."""
+    from pytest_orefval.corpus.synth import write_corpus
+
+    with explaining_os_errors("write the corpus"):
+        write_corpus(output, count, seed)
+    click.echo(f"Wrote {counted(count, 'synthetic record')} to {output}")

@@ -1,0 +1,42 @@
+"""The options, once, for the command line and the configuration file. Light enough to load in every run."""
+
+from typing import NamedTuple
+
+WORKER_INPUT_KEY = "orefval"
+"""What switches the plugin on in an xdist worker, whose options count for nothing."""
+
+
+class Option(NamedTuple):
+    name: str
+    metavar: str
+    help: str
+    repeatable: bool = False
+
+    @property
+    def flag(self) -> str:
+        return f"--orefval-{self.name}"
+
+    @property
+    def key(self) -> str:
+        return f"orefval_{self.name.replace('-', '_')}"
+
+
+OPTIONS = (
+    Option(
+        "a", "REV", "the revision to compare against: a branch, tag, commit, dir:PATH or npm:NAME@VERSION"
+    ),
+    Option("b", "REV", "the revision under test"),
+    Option("repo", "DIR", "the git repository that holds them (default: Trio, else the one around rootdir)"),
+    Option("input", "DIR", "the corpus of records (default: fixed_bug_inputs)"),
+    Option("output", "DIR", "where reports go (default: output)"),
+    Option("build", "COMMAND", "a shell command, run once in each revision's private checkout"),
+    Option("worker", "COMMAND", "a shell command that speaks the worker protocol (default: by revision)"),
+    Option("harness", "DIR", "a folder around the repository whose files the build needs"),
+    Option("function", "NAME", "replay only this function, such as meal or mealInput", repeatable=True),
+    Option("timezone", "ZONE", "replay only records of exactly this zone", repeatable=True),
+    Option("known-function", "NAME", "a function beyond oref's five that the worker serves", repeatable=True),
+    Option("limit", "N", "records for each function and zone, the same ones every time"),
+    Option("examples", "N", "mismatches to print (default: 3)"),
+    Option("timeout", "SECONDS", "time for one side to answer one record (default: 120)"),
+    Option("cache", "DIR", "where builds are kept (default: your cache folder)"),
+)

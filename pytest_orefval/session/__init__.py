@@ -1,0 +1,1 @@
+"""A comparison inside a pytest run: its items, its scheduler and its course."""

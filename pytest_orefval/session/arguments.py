@@ -1,0 +1,71 @@
+"""What the paths and ids on pytest's command line mean for a comparison."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from pytest_orefval.corpus.records import Record, display_path
+from pytest_orefval.files import lies_in
+from pytest_orefval.session.items import ROOT_ID, item_id, zone_name
+from pytest_orefval.settings import Settings
+
+
+@dataclass
+class Arguments:
+    for_pytest: list[str] = field(default_factory=list)
+    whole_corpus: bool = False
+    ids: list[str] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    """Files and folders in the corpus, relative to its root."""
+
+    @classmethod
+    def of(cls, config: pytest.Config, settings: Settings) -> "Arguments":
+        current = config.invocation_params.dir
+        if config.args_source != config.ArgsSource.ARGS:
+            in_harness = settings.harness is not None and lies_in(current, settings.harness)
+            only_by_default = in_harness and config.args_source == config.ArgsSource.INVOCATION_DIR
+            return cls([] if only_by_default else list(config.args), whole_corpus=True)
+
+        arguments = cls()
+        corpus = Path(os.path.normpath(settings.corpus))
+        for argument in config.args:
+            head, separator, rest = argument.partition("::")
+            path = Path(os.path.normpath(current / head))
+            # Outside rootdir, pytest prints ids with a relative path before them.
+            if head == ROOT_ID or (separator and path == config.rootpath / ROOT_ID):
+                arguments.ids.append(ROOT_ID + separator + rest)
+            elif path == corpus:
+                arguments.whole_corpus = True
+            elif path.is_relative_to(corpus):
+                arguments.places.append(display_path(path.relative_to(corpus).as_posix()))
+            else:
+                arguments.for_pytest.append(argument)
+                arguments.whole_corpus |= corpus.is_relative_to(path) or config.rootpath.is_relative_to(path)
+        return arguments
+
+    @property
+    def name_records(self) -> bool:
+        return self.whole_corpus or bool(self.ids or self.places)
+
+    def narrow(self, records: Sequence[Record]) -> Sequence[Record]:
+        wanted = {*self.ids, *self.places}
+        if not wanted:
+            return records
+        named, unmatched = [], set(wanted)
+        for record in records:
+            if matches := wanted.intersection(_names_of(record)):
+                named.append(record)
+                unmatched -= matches
+        if unmatched - {ROOT_ID}:
+            raise pytest.UsageError(*(f"not found among the selected records: {name}" for name in unmatched))
+        return records if self.whole_corpus else named
+
+
+def _names_of(record: Record) -> list[str]:
+    zone = f"{ROOT_ID}::{zone_name(record)}"
+    steps = record.path.split("/")
+    places = ["/".join(steps[: depth + 1]) for depth in range(len(steps))]
+    return [ROOT_ID, zone, f"{zone}::{record.function}", item_id(record), *places]

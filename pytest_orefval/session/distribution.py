@@ -1,0 +1,92 @@
+"""The xdist hooks of a comparison. Registered only when there are workers."""
+
+import os
+from collections.abc import Callable, Generator
+from typing import Any
+
+import msgspec
+import pytest
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.options import WORKER_INPUT_KEY
+from pytest_orefval.session.judging import Setup
+from pytest_orefval.session.lanes import Assignment, Lane, cut_into_lanes
+from pytest_orefval.session.scheduler import ZoneScheduler
+from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
+from pytest_orefval.session.xdist_private import Workers, is_stop_signal
+
+
+class Distribution:
+    def __init__(self, session: pytest.Session, fail: Callable[[str], None]) -> None:
+        self._session, self._config = session, session.config
+        self._workers = Workers(session.config)
+        self._lanes: list[Lane] = []
+        self._scheduler = ZoneScheduler(self._lanes, self, fail)
+        self._is_stopped = False
+        self.setup: Setup | None = None
+        self.off_limits: list[bytes] = []
+        self.jobs = 0
+
+    def open(self) -> None:
+        if self._config.getoption("dist") == "each":
+            raise OrefvalError("--dist=each would replay every record in every worker. Leave it out.")
+        self.jobs = self._workers.open()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._workers.is_stopping
+
+    def start(self, lane: Lane) -> None:
+        self._workers.start(self._lanes.index(lane), lane.zone)
+
+    def stop(self, reason: str) -> None:
+        self._is_stopped = True
+        self._workers.stop(reason)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_xdist_setupnodes(self, specs: list[Any]) -> None:
+        self._workers.hold_back(specs)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config) -> ZoneScheduler:
+        # Ordinary tests run side by side only if the user asked for that, and for no grouping of them.
+        share = JOBS_WERE_DEFAULTED not in config.stash and config.getoption("dist") in ("load", "worksteal")
+        self._lanes += cut_into_lanes(self._session.items, share_ordinary_tests=share)
+        self._scheduler.fill_jobs()
+        return self._scheduler
+
+    def pytest_configure_node(self, node: Any) -> None:
+        lane = self._lanes[self._workers.lane_number(node)]
+        arguments = [] if lane.zone else list(map(os.fsencode, self._config.args))
+        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(
+            Assignment(self.setup, lane.records, arguments, self.off_limits)
+        )
+        self._scheduler.assign(node, lane)
+
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error:
+            self._scheduler.note_crash(node)
+        else:
+            self._workers.retire(node)
+
+    def pytest_sessionfinish(self) -> None:
+        self._workers.wait_for_retired()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self) -> None:
+        # xdist sets it to each new worker's own count, which would throw the percentages off.
+        self._session.testscollected = len(self._session.items)
+
+    pytest_runtest_logreport = pytest_runtest_logstart
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        except KeyboardInterrupt as interruption:
+            # To xdist, -x is an interruption with exit code 2. To pytest, it is a failed test.
+            if not (is_stop_signal(interruption) and (session.shouldfail or self._is_stopped)):
+                raise
+            return True
+        finally:
+            session.testscollected = len(session.items)

@@ -1,0 +1,36 @@
+"""The plugin inside an xdist worker: it collects one lane, as the controller planned it."""
+
+import os
+
+import msgspec
+import pytest
+
+from pytest_orefval.options import WORKER_INPUT_KEY
+from pytest_orefval.session.items import RecordItems
+from pytest_orefval.session.lanes import Assignment
+from pytest_orefval.session.off_limits import OffLimits
+
+
+class LaneWorker:
+    def __init__(self, config: pytest.Config) -> None:
+        packed = config.workerinput.pop(WORKER_INPUT_KEY)  # type: ignore[attr-defined]
+        assignment = msgspec.msgpack.decode(packed, type=Assignment)
+        config.args = list(map(os.fsdecode, assignment.arguments))
+        # With --dist=loadgroup, some versions of xdist would give tests other ids here than in the plan.
+        config.option.loadgroup = False
+        OffLimits(config, assignment.off_limits)
+        self._collected: list[pytest.Item] = []
+        if assignment.records:
+            assert assignment.setup is not None
+            items = RecordItems(config)
+            items.records = assignment.records
+            items.replay_with(assignment.setup)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._collected.append(item)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        # The controller has selected already. A plugin that samples or splits must not do so again.
+        kept = set(session.items)
+        session.items += [item for item in self._collected if item not in kept]

@@ -1,0 +1,121 @@
+"""What the user asked for, checked, with defaults filled in and paths made absolute."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+from pytest_orefval.corpus.functions import OREF_FUNCTIONS, function_named
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.revisions.revision import RevisionSpec
+
+DEFAULT_REPO = "Trio"
+DEFAULT_CORPUS = "fixed_bug_inputs"
+
+
+class Given(NamedTuple):
+    """An option's values, and the folder that relative paths in them start from."""
+
+    values: Sequence[str]
+    base: Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    revisions: tuple[RevisionSpec, ...]
+    project: Path
+    repo: Path | None
+    """None for the repository around `project`."""
+    corpus: Path
+    output: Path
+    cache: Path
+    build: str | None = None
+    worker: str | None = None
+    harness: Path | None = None
+    known_functions: tuple[str, ...] = OREF_FUNCTIONS
+    functions: tuple[str, ...] = ()
+    timezones: tuple[str, ...] = ()
+    limit: int | None = None
+    examples: int = 3
+    timeout: float = 120.0
+    report_files: tuple[Path, ...] = ()
+    """Outputs that lie outside the output folder, such as the JUnit file."""
+
+
+def read_settings(
+    given: Mapping[str, Given], current: Path, project: Path, report_files: Sequence[Path] = ()
+) -> Settings:
+    """`given` is by option name. The default folders are looked for in `current`, then in `project`."""
+    options = _Options(given)
+    home = next((folder for folder in (current, project) if holds_defaults(folder)), current)
+    for name, other in ("ab", "ba"):
+        if name not in given:
+            raise OrefvalError(f"--orefval-{other} needs --orefval-{name}: a comparison takes two revisions.")
+    known_functions = (*OREF_FUNCTIONS, *options.names("known-function"))
+    examples = options.whole_number("examples", least=0)
+    return Settings(
+        revisions=tuple(RevisionSpec(given[name].values[-1], given[name].base) for name in "ab"),
+        project=project,
+        repo=options.path("repo") or (home / DEFAULT_REPO if os.path.lexists(home / DEFAULT_REPO) else None),
+        corpus=options.path("input") or home / DEFAULT_CORPUS,
+        output=options.path("output") or home / "output",
+        cache=options.path("cache") or user_cache_path("pytest-orefval"),
+        build=options.text("build"),
+        worker=options.text("worker"),
+        harness=options.path("harness"),
+        known_functions=known_functions,
+        functions=tuple(function_named(name, known_functions) for name in options.names("function")),
+        timezones=options.names("timezone"),
+        limit=options.whole_number("limit", least=1),
+        examples=Settings.examples if examples is None else examples,
+        timeout=options.seconds("timeout") or Settings.timeout,
+        report_files=tuple(report_files),
+    )
+
+
+def holds_defaults(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in (DEFAULT_REPO, DEFAULT_CORPUS))
+
+
+class _Options:
+    def __init__(self, given: Mapping[str, Given]) -> None:
+        self._given = given
+        for name, (values, _) in given.items():
+            if not all(value.strip(" \t,") for value in values):
+                raise OrefvalError(f"--orefval-{name} is empty. Is a shell variable not set?")
+
+    def text(self, name: str) -> str | None:
+        return self._given[name].values[-1] if name in self._given else None
+
+    def names(self, name: str) -> tuple[str, ...]:
+        values = self._given[name].values if name in self._given else ()
+        return tuple(word for value in values for word in value.replace(",", " ").split())
+
+    def path(self, name: str) -> Path | None:
+        text = self.text(name)
+        # The shell leaves the ~ in --option=~/corpus alone.
+        return None if text is None else self._given[name].base / os.path.expanduser(text)  # noqa: PTH111
+
+    def whole_number(self, name: str, least: int) -> int | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        if not text.strip().isdecimal() or int(text) < least:
+            raise OrefvalError(f"--orefval-{name} takes a whole number from {least} up, not {text!r}.")
+        return int(text)
+
+    def seconds(self, name: str) -> float | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        try:
+            seconds = float(text)
+        except ValueError:
+            seconds = math.nan
+        if not 0 < seconds < math.inf:
+            raise OrefvalError(f"--orefval-{name} takes a number of seconds above 0, not {text!r}.")
+        return seconds
