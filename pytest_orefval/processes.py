@@ -38,9 +38,11 @@ def shell(command: str) -> list[str]:
 
 
 def describe_exit(code: int) -> str:
-    if code >= 0:
-        return f"exited with code {code}"
-    return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    if code < 0:
+        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    if 128 < code < 160:
+        return f"exited with code {code}, which is how a shell says that it {describe_exit(128 - code)}"
+    return f"exited with code {code}"
 
 
 class ProcessGroup:

@@ -65,6 +65,13 @@ def read_record(file: Path) -> tuple[bytes, str, str]:
     return content, _text_field("timezone", envelope.timezone), _text_field("function", envelope.function)
 
 
+def is_record_file(file: Path) -> bool:
+    try:
+        return bool(file.is_file() and read_record(file))
+    except (NoRecordError, OrefvalError):
+        return False
+
+
 def load(root: Path, record: Record) -> bytes:
     """A routed record's JSON, provided that it still belongs where routing put it."""
     file = root / os.fsdecode(record.file)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_orefval.corpus.records import is_record_file
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.report.result import Tally, Verdict
 from pytest_orefval.report.terminal import side_lines, verdict_line, warning_lines
@@ -45,6 +46,9 @@ class Controller:
             self._distribution = Distribution(session, self._fail)
             config.pluginmanager.register(self._distribution, "orefval-distribution")
         with self._failing_cleanly():
+            if self._junit and is_record_file(self._junit.file):
+                self._junit.discard()
+                raise OrefvalError("--junitxml names a record, and would overwrite it. Name another file.")
             settings = settings_from(config, self._junit.file if self._junit else None)
             self._arguments = Arguments.of(config, settings)
             config.args = self._arguments.for_pytest

@@ -1,0 +1,27 @@
+import os
+import shutil
+
+import hypothesis
+import pytest
+
+# pytester forgets modules that an in-process run imports, and extension modules cannot be imported twice.
+import pytest_orefval.session.controller  # noqa: F401
+from support.project import Project
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis.settings.load_profile("seeded")
+
+PROGRAMS = {"node": "node", "oref0": "npm"}
+
+
+def pytest_runtest_setup(item):
+    for marker, program in PROGRAMS.items():
+        if item.get_closest_marker(marker) and shutil.which(program) is None:
+            if os.environ.get("OREFVAL_TESTS_SKIP_NOTHING"):
+                pytest.fail(f"{program} is not on PATH")
+            pytest.skip(f"{program} is not on PATH")
+
+
+@pytest.fixture
+def project(pytester, tmp_path, monkeypatch):
+    return Project(pytester, tmp_path, monkeypatch)

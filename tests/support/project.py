@@ -1,0 +1,204 @@
+"""A user's folder: a git repository named Trio, a corpus, and pytest run on them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import psutil
+
+CHICAGO, BERLIN, KOLKATA = "America/Chicago", "Europe/Berlin", "Asia/Kolkata"
+CLOCK = 1736942400  # noon UTC, in January
+
+STAND_INS = Path(__file__).parent
+REAL_HOME = Path.home()
+"""pytester replaces it, but npm and pip find their settings and caches there."""
+
+ALGORITHM = """
+import time, uuid
+
+NONDETERMINISTIC_KEYS = {"determineBasal": ["id"]}
+FACTOR = 1
+
+def iob(payload):
+    time.sleep(payload.get("sleep", 0))
+    return {"hour": time.localtime(payload["clock"]).tm_hour, "rate": payload.get("rate", 0) * FACTOR}
+
+meal = autosens = makeProfile = iob
+
+def determineBasal(payload):
+    return {"id": str(uuid.uuid4()), **iob(payload)}
+"""
+DOUBLED = ALGORITHM.replace("FACTOR = 1", "FACTOR = 2")
+"""Differs on every record whose payload has a rate."""
+
+
+def git(folder, *arguments):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    command = ["git", *identity, "-C", str(folder), *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if content[:2] == "#!":
+            path.chmod(0o755)
+    return folder
+
+
+def read_files(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def envelope(zone=CHICAGO, function="iob", **payload):
+    return {"timezone": zone, "function": function, f"{function}Input": {"clock": CLOCK, **payload}}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "waited for a minute"
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Run:
+    def __init__(self, code, text):
+        self.code, self.text = code, text
+
+    def __repr__(self):
+        return f"exit {self.code}:\n{self.text}"
+
+    @property
+    def verdict(self):
+        verdicts = ("EQUIVALENT", "DIFFERENT", "INCOMPLETE")
+        lines = [line for line in self.text.splitlines() if line.startswith(verdicts)]
+        assert len(lines) <= 1, self
+        return lines[0] if lines else None
+
+    def expect(self, code, verdict, *phrases):
+        assert self.code == code, self
+        assert (self.verdict and self.verdict.split(":")[0]) == verdict, self
+        assert "Traceback" not in self.text.replace("| Traceback", ""), self
+        assert "INTERNALERROR" not in self.text, self
+        for phrase in phrases:
+            assert str(phrase) in self.text, self
+        return self
+
+    def equivalent(self, records, *phrases):
+        return self.expect(0, "EQUIVALENT", counts(records, 0), *phrases)
+
+    def different(self, identical, differing, *phrases):
+        return self.expect(1, "DIFFERENT", counts(identical, differing), *phrases)
+
+    def refused(self, *phrases):
+        return self.expect(2, None, *phrases)
+
+
+def counts(identical, differing):
+    return f"records compared: {identical + differing}   identical: {identical}   differing: {differing}\n"
+
+
+class Project:
+    def __init__(self, pytester, scratch, monkeypatch):
+        self.pytester, self.root, self.scratch = pytester, pytester.path, scratch
+        self.repo, self.corpus = self.root / "Trio", self.root / "fixed_bug_inputs"
+        self.output, self.cache = self.root / "output", scratch / "cache"
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        monkeypatch.setenv("SCRATCH", str(scratch))
+        monkeypatch.setenv("COLUMNS", "200")
+        for name in [name for name in os.environ if name.startswith("PYTEST_XDIST")]:
+            monkeypatch.delenv(name)
+        self.repo.mkdir()
+        self.corpus.mkdir()
+        git(self.repo, "init", "--quiet", "--initial-branch=dev")
+        self.commit("dev", {"oref.py": ALGORITHM})
+        self.commit("same", {"README": "other files, same answers"})
+        self.commit("doubled", {"oref.py": DOUBLED})
+
+    def commit(self, branch, files, *, alone=False):
+        """Commit on `branch`, which starts from dev. With `alone`, it holds nothing but `files`."""
+        if branch != "dev":
+            exists = git(self.repo, "branch", "--list", branch)
+            git(self.repo, "checkout", "--quiet", *(() if exists else ("-b",)), branch)
+        if alone:
+            git(self.repo, "rm", "-r", "--quiet", ".")
+        write_files(self.repo, files)
+        git(self.repo, "add", "--all")
+        git(self.repo, "commit", "--quiet", "--allow-empty", "--message", f"Work on {branch}")
+        commit = git(self.repo, "rev-parse", "HEAD")
+        git(self.repo, "checkout", "--quiet", "dev")
+        return commit
+
+    def record(self, name, zone=CHICAGO, function="iob", **payload):
+        write_files(self.corpus, {name: json.dumps(envelope(zone, function, **payload))})
+        return self.corpus / name
+
+    def records(self, count, zone=CHICAGO, function="iob", **payload):
+        for number in range(count):
+            self.record(
+                f"{function}-{zone.split('/')[-1].lower()}-{number:02}.json", zone, function, **payload
+            )
+
+    def use_puppet(self):
+        """Run with a worker that does to each side what the record tells it. See puppet.py."""
+        self.commit("dev", {"side": "A"})
+        self.commit("same", {"side": "B"})
+        return f'--orefval-worker="{sys.executable}" "{STAND_INS / "puppet.py"}"'
+
+    def arguments(self, *more, a="dev", b="same"):
+        sides = [f"--orefval-{side}={spec}" for side, spec in (("a", a), ("b", b)) if spec is not None]
+        return [*sides, f"--orefval-cache={self.cache}", *map(str, more)]
+
+    def compare(self, *more, **sides):
+        """In this process, with no xdist workers."""
+        return _run(self.pytester.runpytest_inprocess("-n0", *self.arguments(*more, **sides)))
+
+    def compare_in_workers(self, *more, **sides):
+        return _run(self.pytester.runpytest_subprocess(*self.arguments(*more, **sides), timeout=240))
+
+    def start(self, *more, **sides):
+        command = [sys.executable, "-m", "pytest", *self.arguments(*more, **sides)]
+        return start(command, self.root)
+
+    def mismatches(self):
+        (file,) = self.output.glob("mismatches-*.json")
+        return {entry["path"]: entry for entry in json.loads(file.read_text())["mismatches"]}
+
+    def junit(self):
+        return ET.parse(self.root / "report.xml").find("testsuite")
+
+    def log(self, name):
+        """The lines that stand-ins appended to $SCRATCH/<name>."""
+        file = self.scratch / name
+        return file.read_text().splitlines() if file.exists() else []
+
+
+def start(command, folder):
+    # In a group of its own, as a shell would start it, so that a test can press Ctrl-C.
+    return subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0
+    )
+
+
+def finish(process):
+    text, _ = process.communicate(timeout=240)
+    return Run(process.returncode, text)
+
+
+def _run(result):
+    return Run(result.ret, "\n".join([*result.outlines, *result.errlines, ""]))

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from pytest_orefval.corpus.synth import Scenario, make_record
+from support.project import BERLIN, CHICAGO, REAL_HOME, write_files
+
+pytestmark = [pytest.mark.oref0, pytest.mark.xdist_group("oref0")]
+
+OLD, NEW = "npm:oref0@0.7.0", "npm:oref0@0.7.1"
+FUNCTIONS = ("autosens", "determineBasal", "iob", "makeProfile", "meal")
+
+
+@pytest.fixture
+def project(project, tmp_path_factory, monkeypatch):
+    project.cache = tmp_path_factory.getbasetemp() / "oref0-cache"
+    monkeypatch.setenv("HOME", str(REAL_HOME))
+    return project
+
+
+def add(project, name, record):
+    write_files(project.corpus, {f"{name}.json": json.dumps(record)})
+    return record[f"{record['function']}Input"]
+
+
+def add_each_function(project):
+    for seed, zone in enumerate((CHICAGO, BERLIN)):
+        for function in FUNCTIONS:
+            add(project, f"{function}-{seed}", make_record(function, zone, seed, Scenario.HIGH))
+
+
+def test_the_releases_differ_in_profiles_and_determinations_only(project):
+    add_each_function(project)
+    project.compare_in_workers(a=OLD, b=NEW).different(
+        6, 4, "determineBasal: 2   makeProfile: 2\n", "(ok, ok): 4\n"
+    )
+    assert "predBGs" in project.mismatches()["determineBasal-0.json"]["a"]["output"]
+
+
+def test_flat_glucose_with_a_high_temp_shows_the_dosing_change(project):
+    payload = add(project, "flat", make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP))
+    project.compare(a=OLD, b=NEW).different(0, 1, "output.rate\n      A: 0\n")
+    assert project.mismatches()["flat.json"]["b"]["output"]["rate"] == payload["profile"]["current_basal"] > 0
+
+
+@pytest.mark.parametrize(("release", "jobs"), [(OLD, "-n3"), (NEW, "-n0")])
+def test_a_release_is_equivalent_to_itself(project, release, jobs):
+    add_each_function(project)
+    project.compare_in_workers(jobs, a=release, b=release).equivalent(10, "the same package")
+
+
+def profile_record(zone, sensitivities):
+    record = make_record("makeProfile", zone, 1, Scenario.ORDINARY)
+    record["makeProfileInput"]["clock"] = 1736942400  # 06:00 in Chicago, 13:00 in Berlin
+    record["makeProfileInput"]["isf"]["sensitivities"] = [
+        {"start": f"{hour:02}:00:00", "offset": hour * 60, "sensitivity": isf}
+        for hour, isf in sensitivities.items()
+    ]
+    return record
+
+
+def sensitivities_from_the_old_release(project):
+    project.compare(a=OLD, b=NEW).expect(1, "DIFFERENT")
+    return [entry["a"]["output"]["sens"] for entry in project.mismatches().values()]
+
+
+def test_each_record_gets_its_own_zones_schedule(project):
+    for name, zone in enumerate((CHICAGO, BERLIN)):
+        add(project, name, profile_record(zone, {0: 40, 10: 50, 13: 60, 20: 70}))
+    assert sensitivities_from_the_old_release(project) == [40, 60]
+
+
+def test_the_old_releases_cached_sensitivity_does_not_reach_the_next_record(project):
+    for name, isf in enumerate((41, 200)):
+        add(project, name, profile_record(CHICAGO, {0: isf, 20: isf}))
+    assert sensitivities_from_the_old_release(project) == [41, 200]
+
+
+def test_a_release_that_does_not_exist_is_refused(project):
+    add_each_function(project)
+    project.compare(a=OLD, b="npm:oref0@0.0.99").refused("npm:oref0@0.0.99")
