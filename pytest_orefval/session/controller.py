@@ -1,8 +1,10 @@
 """The plugin in the process that the user started: it plans, gathers findings and gives the verdict."""
 
+from __future__ import annotations  # pytest 8.3 does not export TerminalReporter.
+
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
@@ -32,7 +34,7 @@ class Controller:
         self._junit: JUnit | None = None
         self._distribution: Distribution | None = None
         self._error: str | None = None
-        self._is_collected = False
+        self._is_collected = self._is_summarised = False
         self._tally: Tally | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -130,10 +132,13 @@ class Controller:
         """Around pytest's own summary, so that the verdict comes last."""
         with summary.listing_few_failures(terminalreporter):
             outcome = yield
-        self._write_summary(terminalreporter)
+        self._write_summary()
         return outcome
 
     def pytest_unconfigure(self) -> None:
+        # pytest skips its summary after an internal error, and before version 9 also for --no-summary.
+        if not self._is_summarised:
+            self._write_summary()
         if self._job is not None:
             self._job.close()
 
@@ -167,22 +172,23 @@ class Controller:
         elif self._session.exitstatus != pytest.ExitCode.OK and not junit.is_red:
             junit.add_error("verdict", "Nothing was compared, so there is no verdict.")
 
-    def _write_summary(self, terminal: pytest.TerminalReporter) -> None:
-        job = self._job
-        compared_nothing = self._is_collected and job is not None and not job.result.planned
-        if not (self._error or self._tally or compared_nothing):
-            return
-        terminal.write_sep("=", "orefval")
-        if self._error:
-            terminal.write_line(f"ERROR: {self._error}", red=True)
+    def _write_summary(self) -> None:
+        job, self._is_summarised = self._job, True
+        lines = [summary.Line(f"ERROR: {self._error}", "red")] if self._error else []
         if job is not None and self._tally is not None:
-            summary.write_summary(terminal, job, self._tally)
-        elif job is not None and not self._error:
-            summary.write_nothing_compared(terminal, job, corpus_was_named=self._arguments.name_records)
+            lines += summary.with_verdict(job, self._tally)
+        elif job is not None and self._is_collected and not (job.result.planned or self._error):
+            lines += summary.without_verdict(job, corpus_was_named=self._arguments.name_records)
+        summary.write_section(self._terminal, lines)
+
+    @property
+    def _terminal(self) -> pytest.TerminalReporter | None:
+        return cast(
+            "pytest.TerminalReporter | None", self._config.pluginmanager.getplugin("terminalreporter")
+        )
 
     def _announce(self, message: str) -> None:
-        terminal = self._config.pluginmanager.getplugin("terminalreporter")
-        if isinstance(terminal, pytest.TerminalReporter) and self._config.option.verbose >= 0:
+        if (terminal := self._terminal) and self._config.get_verbosity() >= 0:
             terminal.write_line(f"orefval: {printable(message)}")
             terminal.flush()
 

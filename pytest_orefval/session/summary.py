@@ -1,7 +1,11 @@
 """A comparison's part of pytest's terminal output."""
 
-from collections.abc import Iterator
+from __future__ import annotations  # pytest 8.3 does not export TerminalReporter.
+
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal, NamedTuple
 
 import pytest
 
@@ -32,21 +36,32 @@ def listing_few_failures(terminal: pytest.TerminalReporter) -> Iterator[None]:
     terminal.write_line(f"and {counted(unlisted, 'more failed record')}")
 
 
-def write_summary(terminal: pytest.TerminalReporter, job: Job, tally: Tally) -> None:
-    for line in summary_lines(job.result, tally, job.mismatches or (), job.settings.examples):
-        terminal.write_line(line)
+class Line(NamedTuple):
+    text: str
+    colour: Literal["green", "red", "yellow"] | None = None
+
+
+def write_section(terminal: pytest.TerminalReporter | None, lines: Sequence[Line]) -> None:
+    if terminal is None:
+        sys.stderr.writelines(f"{line.text}\n" for line in lines)
+    elif lines:
+        terminal.write_sep("=", "orefval")
+        for text, colour in lines:
+            terminal.write_line(text, **({colour: True, "bold": True} if colour else {}))
+
+
+def with_verdict(job: Job, tally: Tally) -> Iterator[Line]:
+    yield from map(Line, summary_lines(job.result, tally, job.mismatches or (), job.settings.examples))
     if tally.differing and job.mismatch_file.exists():
-        terminal.write_line(f"every mismatch, with both sides in full: {job.mismatch_file}")
-    is_good = tally.verdict is Verdict.EQUIVALENT
-    terminal.write_line(verdict_line(job.result, tally), bold=True, green=is_good, red=not is_good)
+        yield Line(f"every mismatch, with both sides in full: {job.mismatch_file}")
+    yield Line(verdict_line(job.result, tally), "green" if tally.verdict is Verdict.EQUIVALENT else "red")
 
 
-def write_nothing_compared(terminal: pytest.TerminalReporter, job: Job, *, corpus_was_named: bool) -> None:
-    for line in (*warning_lines(job.result.warnings), *skipped_lines(job.result.skipped)):
-        terminal.write_line(line)
+def without_verdict(job: Job, *, corpus_was_named: bool) -> Iterator[Line]:
+    yield from map(Line, (*warning_lines(job.result.warnings), *skipped_lines(job.result.skipped)))
     why = (
         f"none of the corpus's {counted(job.result.corpus_records, 'record')} is selected"
         if corpus_was_named
         else "only ordinary tests were named. Add the argument `orefval` to replay the corpus too"
     )
-    terminal.write_line(f"Nothing was compared, so there is no verdict: {why}.", yellow=True, bold=True)
+    yield Line(f"Nothing was compared, so there is no verdict: {why}.", "yellow")

@@ -84,3 +84,9 @@ def test_a_path_given_as_a_word_of_its_own_does_not_cost_the_project_its_configu
         1, "2 passed", f"rootdir: {project.root}\n"
     )
     assert sorted(path.name for path in elsewhere.iterdir()) == ["pytest.ini", "x.json"]
+
+
+@pytest.mark.parametrize("arguments", [("-qq",), ("--no-summary",), ("-p", "no:terminal", "-p", "no:xdist")])
+def test_the_verdict_is_given_however_quiet_pytest_is(project, arguments):
+    project.record("x.json")
+    project.compare_in_workers(*arguments).equivalent(1)
