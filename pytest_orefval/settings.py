@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from pytest_orefval.corpus.functions import OREF_FUNCTIONS, function_named
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.revisions.revision import RevisionSpec
+from pytest_orefval.revisions.revision import RevisionSpec, file_safe_names
 
 DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
@@ -44,6 +44,24 @@ class Settings:
     timeout: float = 120.0
     report_files: tuple[Path, ...] = ()
     """Outputs that lie outside the output folder, such as the JUnit file."""
+
+    @property
+    def names(self) -> list[str]:
+        return file_safe_names([spec.text for spec in self.revisions])
+
+    @property
+    def mismatch_file(self) -> Path:
+        return self.output / f"mismatches-{'-vs-'.join(self.names)}.json"
+
+    @property
+    def result_file(self) -> Path:
+        return self.output / f"result-{'-vs-'.join(self.names)}.json"
+
+    @property
+    def folders(self) -> list[Path]:
+        """Every folder that the comparison reads or writes."""
+        sources = (self.repo, self.harness, *(spec.folder for spec in self.revisions))
+        return [self.corpus, self.output, self.cache, *filter(None, sources)]
 
 
 def read_settings(

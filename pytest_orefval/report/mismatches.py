@@ -59,10 +59,7 @@ class MismatchSpool:
         return (msgspec.json.decode(entry, type=Mismatch) for entry in self._entries())
 
     def save(self, path: Path, result: Result) -> None:
-        """Write the file, in order of path, or remove an earlier run's if there is nothing to write."""
-        if not self._places:
-            path.unlink(missing_ok=True)
-            return
+        """Write the file, in order of path."""
         a, b = msgspec.to_builtins(result.sides)
         head = {"format": "orefval-mismatches", "version": FORMAT_VERSION, "a": a, "b": b}
         with replacing(path) as stream:

@@ -3,14 +3,19 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import identity
+from pytest_orefval.revisions.links import point_at_copy
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.revisions.tools import ToolError, run_tool
 from pytest_orefval.text import first_of, shorten
+
+_LINK, _SUBMODULE = "120000", "160000"
 
 # The user's own settings must not thin out or rewrite a checkout, or run anything in it.
 _PLAIN_CHECKOUT = (
@@ -87,7 +92,8 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
 
     tree = repository.git("rev-parse", f"{commit}^{{tree}}")
     subject = repository.git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
-    submodules = _submodules(repository, commit)
+    entries = list(_entries(repository, commit))
+    submodules = {entry.path: entry.id for entry in entries if entry.mode == _SUBMODULE}
     present = {path: pinned for path, pinned in submodules.items() if _has(repository.root / path, pinned)}
     absent = sorted(submodules.keys() - present.keys())
 
@@ -95,6 +101,9 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
         _check_out(repository, commit, folder)
         for path, pinned in present.items():
             _check_out(Repository(repository.root / path), pinned, folder / path)
+        for entry in entries:
+            if entry.mode == _LINK:
+                point_at_copy(folder / entry.path, repository.root, folder)
 
     is_branch = not ancestry and any(not ref.startswith("refs/tags/") for ref in meanings)
     return Revision(
@@ -113,17 +122,20 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
     )
 
 
-def _submodules(repository: Repository, commit: str) -> dict[str, str]:
-    """The commit that each submodule is pinned to, by path, nested ones after their parents."""
-    pins = {}
-    for entry in repository.git("ls-tree", "-r", "-z", "--full-tree", commit).split("\0"):
-        if entry.startswith("160000 "):
-            details, path = entry.split("\t", 1)
-            pins[path] = pinned = details.split()[2]
-            if _has(repository.root / path, pinned):
-                nested = _submodules(Repository(repository.root / path), pinned)
-                pins |= {f"{path}/{inner}": inner_pin for inner, inner_pin in nested.items()}
-    return pins
+class _Entry(NamedTuple):
+    mode: str
+    id: str
+    path: str
+
+
+def _entries(repository: Repository, commit: str, prefix: str = "") -> Iterator[_Entry]:
+    """The commit's files. A submodule is followed by its own, if the user's checkout has them."""
+    for line in filter(None, repository.git("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")):
+        details, path = line.split("\t", 1)
+        mode, _, object_id = details.split()
+        yield _Entry(mode, object_id, prefix + path)
+        if mode == _SUBMODULE and _has(repository.root / path, object_id):
+            yield from _entries(Repository(repository.root / path), object_id, f"{prefix}{path}/")
 
 
 def _has(submodule: Path, commit: str) -> bool:

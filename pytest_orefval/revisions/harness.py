@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.revisions.git import Repository
-from pytest_orefval.revisions.snapshot import Snapshot
+from pytest_orefval.revisions.snapshot import Replaced, Snapshot
 
 # Older than any revision's files, so that `make` never takes a leftover product for an up-to-date one.
 _LONG_AGO = 400_000_000
@@ -31,10 +31,8 @@ class Harness:
                 f"the harness {folder} must be a folder around the repository, but that is {repo}. "
                 "Check --orefval-harness and --orefval-repo."
             )
-        snapshot = Snapshot.take(folder, [*leave_out, repo, *_ignored_by_git(folder)])
-        repo_place = place.relative_to(folder.resolve())
-        entries = tuple(entry for entry in snapshot.entries if entry.path != repo_place.as_posix())
-        return cls(Snapshot(snapshot.root, entries), repo_place)
+        snapshot = Snapshot.take(folder, [*leave_out, repo, *_ignored_by_git(folder)], Replaced(repo, place))
+        return cls(snapshot, place.relative_to(snapshot.root))
 
     @property
     def content(self) -> str:

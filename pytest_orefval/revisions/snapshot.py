@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import OUTPUT_MARK, explaining_os_errors, identity
+from pytest_orefval.revisions.links import way_into
 
 # Version control, and what tools leave behind. A stale product could stand in for the revision's own code.
 _NEVER_COPIED = frozenset(
@@ -26,7 +27,6 @@ _NEVER_COPIED = frozenset(
         "__pycache__",
     }
 )
-_MARKS_OF_SKIPPED_FOLDERS = ("pyvenv.cfg", OUTPUT_MARK)
 
 
 class _Entry(NamedTuple):
@@ -36,17 +36,26 @@ class _Entry(NamedTuple):
     """A file's hash, or a link's target."""
 
 
+class Replaced(NamedTuple):
+    """A folder that the copy gets from elsewhere: the repository in a harness."""
+
+    original: Path
+    place: Path
+
+
 @dataclass(frozen=True)
 class Snapshot:
     root: Path
     entries: tuple[_Entry, ...]
 
     @classmethod
-    def take(cls, root: Path, leave_out: Collection[Path] = ()) -> "Snapshot":
+    def take(
+        cls, root: Path, leave_out: Collection[Path] = (), replaced: Replaced | None = None
+    ) -> "Snapshot":
         with explaining_os_errors(f"read {root}"):
             root = root.resolve()
             skipped = {identity(path) for path in leave_out if path.exists()} - {identity(root)}
-            return cls(root, tuple(_scan(root, root, skipped, {identity(root)})))
+            return cls(root, tuple(_Scan(root, skipped, replaced).entries(root, {identity(root)})))
 
     @property
     def digest(self) -> str:
@@ -69,31 +78,44 @@ class Snapshot:
                     os.utime(copy, (dated, dated))
 
 
-def _scan(
-    root: Path, folder: Path, skipped: set[tuple[int, int]], around: set[tuple[int, int]]
-) -> Iterator[_Entry]:
-    for path in sorted(folder.iterdir()):
-        relative = path.relative_to(root).as_posix()
-        if path.name in _NEVER_COPIED:
-            continue
-        if path.is_symlink():
-            target = Path(os.path.realpath(path))
-            # A link within the folder must lead to the copy. What lies outside is copied in, and so hashed.
-            if target.is_relative_to(root):
-                yield _Entry(relative, "link", os.path.relpath(target, folder))
+@dataclass(frozen=True)
+class _Scan:
+    root: Path
+    skipped: set[tuple[int, int]]
+    replaced: Replaced | None
+
+    def entries(self, folder: Path, around: set[tuple[int, int]]) -> Iterator[_Entry]:
+        for path in sorted(folder.iterdir()):
+            relative = path.relative_to(self.root).as_posix()
+            if path.name in _NEVER_COPIED or (self.replaced and path == self.replaced.place):
                 continue
-            if not path.exists():
+            if path.is_symlink():
+                # A link within the folder must lead to the copy. What lies outside is copied in and hashed.
+                target = self._target(path)
+                if target.is_relative_to(self.root):
+                    yield _Entry(relative, "link", os.path.relpath(target, folder))
+                    continue
+                if not path.exists():
+                    continue
+            status, itself = path.stat(), identity(path)
+            if itself in self.skipped:
                 continue
-        status = path.stat()
-        if (status.st_dev, status.st_ino) in skipped:
-            continue
-        if stat.S_ISREG(status.st_mode):
-            yield _Entry(relative, "program" if status.st_mode & stat.S_IXUSR else "file", _hash_file(path))
-        elif stat.S_ISDIR(status.st_mode) and identity(path) not in around:
-            if any((path / mark).exists() for mark in _MARKS_OF_SKIPPED_FOLDERS):
-                continue
-            yield _Entry(relative, "folder")
-            yield from _scan(root, path, skipped, around | {identity(path)})
+            if stat.S_ISREG(status.st_mode):
+                kind: Literal["program", "file"] = "program" if status.st_mode & stat.S_IXUSR else "file"
+                yield _Entry(relative, kind, _hash_file(path))
+            elif stat.S_ISDIR(status.st_mode) and itself not in around and not _is_generated(path):
+                yield _Entry(relative, "folder")
+                yield from self.entries(path, around | {itself})
+
+    def _target(self, link: Path) -> Path:
+        """Links inside a replaced folder are not followed, since each revision has its own."""
+        if self.replaced and (inside := way_into(self.replaced.original, link)) is not None:
+            return self.replaced.place / inside
+        return Path(os.path.realpath(link))
+
+
+def _is_generated(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in ("pyvenv.cfg", OUTPUT_MARK))
 
 
 def _hash_file(path: Path) -> str:

@@ -1,7 +1,7 @@
 """What the paths and ids on pytest's command line mean for a comparison."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,7 +50,7 @@ class Arguments:
     def name_records(self) -> bool:
         return self.whole_corpus or bool(self.ids or self.places)
 
-    def narrow(self, records: Sequence[Record]) -> Sequence[Record]:
+    def narrow(self, records: Sequence[Record], skipped: Mapping[str, list[str]]) -> Sequence[Record]:
         wanted = {*self.ids, *self.places}
         if not wanted:
             return records
@@ -60,7 +60,10 @@ class Arguments:
                 named.append(record)
                 unmatched -= matches
         if unmatched - {ROOT_ID}:
-            raise pytest.UsageError(*(f"not found among the selected records: {name}" for name in unmatched))
+            causes = {path: f" (skipped: {cause})" for cause, paths in skipped.items() for path in paths}
+            raise pytest.UsageError(
+                *(f"not found among the selected records: {name}{causes.get(name, '')}" for name in unmatched)
+            )
         return records if self.whole_corpus else named
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from pytest_orefval.corpus.records import is_record_file
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.report.result import Tally, Verdict
 from pytest_orefval.report.terminal import side_lines, verdict_line, warning_lines
 from pytest_orefval.session import summary
@@ -35,6 +36,7 @@ class Controller:
         self._distribution: Distribution | None = None
         self._error: str | None = None
         self._is_collected = self._is_summarised = False
+        self._is_dry_run = config.getoption("collectonly") or config.getoption("setuponly", False)
         self._tally: Tally | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -58,6 +60,8 @@ class Controller:
             OffLimits(config, off_limits)
             if self._distribution:
                 self._distribution.off_limits = off_limits
+            if not self._is_dry_run and settings.result_file.exists():
+                settings.result_file.unlink()  # It would outlast a set-up error, and pass for this run's.
             self._job = Job(settings)
 
     def pytest_report_header(self) -> list[str]:
@@ -72,7 +76,7 @@ class Controller:
         if self._job is not None:
             with self._failing_cleanly():
                 if self._arguments.name_records:
-                    self._items.records = self._arguments.narrow(self._job.route())
+                    self._items.records = self._arguments.narrow(self._job.route(), self._job.result.skipped)
                 session.perform_collect()
                 self._is_collected = True
                 self._job.plan([item.record for item in session.items if isinstance(item, RecordItem)])
@@ -90,7 +94,7 @@ class Controller:
         with self._failing_cleanly():
             if self._distribution:
                 self._distribution.open()
-            if self._job.result.planned:
+            if self._job.result.planned and not self._is_dry_run:
                 setup = self._job.prepare(self._announce)
                 self._items.replay_with(setup)
                 if self._distribution:
@@ -113,7 +117,7 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """Ahead of pytest's JUnit writer."""
         job = self._job
-        if job is not None and job.result.planned and not self._config.option.collectonly:
+        if job is not None and job.result.planned and not self._is_dry_run:
             has_begun = job.mismatches is not None
             job.result.error = self._error
             with self._failing_cleanly():
@@ -169,8 +173,9 @@ class Controller:
             junit.add_property("verdict", line)
             if self._tally.missing or (self._tally.verdict is not Verdict.EQUIVALENT and not junit.is_red):
                 junit.add_error("verdict", line)
-        elif self._session.exitstatus != pytest.ExitCode.OK and not junit.is_red:
-            junit.add_error("verdict", "Nothing was compared, so there is no verdict.")
+        elif not junit.is_red:
+            add = junit.add_skipped if self._session.exitstatus == pytest.ExitCode.OK else junit.add_error
+            add("verdict", "Nothing was compared, so there is no verdict.")
 
     def _write_summary(self) -> None:
         job, self._is_summarised = self._job, True
@@ -203,7 +208,8 @@ class Controller:
     @contextmanager
     def _failing_cleanly(self) -> Iterator[None]:
         try:
-            yield
+            with explaining_os_errors("go on"):
+                yield
         except OrefvalError as error:
             if self._junit and isinstance(error, OutputInCorpusError) and error.output == self._junit.file:
                 self._junit.discard()

@@ -15,13 +15,13 @@ from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.replay.sides import choose_side
 from pytest_orefval.report.mismatches import MismatchSpool
 from pytest_orefval.report.output_folder import open_output_folder
-from pytest_orefval.report.result import Result, SideReport
+from pytest_orefval.report.result import Result, SideReport, Tally, Verdict
 from pytest_orefval.report.terminal import skipped_lines
 from pytest_orefval.resources import SAMPLE_MARK
 from pytest_orefval.revisions.builds import Build, Builder
 from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.resolve import Resolver
-from pytest_orefval.revisions.revision import Revision, file_safe_names
+from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.session.judging import Judgement, Setup, open_engine
 from pytest_orefval.settings import Settings
 from pytest_orefval.text import first_of, printable
@@ -51,18 +51,15 @@ class Job:
         # Once each, so that a branch that moves meanwhile still equals itself.
         resolved = {spec: resolver.resolve(spec) for spec in dict.fromkeys(settings.revisions)}
         self._revisions = [resolved[spec] for spec in settings.revisions]
-        names = file_safe_names([revision.spec for revision in self._revisions])
         self.result = Result(
             sides=[
                 SideReport(printable(rev.spec), name, rev.commit, rev.branch, printable(rev.description))
-                for rev, name in zip(self._revisions, names, strict=True)
+                for rev, name in zip(self._revisions, settings.names, strict=True)
             ],
             corpus_records=0,
             warnings=list(map(printable, _warnings_about(self._revisions))),
             planned=[],
         )
-        self.mismatch_file = settings.output / f"mismatches-{'-vs-'.join(names)}.json"
-        self.result_file = settings.output / f"result-{'-vs-'.join(names)}.json"
         self.mismatches: MismatchSpool | None = None
         self._plan: Sequence[Record] = ()
 
@@ -98,7 +95,6 @@ class Job:
         settings = self.settings
         with explaining_os_errors("use the output folder"):
             open_output_folder(settings.output)
-            self.result_file.unlink(missing_ok=True)
         sides, declarations = [], []
         for letter, report, build in zip("AB", self.result.sides, self._build(announce), strict=False):
             side = choose_side(f"{letter} ({report.revision})", build, settings.worker)
@@ -121,11 +117,15 @@ class Job:
                 self.mismatches.add(judgement.outcome.path, judgement.mismatch)
 
     def finish(self) -> None:
-        """Write what was found. A run that never began leaves the last one's mismatches alone."""
+        """Write what was found. A run that is merely incomplete keeps the last one's mismatches."""
         if self.mismatches is not None:
             with explaining_os_errors(f"write the reports in {self.settings.output}"):
-                self.mismatches.save(self.mismatch_file, self.result)
-                self.result.save(self.result_file)
+                verdict = Tally.of(self.result).verdict
+                if verdict is Verdict.DIFFERENT:
+                    self.mismatches.save(self.settings.mismatch_file, self.result)
+                elif verdict is Verdict.EQUIVALENT:
+                    self.settings.mismatch_file.unlink(missing_ok=True)
+                self.result.save(self.settings.result_file)
 
     def close(self) -> None:
         if self.mismatches is not None:

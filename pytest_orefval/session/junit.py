@@ -39,10 +39,13 @@ class JUnit:
             self.add_property(f"{letter}_commit", side.commit)
         for cause, paths in sorted(result.skipped.items()):
             reason = f"{counted(len(paths), 'file')} skipped, {cause}: {first_of(paths, 100)}"
-            self._add_case(f"skipped[{cause}]", "skipped", (ROOT_ID, 0, reason))
+            self.add_skipped(f"skipped[{cause}]", reason)
 
     def add_property(self, name: str, value: str) -> None:
         self._writer.add_global_property(f"orefval_{name}", value)
+
+    def add_skipped(self, name: str, reason: str) -> None:
+        self._add_case(name, "skipped", (ROOT_ID, 0, reason))
 
     def add_error(self, name: str, message: str) -> None:
         self._add_case(name, "failed", message)

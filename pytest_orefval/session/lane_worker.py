@@ -21,10 +21,10 @@ class LaneWorker:
         OffLimits(config, assignment.off_limits)
         self._collected: list[pytest.Item] = []
         if assignment.records:
-            assert assignment.setup is not None
             items = RecordItems(config)
             items.records = assignment.records
-            items.replay_with(assignment.setup)
+            if assignment.setup is not None:  # --setup-only replays nothing.
+                items.replay_with(assignment.setup)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._collected.append(item)

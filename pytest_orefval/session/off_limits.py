@@ -11,9 +11,7 @@ from pytest_orefval.settings import Settings
 
 def folders_off_limits(settings: Settings) -> list[bytes]:
     """The corpus is huge, and a revision's own tests are not ours to run."""
-    folders = [settings.corpus, settings.output, settings.cache, settings.repo, settings.harness]
-    folders += [spec.folder for spec in settings.revisions]
-    return [os.fsencode(os.path.realpath(folder)) for folder in folders if folder is not None]
+    return [os.fsencode(os.path.realpath(folder)) for folder in settings.folders]
 
 
 class OffLimits:

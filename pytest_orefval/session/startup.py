@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import lies_in
 from pytest_orefval.options import OPTIONS
 from pytest_orefval.settings import Given, Settings, read_settings
 
@@ -60,4 +61,13 @@ def given_options(config: pytest.Config) -> dict[str, Given]:
 
 def settings_from(config: pytest.Config, junit_file: Path | None) -> Settings:
     report_files = [junit_file] if junit_file else []
-    return read_settings(given_options(config), config.invocation_params.dir, config.rootpath, report_files)
+    current = config.invocation_params.dir
+    settings = read_settings(given_options(config), current, config.rootpath, report_files)
+    # xdist empties it even if no test asks for a temporary folder, and it is we who switched xdist on.
+    if basetemp := config.getoption("basetemp"):
+        for folder in settings.folders:
+            if lies_in(folder, current / basetemp):
+                raise OrefvalError(
+                    f"pytest would empty --basetemp, which holds {folder}. Name another folder."
+                )
+    return settings

@@ -52,8 +52,8 @@ def write_section(terminal: pytest.TerminalReporter | None, lines: Sequence[Line
 
 def with_verdict(job: Job, tally: Tally) -> Iterator[Line]:
     yield from map(Line, summary_lines(job.result, tally, job.mismatches or (), job.settings.examples))
-    if tally.differing and job.mismatch_file.exists():
-        yield Line(f"every mismatch, with both sides in full: {job.mismatch_file}")
+    if tally.differing and job.settings.mismatch_file.exists():
+        yield Line(f"every mismatch, with both sides in full: {job.settings.mismatch_file}")
     yield Line(verdict_line(job.result, tally), "green" if tally.verdict is Verdict.EQUIVALENT else "red")
 
 

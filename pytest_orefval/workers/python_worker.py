@@ -13,34 +13,51 @@ import os
 import platform
 import random
 import signal
+import site
 import sys
 import time
 import traceback
 from collections.abc import Sequence
 from decimal import Decimal
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, NoReturn
 
 
 class OnlyFromRevision:
-    """Finds `oref` and its submodules in the revision or nowhere, whatever else is installed."""
+    """Imports come from the revision, Python itself or site-packages, and never the user's checkout."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        # With a harness, the current folder is the private copy around the revision.
+        self.boundary = Path.cwd() if Path.cwd() in root.parents else root
+        self.libraries = [Path(folder) for folder in (*site.getsitepackages(), site.getusersitepackages())]
+        self.standard = Path(os.__file__).parent
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if name.partition(".")[0] != "oref":
-            return None
-        spec = PathFinder.find_spec(name, path or [str(self.root)])
-        if spec is None or (spec.origin and self.root not in Path(spec.origin).resolve().parents):
-            raise ModuleNotFoundError(f"the revision itself has no module named {name!r}", name=name)
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, specs), None)
+        if spec and spec.has_location and spec.origin and not self.allows(name, Path(spec.origin)):
+            raise ImportError(
+                f"the revision itself has no module named {name!r}, and {spec.origin} must not stand in for it"
+            )
         return spec
+
+    def allows(self, name: str, file: Path) -> bool:
+        if self.boundary in file.resolve().parents:
+            return True
+        package = name.partition(".")[0]
+        if any(folder in file.parents for folder in self.libraries):
+            patterns = (f"{package}.py", f"{package}/*.py", f"src/{package}.py", f"src/{package}/*.py")
+            return package != "oref" and not any(any(self.root.glob(pattern)) for pattern in patterns)
+        return self.standard in file.parents or "lib-dynload" in file.parts
 
 
 def encode(value: object) -> str:
-    """JSON that keeps a Decimal's digits, and refuses what JSON cannot tell apart."""
+    """JSON that keeps a Decimal's digits, and refuses nan and infinity."""
     try:
         return json.dumps(value, allow_nan=False, separators=(",", ":"))
     except TypeError:

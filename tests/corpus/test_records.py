@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pytest_orefval.corpus.records import MAX_DEPTH, NoRecordError, display_path, read_record
@@ -70,6 +70,7 @@ def test_the_nesting_limit_is_exact_whatever_the_strings_hold(read, note):
 
 
 @given(st.text("a\\nx1\n\x01\udcff"), st.text("a\\nx1\n\x01\udcff"))
+@example("\n", "\\n")
 def test_two_file_names_never_share_a_printable_one(one, other):
     assert display_path(one).isprintable()
     assert (display_path(one) == display_path(other)) == (one == other)

@@ -158,3 +158,14 @@ def outcome(path, *keys):
 def test_equivalent_takes_a_match_for_every_planned_record(changes, verdict):
     clean = Result(sides=[], corpus_records=2, planned=["1", "2"], outcomes=[outcome("1"), outcome("2")])
     assert Tally.of(msgspec.structs.replace(clean, **changes)).verdict is verdict
+
+
+def test_a_run_that_looks_at_nothing_keeps_the_last_mismatches_but_not_the_last_verdict(project):
+    project.record("x.json", rate=1)
+    project.compare(b="doubled").different(0, 1)
+    project.compare_in_workers("--setup-plan", b="doubled").expect(0, None)
+    project.pytester.makepyfile("def test_red(): assert False")
+    project.compare("-x", b="doubled").expect(2, "INCOMPLETE")
+    git(project.repo, "branch", "-D", "doubled")
+    project.compare(b="doubled").refused()
+    assert [path.name for path in project.output.glob("*.json")] == ["mismatches-dev-vs-doubled.json"]

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from support.project import DOUBLED, finish, git, is_running, wait_for, write_files
+from support.project import ALGORITHM, DOUBLED, finish, git, is_running, wait_for, write_files
 
 COUNT = 'echo built >> "$SCRATCH/builds"'
 
@@ -113,3 +113,17 @@ def test_two_runs_that_start_together_build_each_revision_once(project):
     for process in runs:
         finish(process).equivalent(1)
     assert len(project.log("builds")) == 2
+
+
+@pytest.mark.parametrize("repo_is_linked", [False, True])
+def test_a_harness_link_into_the_repository_leads_to_each_revision(project, repo_is_linked):
+    project.commit("dev", {"one.py": ALGORITHM, "two.py": DOUBLED})
+    for branch, target in (("dev", "one.py"), ("linked", "two.py")):
+        (project.repo / "current.py").unlink(missing_ok=True)
+        (project.repo / "current.py").symlink_to(target)
+        project.commit(branch, {})
+    if repo_is_linked:
+        project.repo.symlink_to(project.repo.rename(project.scratch / "elsewhere"))
+    project.pytester.mkdir("Sources").joinpath("algorithm.py").symlink_to("../Trio/current.py")
+    build = "--orefval-build=cp Sources/algorithm.py Trio/oref.py"
+    project.compare("--orefval-harness=.", build, b="linked").different(0, 1, "output.rate")

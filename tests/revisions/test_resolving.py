@@ -149,3 +149,10 @@ def test_long_revisions_get_short_and_distinct_names():
     names = file_safe_names([f"dir:{letter}{'/x' * 300}" for letter in "ab"])
     assert len(set(names)) == 2
     assert max(map(len, names)) < 100
+
+
+def test_a_committed_absolute_link_into_the_checkout_leads_to_each_revision(project):
+    (project.repo / "linked.py").symlink_to(project.repo / "core.py")
+    project.commit("dev", {"core.py": ALGORITHM, "oref.py": "exec(open('linked.py').read())"})
+    project.commit("changed", {"core.py": DOUBLED})
+    project.compare(b="changed").different(0, 1, "output.rate")

@@ -47,6 +47,7 @@ def test_half_a_comparison_is_an_error_and_not_a_green_run_of_other_tests(projec
         ("--orefval-function=meals", "Choose from autosens, determineBasal"),
         ("--orefval-timezone=", "is empty"),
         ("--orefval-repo=nowhere", "does not exist"),
+        pytest.param("--orefval-output=" + "x" * 300, "too long", id="long"),
         ("--orefval-output=Trio/oref.py", "cannot use the output folder"),
     ],
 )

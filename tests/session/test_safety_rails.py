@@ -1,8 +1,9 @@
 import json
+import sys
 
 import pytest
 
-from support.project import BERLIN, CHICAGO, envelope, read_files
+from support.project import BERLIN, CHICAGO, envelope, finish, read_files, start
 
 
 def test_a_worker_whose_zone_did_not_take_effect_stops_the_run(project):
@@ -117,3 +118,11 @@ def test_a_junit_file_never_overwrites_a_record_when_something_else_is_wrong_too
     before = project.record("x.json").read_text()
     project.compare("--junitxml=fixed_bug_inputs/x.json", "--orefval-limit=0").refused()
     assert (project.corpus / "x.json").read_text() == before
+
+
+def test_a_basetemp_that_holds_the_corpus_is_refused_before_it_is_emptied(project):
+    project.record("x.json")
+    corpus = project.corpus.rename(project.pytester.mkdir("temp") / "corpus")
+    arguments = project.arguments(f"--orefval-input={corpus}", "--basetemp=temp", "-n1")
+    finish(start([sys.executable, "-m", "pytest", *arguments], project.root)).refused("--basetemp")
+    assert (corpus / "x.json").exists()

@@ -49,6 +49,8 @@ def test_an_id_printed_in_a_subfolder_selects_its_record_there(project, monkeypa
 
 def test_an_id_that_matches_nothing_is_a_usage_error(project):
     project.compare("orefval::Europe/Berl").expect(4, None, "not found", "orefval::Europe/Berl")
+    write_files(project.corpus, {"cut.json": "{"})
+    project.compare("fixed_bug_inputs/cut.json").expect(4, None, "cut.json (skipped: not JSON)")
 
 
 def test_a_selection_that_matches_nothing_exits_5_and_is_red_in_junit(project):

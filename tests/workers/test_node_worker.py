@@ -109,6 +109,7 @@ def test_values_that_json_would_all_write_as_null_stay_apart(project):
         ("() => {}", "returned undefined"),
         ("async () => 1", "Promise"),
         ("() => ({doses: new Map([[1, 2]])})", "Map"),
+        ("() => ({error: new Error('x')})", "instance of Error"),
         ("(", "SyntaxError"),
     ],
 )

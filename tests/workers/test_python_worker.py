@@ -74,6 +74,15 @@ def test_an_installed_copy_never_stands_in_for_the_revisions_own(project, monkey
     project.compare(ours, b="empty").refused("the revision itself has no module named 'oref'")
     project.commit("borrowing", {"oref.py": "from helper import *"})
     project.compare(b="borrowing").refused("No module named 'helper'")
+    project.compare(ours, b="borrowing").refused("the revision itself has no module named 'helper'")
+
+
+def test_libraries_may_be_imported_but_not_in_place_of_a_package_that_the_revision_holds(project):
+    project.record("x.json")
+    project.commit("same", {"oref.py": "import sqlite3, psutil\n" + ALGORITHM})
+    project.compare().equivalent(1)
+    project.commit("same", {"src/psutil/__init__.py": ""})
+    project.compare().refused("the revision itself has no module named 'psutil'")
 
 
 def test_a_committed_link_to_the_users_checkout_is_refused(project):
