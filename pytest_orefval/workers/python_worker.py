@@ -42,7 +42,7 @@ class OnlyFromRevision:
         spec = next(filter(None, specs), None)
         if spec and spec.has_location and spec.origin and not self.allows(name, Path(spec.origin)):
             raise ImportError(
-                f"the revision itself has no module named {name!r}, and {spec.origin} must not stand in for it"
+                f"the revision itself has no module named {name!r}, and {spec.origin} will not do"
             )
         return spec
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -191,12 +192,26 @@ class Project:
 def start(command, folder):
     # In a group of its own, as a shell would start it, so that a test can press Ctrl-C.
     return subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0
+        command,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        process_group=0,
+        preexec_fn=_heed_ctrl_c,
     )
 
 
+def _heed_ctrl_c():
+    # Tests that were started in the background inherit an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def finish(process):
-    text, _ = process.communicate(timeout=240)
+    try:
+        text, _ = process.communicate(timeout=240)
+    finally:
+        process.kill()
     return Run(process.returncode, text)
 
 
