@@ -24,7 +24,7 @@ function remember(objects) {
 }
 
 function rememberGlobals() {
-  const classes = [Array, Date, Function, Number, Object, String];
+  const classes = [Array, Boolean, Date, Error, Function, Map, Number, Object, RegExp, Set, String];
   const restore = remember([globalThis, JSON, Math, console, ...classes, ...classes.map((kind) => kind.prototype)]);
   const zone = process.env.TZ;
   return () => {
