@@ -1,6 +1,7 @@
 """Writing and deleting files without losing any of the user's."""
 
 import os
+import re
 import shutil
 import stat
 import uuid
@@ -10,9 +11,6 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from pytest_orefval.errors import OrefvalError
-
-OUTPUT_MARK = ".orefval-output"
-"""In every output folder that we created."""
 
 
 @contextmanager
@@ -25,6 +23,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def is_partial(path: Path) -> bool:
+    """Whether it is what `replacing` leaves behind when it is killed."""
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}\.partial", path.name))
 
 
 def require_empty_folder(folder: Path) -> None:

@@ -8,13 +8,18 @@ WORKER_INPUT_KEY = "orefval"
 
 class Option(NamedTuple):
     name: str
-    metavar: str
+    metavar: str | None
+    """None for a switch."""
     help: str
     repeatable: bool = False
 
     @property
     def flag(self) -> str:
         return f"--orefval-{self.name}"
+
+    @property
+    def full_help(self) -> str:
+        return self.help + ("; repeatable" if self.repeatable else "")
 
     @property
     def key(self) -> str:
@@ -38,5 +43,6 @@ OPTIONS = (
     Option("limit", "N", "records for each function and zone, the same ones every time"),
     Option("examples", "N", "mismatches to print (default: 3)"),
     Option("timeout", "SECONDS", "time for one side to answer one record (default: 120)"),
+    Option("trees", None, "also write an output tree for each side"),
     Option("cache", "DIR", "where builds are kept (default: your cache folder)"),
 )

@@ -1,6 +1,7 @@
 """The plugin's entry point. It declares the options, and loads the rest only for a run that uses them."""
 
 from collections.abc import Generator
+from typing import Any
 
 import pytest
 
@@ -10,13 +11,12 @@ from pytest_orefval.options import OPTIONS, WORKER_INPUT_KEY
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("orefval", "compare two revisions of oref over recorded inputs")
     for option in OPTIONS:
-        group.addoption(
-            option.flag,
-            dest=option.key,
-            metavar=option.metavar,
-            action="append" if option.repeatable else "store",
-            help=option.help + ("; repeatable" if option.repeatable else ""),
+        takes: dict[str, Any] = (
+            {"metavar": option.metavar, "action": "append" if option.repeatable else "store"}
+            if option.metavar
+            else {"action": "store_const", "const": "true"}
         )
+        group.addoption(option.flag, dest=option.key, help=option.full_help, **takes)
         parser.addini(option.key, f"default for {option.flag}", "args" if option.repeatable else "string")  # type: ignore[maybe-unrecognized-str-typeform]
 
 
@@ -52,6 +52,6 @@ def pytest_configure(config: pytest.Config) -> None:
 
         config.pluginmanager.register(LaneWorker(config), "orefval-worker")
     elif is_comparison(config):
-        from pytest_orefval.session.controller import Controller
+        from pytest_orefval.session.plugin_controller import PluginController
 
-        config.pluginmanager.register(Controller(config), "orefval-controller")
+        config.pluginmanager.register(PluginController(), "orefval-controller")

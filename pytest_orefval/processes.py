@@ -25,11 +25,14 @@ _GIT_LOCATION_VARIABLES = frozenset(
     }
 )
 
+# The `orefval` command sets this one for its own pytest.
+_NOT_INHERITED = _GIT_LOCATION_VARIABLES | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD"}
+
 Stream = int | IO[bytes]
 
 
 def environment(**overrides: str) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION_VARIABLES}
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     return inherited | overrides
 
 

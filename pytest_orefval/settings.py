@@ -3,7 +3,8 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from configparser import ConfigParser
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from platformdirs import user_cache_path
 
 from pytest_orefval.corpus.functions import OREF_FUNCTIONS, function_named
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.revisions.resolve import Resolver
 from pytest_orefval.revisions.revision import RevisionSpec, file_safe_names
 
 DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
+DEFAULT_BUILD = "./build.sh"
 
 
 class Given(NamedTuple):
@@ -36,12 +39,18 @@ class Settings:
     build: str | None = None
     worker: str | None = None
     harness: Path | None = None
+    harness_is_implied: bool = False
+    """The user named none, but the repository lies in the folder of Trio's validator."""
     known_functions: tuple[str, ...] = OREF_FUNCTIONS
     functions: tuple[str, ...] = ()
     timezones: tuple[str, ...] = ()
     limit: int | None = None
     examples: int = 3
     timeout: float = 120.0
+    trees: tuple[Path, ...] = ()
+    """An output tree for each side, or none."""
+    strip: bool = False
+    resume: bool = False
     report_files: tuple[Path, ...] = ()
     """Outputs that lie outside the output folder, such as the JUnit file."""
 
@@ -50,41 +59,60 @@ class Settings:
         return file_safe_names([spec.text for spec in self.revisions])
 
     @property
-    def mismatch_file(self) -> Path:
-        return self.output / f"mismatches-{'-vs-'.join(self.names)}.json"
+    def is_comparison(self) -> bool:
+        return len(self.revisions) == 2
 
     @property
-    def result_file(self) -> Path:
-        return self.output / f"result-{'-vs-'.join(self.names)}.json"
+    def sources(self) -> list[Path]:
+        """The folders that a run reads."""
+        return [
+            self.corpus,
+            *filter(None, (self.repo, self.harness, *(spec.folder for spec in self.revisions))),
+        ]
+
+    @property
+    def written(self) -> list[Path]:
+        return [*self.report_files, self.output, *self.trees, self.cache]
 
     @property
     def folders(self) -> list[Path]:
-        """Every folder that the comparison reads or writes."""
-        sources = (self.repo, self.harness, *(spec.folder for spec in self.revisions))
-        return [self.corpus, self.output, self.cache, *filter(None, sources)]
+        return [*self.sources, self.output, self.cache]
 
 
 def read_settings(
-    given: Mapping[str, Given], current: Path, project: Path, report_files: Sequence[Path] = ()
+    given: Mapping[str, Given],
+    current: Path,
+    project: Path,
+    report_files: Sequence[Path] = (),
+    *,
+    single: bool = False,
 ) -> Settings:
-    """`given` is by option name. The default folders are looked for in `current`, then in `project`."""
+    """`given` is by option name. The default folders are looked for in `current`, then in `project`.
+
+    With `single`, there is only revision `a`, and it defaults to the checkout as it stands.
+    """
     options = _Options(given)
-    home = next((folder for folder in (current, project) if holds_defaults(folder)), current)
-    for name, other in ("ab", "ba"):
-        if name not in given:
-            raise OrefvalError(f"--orefval-{other} needs --orefval-{name}: a comparison takes two revisions.")
+    harness = options.path("harness")
+    home = next(
+        (folder for folder in (current, project, harness) if folder and holds_defaults(folder)), current
+    )
+    repo = options.path("repo") or (home / DEFAULT_REPO if os.path.lexists(home / DEFAULT_REPO) else None)
+    is_validator_folder = "worker" not in given and _is_validator_folder(
+        harness, repo, has_input="input" in given
+    )
     known_functions = (*OREF_FUNCTIONS, *options.names("known-function"))
     examples = options.whole_number("examples", least=0)
-    return Settings(
-        revisions=tuple(RevisionSpec(given[name].values[-1], given[name].base) for name in "ab"),
+    settings = Settings(
+        revisions=(_one_revision(given, repo, project),) if single else _two_revisions(given),
         project=project,
-        repo=options.path("repo") or (home / DEFAULT_REPO if os.path.lexists(home / DEFAULT_REPO) else None),
+        repo=repo,
         corpus=options.path("input") or home / DEFAULT_CORPUS,
         output=options.path("output") or home / "output",
         cache=options.path("cache") or user_cache_path("pytest-orefval"),
-        build=options.text("build"),
+        build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
-        harness=options.path("harness"),
+        harness=repo.parent if repo and is_validator_folder else harness,
+        harness_is_implied=is_validator_folder and harness is None,
         known_functions=known_functions,
         functions=tuple(function_named(name, known_functions) for name in options.names("function")),
         timezones=options.names("timezone"),
@@ -93,6 +121,31 @@ def read_settings(
         timeout=options.seconds("timeout") or Settings.timeout,
         report_files=tuple(report_files),
     )
+    if options.switch("trees"):
+        return replace(settings, trees=tuple(settings.output / name for name in settings.names), strip=True)
+    return settings
+
+
+def _two_revisions(given: Mapping[str, Given]) -> tuple[RevisionSpec, ...]:
+    for name, other in ("ab", "ba"):
+        if name not in given:
+            raise OrefvalError(f"--orefval-{other} needs --orefval-{name}: a comparison takes two revisions.")
+    return tuple(RevisionSpec(given[name].values[-1], given[name].base) for name in "ab")
+
+
+def _one_revision(given: Mapping[str, Given], repo: Path | None, project: Path) -> RevisionSpec:
+    if "a" in given:
+        return RevisionSpec(given["a"].values[-1], given["a"].base)
+    return RevisionSpec(f"dir:{repo or Resolver(None, project).repository().root}", project)
+
+
+def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: bool) -> bool:
+    """Whether the repository lies in a folder like that of Trio's own validator."""
+    if repo is None or repo.name != DEFAULT_REPO or not (repo.parent / DEFAULT_BUILD).is_file():
+        return False
+    if harness is not None:
+        return harness.resolve() == repo.parent.resolve()
+    return has_input or os.path.lexists(repo.parent / DEFAULT_CORPUS)
 
 
 def holds_defaults(folder: Path) -> bool:
@@ -108,6 +161,15 @@ class _Options:
 
     def text(self, name: str) -> str | None:
         return self._given[name].values[-1] if name in self._given else None
+
+    def switch(self, name: str) -> bool:
+        text = self.text(name) or "false"
+        try:
+            return ConfigParser.BOOLEAN_STATES[text.strip().lower()]
+        except KeyError:
+            raise OrefvalError(
+                f"orefval_{name.replace('-', '_')} takes true or false, not {text!r}."
+            ) from None
 
     def names(self, name: str) -> tuple[str, ...]:
         values = self._given[name].values if name in self._given else ()

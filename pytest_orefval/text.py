@@ -14,6 +14,11 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
+def display_path(relative: str) -> str:
+    """A file's name in ids and reports. No two files share one."""
+    return printable(relative.replace("\\", "\\\\"))
+
+
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
 

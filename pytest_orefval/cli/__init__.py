@@ -3,8 +3,12 @@
 import click
 
 from pytest_orefval import __version__
+from pytest_orefval.cli.one_record import run_one
+from pytest_orefval.cli.replaying import compare, run
 from pytest_orefval.cli.samples import demo, synth
+from pytest_orefval.cli.trees import diff
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.text import printable_lines
 
 
@@ -15,9 +19,11 @@ class _SetupError(click.ClickException):
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with explaining_os_errors("go on"):
+                return super().invoke(ctx)
         except OrefvalError as error:
-            raise _SetupError(printable_lines(str(error))) from None
+            # Messages name the plugin's options, which here have no prefix.
+            raise _SetupError(printable_lines(str(error)).replace("--orefval-", "--")) from None
         except KeyboardInterrupt:
             # click's own exit code would be 1, which means that the revisions differ.
             raise _SetupError("interrupted.") from None
@@ -26,8 +32,9 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="orefval")
 def main() -> None:
-    """Companion to the pytest-orefval plugin, which compares two revisions of oref over recorded inputs."""
+    """Compare two revisions of oref over recorded inputs."""
 
 
-main.add_command(demo)
-main.add_command(synth)
+for command in (compare, run, run_one, diff, demo, synth):
+    command = click.version_option(__version__, prog_name="orefval")(command)
+    main.add_command(command)

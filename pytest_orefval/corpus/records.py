@@ -11,7 +11,7 @@ import msgspec
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors
-from pytest_orefval.text import printable, shorten
+from pytest_orefval.text import display_path, shorten
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 100
@@ -28,11 +28,6 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def path(self) -> str:
         return display_path(os.fsdecode(self.file))
-
-
-def display_path(relative: str) -> str:
-    """A file's name in ids and reports. No two files share one."""
-    return printable(relative.replace("\\", "\\\\"))
 
 
 class NoRecordError(Exception):
@@ -66,8 +61,10 @@ def read_record(file: Path) -> tuple[bytes, str, str]:
 
 
 def is_record_file(file: Path) -> bool:
+    """Whether it is an input. An envelope has a zone and a function too, but no payload."""
     try:
-        return bool(file.is_file() and read_record(file))
+        content, _, function = read_record(file) if file.is_file() else (b"", "", "")
+        return bool(content) and (f'"{function}Input"'.encode() in content or b'"status"' not in content)
     except (NoRecordError, OrefvalError):
         return False
 

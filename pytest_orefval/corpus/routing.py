@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_orefval.corpus.records import NoRecordError, Record, display_path, read_record
-from pytest_orefval.text import shorten
+from pytest_orefval.corpus.records import NoRecordError, Record, read_record
+from pytest_orefval.text import display_path, shorten
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_orefval.processes import ProcessGroup, describe_exit
+from pytest_orefval.replay.engine import LogSink
 from pytest_orefval.replay.protocol import GarbledError
 from pytest_orefval.text import last_lines
 
@@ -24,7 +25,8 @@ class CrashError(Exception):
 
 
 class Child:
-    def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], sink: LogSink | None) -> None:
+        self._sink = sink
         pipe = subprocess.PIPE
         self._group = ProcessGroup(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
         self._process = self._group.process
@@ -78,6 +80,7 @@ class Child:
                 self._input.close()
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(_SECONDS_TO_EXIT)
+                self.last_log_lines()
         finally:
             self._ready.close()
             self._group.close()
@@ -98,6 +101,8 @@ class Child:
             chunk = os.read(self._log_pipe, _READ_SIZE)
         except BlockingIOError:
             return None
+        if self._sink and chunk:
+            self._sink(chunk)
         self._log = (self._log + chunk)[-_LOG_BYTES_KEPT:]
         return chunk
 

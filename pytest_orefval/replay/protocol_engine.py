@@ -10,10 +10,16 @@ from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.processes import environment
 from pytest_orefval.replay import protocol
 from pytest_orefval.replay.child import Child, CrashError
-from pytest_orefval.replay.engine import Answer, Declaration, Input, Side, Status
-
-# A short --orefval-timeout is about records, and must not fail a runtime that is slow to start.
-_LEAST_SECONDS_TO_START = 15.0
+from pytest_orefval.replay.engine import (
+    LEAST_SECONDS_TO_START,
+    Answer,
+    Declaration,
+    Input,
+    LogSink,
+    Side,
+    Status,
+    log_ending,
+)
 
 
 class ProtocolEngine:
@@ -21,6 +27,7 @@ class ProtocolEngine:
         self._side, self._zone, self._timeout = side, zone, timeout
         self._child: Child | None = None
         self._declaration: Declaration | None = None
+        self._log: LogSink | None = None
         self._seq = 0
 
     def declaration(self) -> Declaration:
@@ -31,6 +38,10 @@ class ProtocolEngine:
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
         return [self._ask(content) for _, content in batch]
+
+    def replay_alone(self, given: Input, log: LogSink | None) -> Answer:
+        self._log = log
+        return self._ask(given.content)
 
     def close(self) -> None:
         self._end_child(gently=True)
@@ -54,7 +65,9 @@ class ProtocolEngine:
         if self._child is None:
             side = self._side
             with explaining_os_errors(f"start the worker of {side.label}"):
-                self._child = Child(side.argv, Path(side.cwd), environment(**side.variables, TZ=self._zone))
+                self._child = Child(
+                    side.argv, Path(side.cwd), environment(**side.variables, TZ=self._zone), self._log
+                )
             self._seq = 0
             try:
                 self._shake_hands(self._child)
@@ -65,7 +78,7 @@ class ProtocolEngine:
 
     def _shake_hands(self, child: Child) -> None:
         who = f"the worker of {self._side.label}"
-        timeout = max(self._timeout, _LEAST_SECONDS_TO_START)
+        timeout = max(self._timeout, LEAST_SECONDS_TO_START)
         try:
             handshake = protocol.read_handshake(child.exchange(protocol.GREETING, timeout))
         except (TimeoutError, CrashError, protocol.GarbledError) as error:
@@ -82,8 +95,7 @@ class ProtocolEngine:
                 f"{expected}. Its command must pass TZ on, and its runtime needs zone data with that name."
             )
         declaration = Declaration(handshake.runtime, handshake.nondeterministic_keys)
-        if self._declaration is not None:
-            require_same_keys(self._side, self._zone, self._declaration, declaration)
+        self._side.require_same_keys(self._zone, declaration)
         self._declaration = declaration
 
     def _end_child(self, *, gently: bool = False) -> None:
@@ -92,22 +104,8 @@ class ProtocolEngine:
             child.close(gently=gently)
 
 
-def require_same_keys(side: Side, zone: str, before: Declaration, now: Declaration) -> None:
-    """The masks are fixed before the first record, so every worker of a side must stand by them."""
-    first, later = (
-        {function: sorted(keys) for function, keys in declared.nondeterministic_keys.items()}
-        for declared in (before, now)
-    )
-    if first != later:
-        raise OrefvalError(
-            f"the worker of {side.label} declared the nondeterministic keys {first} at first, "
-            f"and {later} in {zone}. It must declare the same ones every time."
-        )
-
-
 def _describe(error: Exception, child: Child, timeout: float) -> tuple[Status, str]:
-    log = child.last_log_lines()
-    ending = f"Its last log lines:\n{log}" if log else "It logged nothing."
+    ending = log_ending(child.last_log_lines())
     if isinstance(error, TimeoutError):
         return "timeout", f"timed out: no answer within {timeout:g} s (--orefval-timeout). {ending}"
     if isinstance(error, CrashError):

@@ -34,6 +34,8 @@ def example_lines(mismatch: Mismatch, masked: Collection[str]) -> Iterator[str]:
             shown[key] += 1
             yield f"    {shorten(difference.path, _WIDTH)}"
             yield from (f"      {side}: {text}" for side, text in zip("AB", _both(difference), strict=True))
+    for key in sorted(set(mismatch.keys) - {difference.key for difference in differences}):
+        yield f"    {shorten(key, _WIDTH)} is not the same in the two envelopes, or was stripped from one"
     if hidden := len(differences) - shown.total():
         yield f"    and {counted(hidden, 'more difference')}, all in the mismatch file"
     yield from (f"    note: {note}" for note in _notes_on_lists(a.body, b.body, differences))

@@ -11,6 +11,7 @@ import orjson
 from pytest_orefval.files import replacing
 from pytest_orefval.report.result import Outcome, Result
 
+_FORMAT = "orefval-mismatches"
 FORMAT_VERSION = 1
 
 
@@ -27,6 +28,7 @@ class SideAnswer(msgspec.Struct):
 class Mismatch(msgspec.Struct):
     path: str
     function: str
+    keys: list[str]
     a: SideAnswer
     b: SideAnswer
 
@@ -41,10 +43,18 @@ def encode_mismatch(outcome: Outcome, bodies: list[bytes]) -> bytes:
     return orjson.dumps({**place, "keys": outcome.keys, "a": a, "b": b})
 
 
+def is_mismatch_file(file: Path) -> bool:
+    """Whether it has the name or the start of one, and so is ours to delete."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return file.match("mismatches-*-vs-*.json") or _FORMAT.encode() in stream.read(100)
+
+
 class MismatchSpool:
     """Entries wait on disk as they arrive, so that memory holds only their places."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._places: dict[str, tuple[int, int]] = {}
 
@@ -61,7 +71,7 @@ class MismatchSpool:
     def save(self, path: Path, result: Result) -> None:
         """Write the file, in order of path."""
         a, b = msgspec.to_builtins(result.sides)
-        head = {"format": "orefval-mismatches", "version": FORMAT_VERSION, "a": a, "b": b}
+        head = {"format": _FORMAT, "version": FORMAT_VERSION, "a": a, "b": b}
         with replacing(path) as stream:
             stream.write(orjson.dumps({**head, "masks": result.masks})[:-1] + b',"mismatches":[')
             for number, entry in enumerate(self._entries()):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_orefval.files import OUTPUT_MARK
+from pytest_orefval.marks import OUTPUT_MARK
 
 
 def open_output_folder(folder: Path) -> None:

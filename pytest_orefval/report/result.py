@@ -44,6 +44,9 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def passed(self) -> bool:
         return not self.failed and not self.keys
 
+    def describe(self) -> str:
+        return f"{'differs' if self.keys else '/'.join(self.statuses)}  {self.path}"
+
 
 class Result(msgspec.Struct, rename="camel", kw_only=True):
     format: Literal["orefval-result"] = "orefval-result"
@@ -54,6 +57,8 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     warnings: list[str] = []
     planned: list[str]
     outcomes: list[Outcome] = []
+    doubts: list[str] = []
+    """Why the plan itself may be short, as with a tree that has lost files."""
     error: str | None = None
     """Why the run was stopped, if a safety rail or a fault of the machine stopped it."""
 
@@ -105,7 +110,7 @@ class Tally:
         missing = [path for path in result.planned if path not in by_path]
         if differing:
             verdict = Verdict.DIFFERENT
-        elif missing or result.error or not result.planned:
+        elif missing or result.doubts or result.error or not result.planned:
             verdict = Verdict.INCOMPLETE
         else:
             verdict = Verdict.EQUIVALENT

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 
 from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.report.examples import example_lines
-from pytest_orefval.report.mismatches import Mismatch
+from pytest_orefval.report.findings import Findings
 from pytest_orefval.report.result import Result, SideReport, Tally, Verdict
 from pytest_orefval.text import counted, first_of, printable, shorten
 
@@ -15,10 +16,10 @@ _MOST_CAUSES = 20
 
 
 def side_lines(sides: Sequence[SideReport]) -> Iterator[str]:
-    for letter, side in zip("AB", sides, strict=False):
+    for letter, side in zip(("A  ", "B  ") if sides[1:] else ("",), sides, strict=True):
         runtime = f" ({side.runtime})" if side.runtime else ""
         worker = f"  worker: {side.worker}{runtime}" if side.worker else ""
-        yield printable(f"{letter}  {side.revision}  {side.description}{worker}")
+        yield printable(f"{letter}{side.revision}  {side.description}{worker}")
 
 
 def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
@@ -26,7 +27,7 @@ def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
 
 
 def summary_lines(
-    result: Result, tally: Tally, mismatches: Iterable[Mismatch], examples: int
+    result: Result, tally: Tally, findings: Findings | None, examples: int, trees: Sequence[Path] = ()
 ) -> Iterator[str]:
     """Everything that goes above the verdict line."""
     yield from side_lines(result.sides)
@@ -44,12 +45,17 @@ def summary_lines(
         yield f"no result for {counted(len(tally.missing), 'planned record')}: {first_of(tally.missing, 3)}"
     if tally.differing:
         yield from _rollup_lines(tally)
-    if shown := list(islice(mismatches, examples)):
+    if shown := list(islice(findings.mismatches() if findings else (), examples)):
         yield from ("", f"first {counted(len(shown), 'example')}:")
         for mismatch in shown:
             yield ""
             yield from example_lines(mismatch, result.masks.get(mismatch.function, ()))
     yield ""
+    if findings and findings.mismatch_file:
+        yield printable(f"every mismatch, with both sides in full: {findings.mismatch_file}")
+    if findings and trees:
+        state = " (unfinished)" if tally.missing or result.error else ""
+        yield printable(f"output trees{state}: {'  '.join(map(str, trees))}")
 
 
 def skipped_lines(skipped: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -76,6 +82,9 @@ def verdict_line(result: Result, tally: Tally) -> str:
         parts = []
     if tally.missing:
         parts.append(f"No result for {len(tally.missing)} of {counted(planned, 'planned record')}.")
+    parts += [f"{doubt}." for doubt in result.doubts]
+    if not planned:
+        parts.append("There was no record to compare.")
     if result.error:
         parts.append("The run was stopped by an error.")
     if planned < result.corpus_records:

@@ -34,51 +34,62 @@ class Build:
         """Written last: a build without it failed or was interrupted."""
         return self.root.parent / "finished"
 
+    @property
+    def has_harness(self) -> bool:
+        return self.root != self.revision_root
+
     def is_finished(self) -> bool:
         return self.stamp.exists() and self.revision_root.exists()
 
 
 @dataclass(frozen=True)
-class Builder:
-    folder: Path
+class Recipe:
+    revision: Revision
     command: str | None = None
     harness: Harness | None = None
-    announce: Callable[[str], None] = lambda _: None
 
-    def build(self, revisions: Sequence[Revision]) -> list[Build]:
-        builds = [self._place(revision) for revision in revisions]
-        missing = {
-            build: revision
-            for build, revision in zip(builds, revisions, strict=True)
-            if not build.is_finished()
-        }
-        with explaining_os_errors("prepare a build"), ExitStack() as locks:
-            # Always in the same order, so that runs of A against B and B against A cannot deadlock.
-            for build in sorted(missing, key=lambda build: build.key):
-                locks.enter_context(self._lock(build, missing[build]))
-                if build.is_finished():
-                    del missing[build]
-            # Copy both sides before building either: the user may go on editing during a long build.
-            for build, revision in missing.items():
-                self._lay_out(build, revision)
-            for build, revision in missing.items():
-                if self.command:
-                    self._run(self.command, build, revision)
-                build.stamp.touch()
-        return builds
-
-    def _place(self, revision: Revision) -> Build:
+    @property
+    def key(self) -> str:
         ingredients = (
             _LAYOUT_VERSION,
-            revision.content,
+            self.revision.content,
             self.command,
             self.harness and self.harness.content,
             # A build may compile our worker sources in.
             self.command and Snapshot.take(WORKERS).digest,
         )
-        key = hashlib.sha256(ascii(ingredients).encode()).hexdigest()[:32]
+        return hashlib.sha256(ascii(ingredients).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Builder:
+    folder: Path
+    announce: Callable[[str], None]
+
+    def build(self, recipes: Sequence[Recipe]) -> list[Build]:
+        builds = [self._place(recipe) for recipe in recipes]
+        missing = {
+            build: recipe for build, recipe in zip(builds, recipes, strict=True) if not build.is_finished()
+        }
+        with explaining_os_errors("prepare a build"), ExitStack() as locks:
+            # Always in the same order, so that runs of A against B and B against A cannot deadlock.
+            for build in sorted(missing, key=lambda build: build.key):
+                locks.enter_context(self._lock(build, missing[build].revision))
+                if build.is_finished():
+                    del missing[build]
+            # Copy both sides before building either: the user may go on editing during a long build.
+            for build, recipe in missing.items():
+                self._lay_out(build, recipe)
+            for build, recipe in missing.items():
+                if recipe.command:
+                    self._run(recipe.command, build, recipe.revision)
+                build.stamp.touch()
+        return builds
+
+    def _place(self, recipe: Recipe) -> Build:
+        key = recipe.key
         root = self.folder / key / "root"
-        return Build(key, root, root / self.harness.repo_place if self.harness else root)
+        return Build(key, root, root / recipe.harness.repo_place if recipe.harness else root)
 
     def _lock(self, build: Build, revision: Revision) -> ExitStack:
         lock, held = FileLock(self.folder / f"{build.key}.lock"), ExitStack()
@@ -89,12 +100,12 @@ class Builder:
             held.enter_context(lock.acquire())
         return held
 
-    def _lay_out(self, build: Build, revision: Revision) -> None:
+    def _lay_out(self, build: Build, recipe: Recipe) -> None:
         build.stamp.unlink(missing_ok=True)
         remove_tree(build.root.parent)
-        if self.harness:
-            self.harness.copy_to(build.root)
-        revision.lay_out(build.revision_root)
+        if recipe.harness:
+            recipe.harness.copy_to(build.root)
+        recipe.revision.lay_out(build.revision_root)
 
     def _run(self, command: str, build: Build, revision: Revision) -> None:
         log_file = build.root.parent / "build.log"

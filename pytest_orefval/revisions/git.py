@@ -67,6 +67,12 @@ class Repository:
         except ToolError:
             return None
 
+    def state(self) -> tuple[str | None, str | None, bool]:
+        """The checkout's commit and branch, and whether it has uncommitted work."""
+        # Without the option, `status` would refresh the user's index.
+        changes = self.git("--no-optional-locks", "status", "--porcelain")
+        return self.commit_of("HEAD"), self.git("branch", "--show-current") or None, bool(changes)
+
     def refs(self) -> list[str]:
         return self.git("for-each-ref", "--format=%(refname)").splitlines()
 
@@ -113,6 +119,7 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
         description=f"{commit[:12]} {shorten(subject, 72)}",
         content=f"git tree {tree} with submodules {sorted(present)}",
         lay_out=lay_out,
+        paths=[entry.path for entry in entries],
         branch=name if is_branch else None,
         warnings=(
             (f"{spec}: submodules left empty, as the repository lacks their commits: {first_of(absent, 5)}",)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.marks import looks_like_leftover
 from pytest_orefval.revisions.git import Repository
 from pytest_orefval.revisions.snapshot import Replaced, Snapshot
 
@@ -31,7 +32,9 @@ class Harness:
                 f"the harness {folder} must be a folder around the repository, but that is {repo}. "
                 "Check --orefval-harness and --orefval-repo."
             )
-        snapshot = Snapshot.take(folder, [*leave_out, repo, *_ignored_by_git(folder)], Replaced(repo, place))
+        leftovers = list(filter(looks_like_leftover, folder.iterdir()))
+        leave_out = [*leave_out, repo, *leftovers, *_ignored_by_git(folder)]
+        snapshot = Snapshot.take(folder, leave_out, Replaced(repo, place))
         return cls(snapshot, place.relative_to(snapshot.root))
 
     @property

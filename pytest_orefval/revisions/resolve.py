@@ -1,6 +1,7 @@
 """From what the user typed to a revision."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,11 @@ class Resolver:
             raise OrefvalError(f"the revision {spec!r} names no folder. Write dir:PATH with an existing one.")
         snapshot = Snapshot.take(folder, self.leave_out)
         digest = snapshot.digest
+        head, branch, is_dirty = None, None, False
+        if (folder / ".git").exists():
+            # Only a tree's manifest says these, so a folder that git cannot read is still a revision.
+            with suppress(OrefvalError):
+                head, branch, is_dirty = Repository.at(folder).state()
         return Revision(
             spec=spec,
             kind="folder",
@@ -49,4 +55,8 @@ class Resolver:
             description=f"files {digest[:12]} in {snapshot.root}",
             content=f"folder {digest}",
             lay_out=snapshot.copy_to,
+            paths=[entry.path for entry in snapshot.entries if entry.kind != "folder"],
+            branch=branch,
+            head=head,
+            is_dirty=is_dirty,
         )

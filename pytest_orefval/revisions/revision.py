@@ -37,7 +37,12 @@ class Revision:
     """The same for two revisions only if they lay out the same files."""
     lay_out: Callable[[Path], None]
     """Put the files into a new folder."""
+    paths: Sequence[str] = ()
+    """Its files, where they are known before it is laid out."""
     branch: str | None = None
+    head: str | None = None
+    """For a folder that is a git checkout: its commit."""
+    is_dirty: bool = False
     warnings: tuple[str, ...] = ()
 
 

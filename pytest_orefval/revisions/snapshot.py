@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import OUTPUT_MARK, explaining_os_errors, identity
+from pytest_orefval.files import explaining_os_errors, identity
+from pytest_orefval.marks import looks_like_output
 from pytest_orefval.revisions.links import way_into
 
 # Version control, and what tools leave behind. A stale product could stand in for the revision's own code.
@@ -55,6 +56,8 @@ class Snapshot:
         with explaining_os_errors(f"read {root}"):
             root = root.resolve()
             skipped = {identity(path) for path in leave_out if path.exists()} - {identity(root)}
+            # `> run.txt` grows while we read, and is nobody's source.
+            skipped |= {(stream.st_dev, stream.st_ino) for stream in map(os.fstat, (1, 2))}
             return cls(root, tuple(_Scan(root, skipped, replaced).entries(root, {identity(root)})))
 
     @property
@@ -72,7 +75,7 @@ class Snapshot:
                 copy.symlink_to(content)
             else:
                 shutil.copy2(self.root / path, copy)
-                if _hash_file(copy) != content:
+                if hash_file(copy) != content:
                     raise OrefvalError(f"{self.root / path} changed while it was being copied. Run again.")
                 if dated is not None:
                     os.utime(copy, (dated, dated))
@@ -102,7 +105,7 @@ class _Scan:
                 continue
             if stat.S_ISREG(status.st_mode):
                 kind: Literal["program", "file"] = "program" if status.st_mode & stat.S_IXUSR else "file"
-                yield _Entry(relative, kind, _hash_file(path))
+                yield _Entry(relative, kind, hash_file(path))
             elif stat.S_ISDIR(status.st_mode) and itself not in around and not _is_generated(path):
                 yield _Entry(relative, "folder")
                 yield from self.entries(path, around | {itself})
@@ -115,9 +118,9 @@ class _Scan:
 
 
 def _is_generated(folder: Path) -> bool:
-    return any((folder / mark).exists() for mark in ("pyvenv.cfg", OUTPUT_MARK))
+    return (folder / "pyvenv.cfg").exists() or looks_like_output(folder)
 
 
-def _hash_file(path: Path) -> str:
+def hash_file(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

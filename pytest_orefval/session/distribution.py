@@ -9,8 +9,10 @@ import pytest
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.options import WORKER_INPUT_KEY
+from pytest_orefval.session.job import Job
 from pytest_orefval.session.judging import Setup
-from pytest_orefval.session.lanes import Assignment, Lane, cut_into_lanes
+from pytest_orefval.session.lanes import Assignment, Lane
+from pytest_orefval.session.off_limits import folders_off_limits
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
 from pytest_orefval.session.xdist_private import Workers, is_stop_signal
@@ -23,14 +25,21 @@ class Distribution:
         self._lanes: list[Lane] = []
         self._scheduler = ZoneScheduler(self._lanes, self, fail)
         self._is_stopped = False
-        self.setup: Setup | None = None
-        self.off_limits: list[bytes] = []
         self.jobs = 0
 
     def open(self) -> None:
         if self._config.getoption("dist") == "each":
             raise OrefvalError("--dist=each would replay every record in every worker. Leave it out.")
         self.jobs = self._workers.open()
+
+    def hand_over(self, job: Job, setup: Setup | None, lanes: list[Lane]) -> None:
+        self._job, self._setup = job, setup
+        self._lanes += lanes
+        config = self._config
+        # Ordinary tests run side by side only if the user asked for that, and for no grouping of them.
+        asked = JOBS_WERE_DEFAULTED not in config.stash and config.getoption("dist") in ("load", "worksteal")
+        for lane in lanes:
+            lane.can_be_shared = asked or lane.zone is not None
 
     @property
     def is_stopping(self) -> bool:
@@ -48,19 +57,18 @@ class Distribution:
         self._workers.hold_back(specs)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_xdist_make_scheduler(self, config: pytest.Config) -> ZoneScheduler:
-        # Ordinary tests run side by side only if the user asked for that, and for no grouping of them.
-        share = JOBS_WERE_DEFAULTED not in config.stash and config.getoption("dist") in ("load", "worksteal")
-        self._lanes += cut_into_lanes(self._session.items, share_ordinary_tests=share)
+    def pytest_xdist_make_scheduler(self) -> ZoneScheduler:
         self._scheduler.fill_jobs()
         return self._scheduler
 
     def pytest_configure_node(self, node: Any) -> None:
         lane = self._lanes[self._workers.lane_number(node)]
         arguments = [] if lane.zone else list(map(os.fsencode, self._config.args))
-        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(
-            Assignment(self.setup, lane.records, arguments, self.off_limits)
+        share = self._job.share_of(lane.records, lane.batches)
+        assignment = Assignment(
+            self._setup, lane.records, share, arguments, folders_off_limits(self._job.settings)
         )
+        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(assignment)
         self._scheduler.assign(node, lane)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:

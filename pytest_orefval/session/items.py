@@ -9,14 +9,14 @@ import pytest
 
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.session.judging import Judge, Judgement, Setup
+from pytest_orefval.session.judging import Judge, Replayed, Setup, Share
 from pytest_orefval.text import printable, printable_lines, shorten
 
 ROOT_ID = "orefval"
 
 _REPORT_ATTRIBUTE = "orefval_finding"
 
-Finding = Judgement | str
+Finding = Replayed | str
 """A record's judgement, or the message of the safety rail that it broke."""
 
 _decode_finding = msgspec.msgpack.Decoder(Finding).decode
@@ -45,13 +45,13 @@ class RecordItem(pytest.Item):
         judge = self.config.stash[_RECORD_ITEMS].judge
         assert judge is not None
         try:
-            self.finding = judgement = judge.judge(self.record)
+            self.finding = replayed = judge.judge(self.record)
         except OrefvalError as broken_rail:
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
             raise RecordFailedError("not compared: the run was stopped") from None
-        if not judgement.outcome.passed:
-            raise RecordFailedError(judgement.message)
+        if not replayed.judgement.outcome.passed:
+            raise RecordFailedError(replayed.judgement.message)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         # A traceback says nothing here, and takes a hundred times as long to make.
@@ -98,8 +98,8 @@ class RecordItems:
         config.stash[_RECORD_ITEMS] = self
         config.pluginmanager.register(self, "orefval-items")
 
-    def replay_with(self, setup: Setup) -> None:
-        self.judge = Judge(setup)
+    def replay_with(self, setup: Setup, share: Share) -> None:
+        self.judge = Judge(setup, share)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(

@@ -1,22 +1,21 @@
-"""One record through both sides to its outcome. This is what runs in each xdist worker."""
+"""Records through each side to their findings. This is what runs in each xdist worker."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
-import orjson
 
 from pytest_orefval.compare import masks
-from pytest_orefval.compare.exact import Comparison, compare
-from pytest_orefval.compare.values import UnreadableError
 from pytest_orefval.corpus.records import Record, load
-from pytest_orefval.replay.engine import Answer, Declaration, Engine, Input, Side
-from pytest_orefval.replay.protocol_engine import ProtocolEngine, require_same_keys
-from pytest_orefval.report.examples import describe_answer
-from pytest_orefval.report.mismatches import encode_mismatch
-from pytest_orefval.report.result import Outcome
-from pytest_orefval.text import first_of, shorten
+from pytest_orefval.replay.engine import Engine, Input, Side
+from pytest_orefval.replay.engines import open_engine
+from pytest_orefval.report.judgement import Judgement, Said, judge
+from pytest_orefval.report.trees.envelope import enveloped, said_in
+from pytest_orefval.report.trees.manifest import Hashes
+from pytest_orefval.report.trees.writer import short_hash
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -24,99 +23,104 @@ class Setup(msgspec.Struct, frozen=True):
 
     corpus: bytes
     sides: list[Side]
-    declarations: list[Declaration]
     timeout: float
+    trees: list[bytes] = []
+    """A folder for each side, or none."""
+    strip: bool = False
+
+    @property
+    def masks(self) -> dict[str, list[str]]:
+        return masks.in_force(self.sides[0].nondeterministic_keys, self.sides[-1].nondeterministic_keys)
 
 
-class Judgement(msgspec.Struct, frozen=True, array_like=True):
-    outcome: Outcome
-    message: str = ""
-    """Why the record did not pass."""
-    mismatch: bytes = b""
-    """Its entry for the mismatch file."""
+class Share(msgspec.Struct, frozen=True):
+    """What a process must know of its records, beyond each one itself."""
+
+    batches: list[list[Record]] = []
+    """Records that are replayed together. Any other goes alone."""
+    resumed: list[dict[str, Hashes]] = []
+    """For each tree, the envelopes that it already has."""
 
 
-def open_engine(side: Side, zone: str, timeout: float) -> Engine:
-    return ProtocolEngine(side, zone, timeout)
+class Replayed(msgspec.Struct, frozen=True, array_like=True):
+    judgement: Judgement
+    file: bytes = b""
+    record_hash: str = ""
+    envelopes: list[bytes | None] = []
+    """For each tree. None where it has the envelope already."""
+
+
+class _Heard(NamedTuple):
+    said: Said
+    envelope: bytes | None = None
 
 
 class Judge:
-    """Keeps both sides' workers running for as long as records come from one zone."""
+    """Keeps each side's worker running for as long as records come from one zone."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, setup: Setup, share: Share) -> None:
+        self._setup, self._resumed, self._masks = setup, share.resumed, setup.masks
         self._corpus = Path(os.fsdecode(setup.corpus))
-        self._masks = masks.in_force(*(declared.nondeterministic_keys for declared in setup.declarations))
+        self._batch_of = {record: batch for batch in share.batches for record in batch}
+        self._ahead: dict[Record, Replayed] = {}
         self._zone: str | None = None
         self._engines: list[Engine] = []
         self._open = ExitStack()
 
-    def judge(self, record: Record) -> Judgement:
+    def judge(self, record: Record) -> Replayed:
         """Raises OrefvalError when a safety rail breaks."""
-        engines = self._engines_for(record.timezone)
-        batch = [Input(record, load(self._corpus, record))]
-        answers = [engine.replay(batch)[0] for engine in engines]
-        return judge_answers(record, answers, self._masks.get(record.function, []))
+        if record not in self._ahead:
+            batch = self._batch_of.get(record, [record])
+            rest = batch[batch.index(record) :]
+            self._ahead.update(zip(rest, self._replay(rest), strict=True))
+        return self._ahead.pop(record)
 
     def close(self) -> None:
         self._zone, self._engines = None, []
         self._open.close()
 
+    def _replay(self, records: Sequence[Record]) -> Iterable[Replayed]:
+        batch = [Input(record, load(self._corpus, record)) for record in records]
+        hashes = [short_hash(content) if self._setup.trees else "" for _, content in batch]
+        engines = self._engines_for(records[0].timezone)
+        by_side = [self._hear(side, engine, batch, hashes) for side, engine in enumerate(engines)]
+        for record, record_hash, *heard in zip(records, hashes, *by_side, strict=True):
+            masked = self._masks.get(record.function, [])
+            judgement = judge(record.path, record.function, record.timezone, [h.said for h in heard], masked)
+            if self._setup.trees:
+                yield Replayed(judgement, record.file, record_hash, [h.envelope for h in heard])
+            else:
+                yield Replayed(judgement)
+
+    def _hear(self, side: int, engine: Engine, batch: list[Input], hashes: list[str]) -> list[_Heard]:
+        known = [
+            self._from_tree(side, given.record, hashed) for given, hashed in zip(batch, hashes, strict=True)
+        ]
+        asked = [given for given, heard in zip(batch, known, strict=True) if heard is None]
+        fresh = []
+        for (record, content), answer in zip(asked, engine.replay(asked) if asked else (), strict=True):
+            said = Said(answer.status, answer.body)
+            stripped = self._masks.get(record.function, []) if self._setup.strip else None
+            fresh.append(
+                _Heard(*enveloped(content, said, answer.seconds, stripped))
+                if self._setup.trees
+                else _Heard(said)
+            )
+        remaining = iter(fresh)
+        return [heard or next(remaining) for heard in known]
+
+    def _from_tree(self, side: int, record: Record, record_hash: str) -> _Heard | None:
+        hashes = self._resumed[side].get(record.path) if self._resumed else None
+        if hashes is not None and hashes.record == record_hash:
+            with suppress(OSError):
+                envelope = Path(os.fsdecode(self._setup.trees[side]), os.fsdecode(record.file)).read_bytes()
+                if short_hash(envelope) == hashes.envelope:
+                    return _Heard(said_in(envelope))
+        return None
+
     def _engines_for(self, zone: str) -> list[Engine]:
         if zone != self._zone:
             self.close()
-            for side, declared in zip(self._setup.sides, self._setup.declarations, strict=True):
-                engine = open_engine(side, zone, self._setup.timeout)
-                self._open.callback(engine.close)
-                require_same_keys(side, zone, declared, engine.declaration())
-                self._engines.append(engine)
-            self._zone = zone
+            engines = (open_engine(side, zone, self._setup.timeout) for side in self._setup.sides)
+            self._zone, self._engines = zone, [self._open.enter_context(closing(each)) for each in engines]
         return self._engines
-
-
-def judge_answers(record: Record, answers: list[Answer], masked: list[str]) -> Judgement:
-    a, b = answers
-    comparison = Comparison()
-    if a.status == b.status == "ok" and a.body != b.body:
-        try:
-            comparison = compare(a.body, b.body, masked)
-        except UnreadableError as error:
-            answers = _blame(answers, error)
-    outcome = Outcome(
-        record.path,
-        record.function,
-        record.timezone,
-        tuple(answer.status for answer in answers),
-        tuple(comparison.keys),
-        comparison.respelled,
-    )
-    if outcome.passed:
-        return Judgement(outcome)
-    if outcome.failed:
-        message = "\n".join(
-            f"{letter}: {describe_answer(answer.status, answer.body)}"
-            for letter, answer in zip("AB", answers, strict=True)
-            if answer.status != "ok"
-        )
-    else:
-        message = f"A and B differ in {first_of([shorten(key, 80) for key in outcome.keys], 12)}"
-    return Judgement(outcome, message, encode_mismatch(outcome, [answer.body for answer in answers]))
-
-
-def _blame(answers: list[Answer], error: UnreadableError) -> list[Answer]:
-    """Turn the output that cannot be compared into a failure. If it takes both to show the fault, both."""
-
-    def is_unreadable(answer: Answer) -> bool:
-        try:
-            compare(answer.body, answer.body)
-        except UnreadableError:
-            return True
-        return False
-
-    def garbled(answer: Answer) -> Answer:
-        message = f"the output cannot be compared: {error}"
-        details = {"errorType": "garbled", "message": message, "outputText": answer.body.decode()}
-        return Answer("garbled", orjson.dumps(details), answer.seconds)
-
-    at_fault = [answer for answer in answers if is_unreadable(answer)] or answers
-    return [garbled(answer) if answer in at_fault else answer for answer in answers]

@@ -24,7 +24,7 @@ class LaneWorker:
             items = RecordItems(config)
             items.records = assignment.records
             if assignment.setup is not None:  # --setup-only replays nothing.
-                items.replay_with(assignment.setup)
+                items.replay_with(assignment.setup, assignment.share)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._collected.append(item)

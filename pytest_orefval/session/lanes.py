@@ -3,16 +3,19 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import msgspec
 import pytest
 
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.session.items import RecordItem
-from pytest_orefval.session.judging import Setup
+from pytest_orefval.session.judging import Setup, Share
 
 # A worker collects its whole lane, so this bounds its memory and the time it takes to start.
 MOST_RECORDS_IN_A_LANE = 20_000
+
+_BIGGEST_BATCH, _SMALLEST_BATCH, _BATCH_WHEN_STOPPING_EARLY = 320, 64, 16
 
 
 class Assignment(msgspec.Struct):
@@ -20,6 +23,7 @@ class Assignment(msgspec.Struct):
 
     setup: Setup | None
     records: list[Record]
+    share: Share
     arguments: list[bytes]
     """The paths of ordinary tests."""
     off_limits: list[bytes]
@@ -34,15 +38,21 @@ class Lane:
     records: list[Record] = field(default_factory=list)
     pending: deque[int] = field(default_factory=deque)
     """Positions in `ids` that no worker has yet."""
+    batch_ends: list[int] = field(default_factory=list)
+    """Where its batches end, if its records are replayed in batches."""
     finished: int = 0
     seconds: float = 0.0
+
+    @property
+    def batches(self) -> list[list[Record]]:
+        return [self.records[start:end] for start, end in pairwise([0, *self.batch_ends])]
 
     @property
     def seconds_each(self) -> float | None:
         return self.seconds / self.finished if self.finished else None
 
 
-def cut_into_lanes(items: Sequence[pytest.Item], *, share_ordinary_tests: bool) -> list[Lane]:
+def cut_into_lanes(items: Sequence[pytest.Item]) -> list[Lane]:
     """In the order of their first items, which --ff and the like have chosen."""
     lanes: list[Lane] = []
     filling: dict[str | None, Lane] = {}
@@ -50,10 +60,22 @@ def cut_into_lanes(items: Sequence[pytest.Item], *, share_ordinary_tests: bool) 
         zone = item.record.timezone if isinstance(item, RecordItem) else None
         lane = filling.get(zone)
         if lane is None or len(lane.records) == MOST_RECORDS_IN_A_LANE:
-            lane = filling[zone] = Lane(zone, can_be_shared=zone is not None or share_ordinary_tests)
+            lane = filling[zone] = Lane(zone)
             lanes.append(lane)
         lane.pending.append(len(lane.ids))
         lane.ids.append(item.nodeid)
         if isinstance(item, RecordItem):
             lane.records.append(item.record)
     return lanes
+
+
+def cut_into_batches(lanes: Sequence[Lane], jobs: int, *, stops_early: bool) -> None:
+    """Big batches spread a program's start over many records. Small last ones let all jobs end together."""
+    most = _BATCH_WHEN_STOPPING_EARLY if stops_early else _BIGGEST_BATCH
+    least = min(_SMALLEST_BATCH, most, 1 + sum(len(lane.records) for lane in lanes) // (2 * jobs))
+    for lane in lanes:
+        end = 0
+        while left := len(lane.records) - end:
+            size = min(max(left // jobs, least), most)
+            end += left if left < size + least // 2 else size
+            lane.batch_ends.append(end)

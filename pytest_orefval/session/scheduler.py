@@ -1,5 +1,6 @@
 """An xdist scheduler that starts a worker for each lane as jobs come free."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -42,6 +43,13 @@ class _Worker:
     indices: list[int] | None = None
     """For each position in the lane, the index in this worker's own collection."""
     queued: deque[int] = field(default_factory=deque)
+    last_batch: int = 0
+    """Its size."""
+
+    def take(self, most: int) -> list[int]:
+        positions = [self.lane.pending.popleft() for _ in range(min(most, len(self.lane.pending)))]
+        self.queued.extend(positions)
+        return positions
 
 
 class ZoneScheduler:
@@ -133,22 +141,32 @@ class ZoneScheduler:
             return
         assert worker.indices is not None
         lane = worker.lane
-        wanted = _LEAST_QUEUED
-        if lane.seconds_each is not None:
-            fair_share = len(lane.pending) // (2 * self._pool.jobs)
-            for_a_while = int(_SECONDS_QUEUED / max(lane.seconds_each, 1e-6))
-            wanted = max(wanted, min(fair_share, for_a_while, _MOST_QUEUED))
-        if len(worker.queued) <= wanted // 2:
-            positions = [
-                lane.pending.popleft() for _ in range(min(wanted - len(worker.queued), len(lane.pending)))
-            ]
-            worker.queued.extend(positions)
+        positions = self._next_batch(worker) if lane.batch_ends else self._top_up(worker)
+        if positions:
             try:
                 node.send_runtest_some([worker.indices[position] for position in positions])
             except OSError:
                 return  # It has died. xdist will say so next, and its queue goes back to the lane.
         if not lane.pending:
             node.shutdown()
+
+    def _top_up(self, worker: _Worker) -> list[int]:
+        lane, wanted = worker.lane, _LEAST_QUEUED
+        if lane.seconds_each is not None:
+            fair_share = len(lane.pending) // (2 * self._pool.jobs)
+            for_a_while = int(_SECONDS_QUEUED / max(lane.seconds_each, 1e-6))
+            wanted = max(wanted, min(fair_share, for_a_while, _MOST_QUEUED))
+        return worker.take(wanted - len(worker.queued)) if len(worker.queued) <= wanted // 2 else []
+
+    def _next_batch(self, worker: _Worker) -> list[int]:
+        """A batch's first item does all of its work, so the next is sent when that one is done."""
+        lane, positions = worker.lane, []
+        while lane.pending and (len(worker.queued) < _LEAST_QUEUED or len(worker.queued) < worker.last_batch):
+            first = lane.pending[0]
+            batch = worker.take(lane.batch_ends[bisect_right(lane.batch_ends, first)] - first)
+            worker.last_batch = len(batch)
+            positions += batch
+        return positions
 
     def _lane_most_in_need(self) -> Lane | None:
         busy = [worker.lane for node, worker in self._workers.items() if not node.shutting_down]

@@ -32,7 +32,7 @@ def restart_if_rootdir_was_misled(config: pytest.Config) -> int | None:
     invocation = config.invocation_params
     if config.rootpath == invocation.dir:
         return None
-    flags = {option.flag for option in OPTIONS}
+    flags = {option.flag for option in OPTIONS if option.metavar}
     joined: list[str] = []
     for word in map(str, invocation.args):
         if joined and joined[-1] in flags and os.path.exists(invocation.dir / word):  # noqa: PTH110

@@ -51,9 +51,8 @@ def write_section(terminal: pytest.TerminalReporter | None, lines: Sequence[Line
 
 
 def with_verdict(job: Job, tally: Tally) -> Iterator[Line]:
-    yield from map(Line, summary_lines(job.result, tally, job.mismatches or (), job.settings.examples))
-    if tally.differing and job.settings.mismatch_file.exists():
-        yield Line(f"every mismatch, with both sides in full: {job.settings.mismatch_file}")
+    settings = job.settings
+    yield from map(Line, summary_lines(job.result, tally, job.findings, settings.examples, settings.trees))
     yield Line(verdict_line(job.result, tally), "green" if tally.verdict is Verdict.EQUIVALENT else "red")
 
 

@@ -79,7 +79,7 @@ def test_a_big_zone_is_cut_into_lanes(project, monkeypatch):
     project.records(5)
     monkeypatch.setattr(lanes, "MOST_RECORDS_IN_A_LANE", 2)
     items, _ = project.pytester.inline_genitems(*project.arguments())
-    assert [len(lane.records) for lane in lanes.cut_into_lanes(items, share_ordinary_tests=True)] == [2, 2, 1]
+    assert [len(lane.records) for lane in lanes.cut_into_lanes(items)] == [2, 2, 1]
 
 
 def test_ordinary_tests_share_a_worker_unless_the_user_asked_for_jobs(project):

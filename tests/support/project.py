@@ -10,6 +10,9 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import psutil
+from click.testing import CliRunner
+
+from pytest_orefval.cli import main
 
 CHICAGO, BERLIN, KOLKATA = "America/Chicago", "Europe/Berlin", "Asia/Kolkata"
 CLOCK = 1736942400  # noon UTC, in January
@@ -78,8 +81,8 @@ def is_running(pid):
 
 
 class Run:
-    def __init__(self, code, text):
-        self.code, self.text = code, text
+    def __init__(self, code, text, stdout=None, stderr=None):
+        self.code, self.text, self.stdout, self.stderr = code, text, stdout, stderr
 
     def __repr__(self):
         return f"exit {self.code}:\n{self.text}"
@@ -155,11 +158,11 @@ class Project:
                 f"{function}-{zone.split('/')[-1].lower()}-{number:02}.json", zone, function, **payload
             )
 
-    def use_puppet(self):
+    def use_puppet(self, option="--orefval-worker"):
         """Run with a worker that does to each side what the record tells it. See puppet.py."""
         self.commit("dev", {"side": "A"})
         self.commit("same", {"side": "B"})
-        return f'--orefval-worker="{sys.executable}" "{STAND_INS / "puppet.py"}"'
+        return f'{option}="{sys.executable}" "{STAND_INS / "puppet.py"}"'
 
     def arguments(self, *more, a="dev", b="same"):
         sides = [f"--orefval-{side}={spec}" for side, spec in (("a", a), ("b", b)) if spec is not None]
@@ -171,6 +174,19 @@ class Project:
 
     def compare_in_workers(self, *more, **sides):
         return _run(self.pytester.runpytest_subprocess(*self.arguments(*more, **sides), timeout=240))
+
+    def orefval(self, command, *more):
+        """The `orefval` command in this process, with one job."""
+        one_job = ["--jobs=1"] if command in ("run", "compare") else []
+        result = CliRunner().invoke(main, self._command(command, *one_job, *more), catch_exceptions=False)
+        return Run(result.exit_code, result.output, result.stdout_bytes, result.stderr)
+
+    def start_orefval(self, *arguments):
+        return start([Path(sys.executable).with_name("orefval"), *self._command(*arguments)], self.root)
+
+    def _command(self, command, *more):
+        cache = [] if command in ("diff", "merge") else [f"--cache={self.cache}"]
+        return [command, *cache, *map(str, more)]
 
     def start(self, *more, **sides):
         command = [sys.executable, "-m", "pytest", *self.arguments(*more, **sides)]

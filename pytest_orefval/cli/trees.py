@@ -1,0 +1,46 @@
+"""Commands that read what earlier runs wrote."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pytest_orefval.cli import flags as shared
+from pytest_orefval.cli.printing import print_comparison
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import lies_in
+
+
+@click.command()
+@click.argument("tree_a", type=click.Path(path_type=Path))
+@click.argument("tree_b", type=click.Path(path_type=Path))
+@click.option(
+    "--output", type=click.Path(dir_okay=False, path_type=Path), help="write every mismatch to this file"
+)
+@click.option("--examples", default=3, type=click.IntRange(min=0), help="mismatches to print (default: 3)")
+@shared.talk_options()
+def diff(tree_a: Path, tree_b: Path, output: Path | None, examples: int, **flags: Any) -> None:
+    """Compare two output trees, ours or oref-validator's.
+
+    Exits 0 if they are equivalent, 1 on a mismatch or a failed record, and 2 otherwise.
+    """
+    from pytest_orefval.corpus.records import is_record_file
+    from pytest_orefval.report.findings import Findings
+    from pytest_orefval.report.result import Tally
+    from pytest_orefval.report.trees.diff import TreeDiff
+    from pytest_orefval.revisions.revision import file_safe_names
+
+    if output and (lies_in(output, tree_a) or lies_in(output, tree_b) or is_record_file(output)):
+        raise OrefvalError(f"--output would write to {output}, which is an input. Name another file.")
+    trees = TreeDiff(tree_a, tree_b, file_safe_names([tree.resolve().name for tree in (tree_a, tree_b)]))
+    with closing(Findings(trees.result, None)) as findings:
+        for judgement in trees.judgements():
+            findings.add(judgement)
+            if shared.verbosity(flags) == "verbose":
+                click.echo(judgement.outcome.describe(), err=True)
+        if output:
+            findings.save_mismatches(output)
+        tally = Tally.of(trees.result)
+        print_comparison(trees.result, tally, findings, examples)
+    raise SystemExit(tally.verdict.exit_code)

@@ -1,0 +1,37 @@
+"""Telling whether a side's worker is still the same program."""
+
+import hashlib
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+
+from pytest_orefval.processes import environment
+from pytest_orefval.replay.engine import Side
+from pytest_orefval.resources import WORKERS
+from pytest_orefval.revisions.snapshot import Snapshot, hash_file
+
+
+def worker_fingerprint(side: Side) -> str:
+    """Changes with the command, the variables and files that it names, and our own worker sources."""
+    command = Template(side.worker).safe_substitute(environment(**side.variables))
+    files = [hash_file(file) for file in _named_files(command, Path(side.cwd))]
+    return hashlib.sha256(ascii((command, files, Snapshot.take(WORKERS).digest)).encode()).hexdigest()
+
+
+def _named_files(command: str, cwd: Path) -> Iterator[Path]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        words = command.split()
+    for word in words:
+        name = os.path.expanduser(word.rpartition("=")[2])  # noqa: PTH111
+        # os.path, because a word may be too long for a name, and Path would raise.
+        if os.path.isfile(cwd / name):  # noqa: PTH113
+            yield cwd / name
+        elif program := shutil.which(name):
+            yield Path(program)

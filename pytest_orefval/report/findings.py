@@ -1,0 +1,64 @@
+"""Gathering judgements into a result and a mismatch file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.report.judgement import Judgement
+from pytest_orefval.report.mismatches import Mismatch, MismatchSpool, is_mismatch_file
+from pytest_orefval.report.output_folder import open_output_folder
+from pytest_orefval.report.result import Result, Tally, Verdict
+
+_MOST_MESSAGES_KEPT = 100
+
+
+def report_file(folder: Path, kind: str, names: list[str]) -> Path:
+    return folder / f"{kind}-{'-vs-'.join(names)}.json"
+
+
+class Findings:
+    def __init__(self, result: Result, folder: Path | None) -> None:
+        """With no folder, nothing is saved."""
+        self.result, self._folder = result, folder
+        self.messages: list[tuple[str, str]] = []
+        """The first records that did not pass, and why."""
+        self.mismatch_file: Path | None = None
+        """Once it is written."""
+        with explaining_os_errors("use the output folder"):
+            if folder is not None:
+                open_output_folder(folder)
+            self._spool = MismatchSpool(folder)
+
+    def add(self, judgement: Judgement) -> None:
+        path = judgement.outcome.path
+        self.result.outcomes.append(judgement.outcome)
+        if judgement.message and len(self.messages) < _MOST_MESSAGES_KEPT:
+            self.messages.append((path, judgement.message))
+        if judgement.mismatch:
+            with explaining_os_errors(f"keep the mismatch of {path}"):
+                self._spool.add(path, judgement.mismatch)
+
+    def mismatches(self) -> Iterator[Mismatch]:
+        return iter(self._spool)
+
+    def save(self) -> None:
+        if self._folder is None:
+            return
+        names = [side.name for side in self.result.sides]
+        self.save_mismatches(report_file(self._folder, "mismatches", names))
+        with explaining_os_errors(f"write the result in {self._folder}"):
+            self.result.save(report_file(self._folder, "result", names))
+
+    def save_mismatches(self, file: Path) -> None:
+        """A run that is merely incomplete keeps the last one's."""
+        verdict = Tally.of(self.result).verdict
+        with explaining_os_errors(f"write {file}"):
+            if verdict is Verdict.DIFFERENT:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                self._spool.save(file, self.result)
+                self.mismatch_file = file
+            elif verdict is Verdict.EQUIVALENT and is_mismatch_file(file):
+                file.unlink()
+
+    def close(self) -> None:
+        self._spool.close()

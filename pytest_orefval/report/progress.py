@@ -1,0 +1,45 @@
+"""How far a run has come: a bar on a terminal, and a line now and then in a log."""
+
+import time
+from typing import TextIO
+
+from tqdm import tqdm
+
+_SECONDS_BETWEEN_LINES = 15.0
+
+
+class Progress:
+    def __init__(self, total: int, stream: TextIO) -> None:
+        self._total, self._stream = total, stream
+        self._done = self._failed = 0
+        self._started = self._shown = time.monotonic()
+        self._bar = None
+        if stream.isatty():
+            self._bar = tqdm(total=total, file=stream, unit=" records", smoothing=0.02, dynamic_ncols=True)
+
+    def advance(self, *, failed: bool) -> None:
+        self._done += 1
+        self._failed += failed
+        if self._bar is not None:
+            if failed:
+                self._bar.set_postfix_str(f"{self._failed} failed", refresh=False)
+            self._bar.update()
+        elif time.monotonic() - self._shown >= _SECONDS_BETWEEN_LINES:
+            self._show()
+
+    def write(self, line: str) -> None:
+        tqdm.write(line, file=self._stream)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        else:
+            self._show()
+
+    def _show(self) -> None:
+        self._shown = time.monotonic()
+        rate = self._done / max(self._shown - self._started, 1e-3)
+        waiting = self._total - self._done
+        left = f", {tqdm.format_interval(waiting / rate)} left" if waiting and rate else ""
+        line = f"{self._done}/{self._total} records, {self._failed} failed, {rate:.0f} a second{left}"
+        print(line, file=self._stream, flush=True)
