@@ -62,7 +62,9 @@ class Snapshot:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(ascii([tuple(entry) for entry in self.entries]).encode()).hexdigest()
+        """As in git, an empty folder is no content."""
+        files = [tuple(entry) for entry in self.entries if entry.kind != "folder"]
+        return hashlib.sha256(ascii(files).encode()).hexdigest()
 
     def copy_to(self, folder: Path, *, dated: float | None = None) -> None:
         """Files keep their dates, so that `make` judges the copy as it would the original, or get `dated`."""
