@@ -16,6 +16,11 @@ from pytest_orefval.errors import OrefvalError
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all. A link in its place is replaced, not followed."""
+    if path.exists() and not path.is_file():
+        # Such as /dev/null or a pipe, which a regular file must not replace.
+        with path.open("wb") as special:
+            yield special
+        return
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as stream:

@@ -1,8 +1,9 @@
-"""Child processes that cannot outlive us."""
+"""Child processes that cannot outlive us. The guard runs this file, so it imports nothing of ours."""
 
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from types import TracebackType
 from typing import IO, Self
 
 # The second read ends when our end of the pipe closes, which happens however we die, `kill -9` included.
-_GUARD = 'read group || exit; read _; kill -s KILL -- "-$group"'
+_GUARD = 'read leader || exit; read _; exec "$0" -I -S "$1" "$leader"'
 
 # A git hook exports these, and they would point every git command at the user's own checkout.
 _GIT_LOCATION_VARIABLES = frozenset(
@@ -48,6 +49,26 @@ def describe_exit(code: int) -> str:
     return f"exited with code {code}"
 
 
+def _kill_session(leader: int) -> None:
+    """Not just its group: Swift's Process, for one, starts each child in a group of its own."""
+    # macOS answers EPERM for a group that holds only zombies.
+    gone = (ProcessLookupError, PermissionError)
+    with suppress(*gone):
+        os.killpg(leader, signal.SIGKILL)
+    for pid in _all_processes():
+        with suppress(*gone):
+            if os.getsid(pid) == leader:
+                os.killpg(os.getpgid(pid), signal.SIGKILL)
+
+
+def _all_processes() -> list[int]:
+    # Not psutil: installing it changes what `-n auto` means in every project's tests.
+    if Path("/proc/self").exists():
+        return [int(name) for name in os.listdir("/proc") if name.isdecimal()]  # noqa: PTH208
+    listing = subprocess.run(["/bin/ps", "-A", "-o", "pid="], capture_output=True, check=False)
+    return list(map(int, listing.stdout.split()))
+
+
 class ProcessGroup:
     """A command and everything that it starts, all killed when the group is closed or we die."""
 
@@ -62,7 +83,7 @@ class ProcessGroup:
         stderr: Stream,
     ) -> None:
         self._guard = subprocess.Popen(
-            shell(_GUARD),
+            [*shell(_GUARD), sys.executable, __file__],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -87,9 +108,7 @@ class ProcessGroup:
         self._guard.stdin.write(b"%d\n" % self.process.pid)
 
     def close(self) -> None:
-        # macOS answers EPERM for a group that holds only zombies.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        _kill_session(self.process.pid)
         self._guard.kill()
         with self._guard, self.process:
             pass  # Leaving the block closes their pipes and reaps them.
@@ -99,3 +118,7 @@ class ProcessGroup:
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         self.close()
+
+
+if __name__ == "__main__":
+    _kill_session(int(sys.argv[1]))

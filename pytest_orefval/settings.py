@@ -17,6 +17,7 @@ from pytest_orefval.revisions.revision import RevisionSpec, file_safe_names
 
 DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
+DEFAULT_OUTPUT = "output"
 DEFAULT_BUILD = "./build.sh"
 
 
@@ -107,7 +108,7 @@ def read_settings(
         project=project,
         repo=repo,
         corpus=options.path("input") or home / DEFAULT_CORPUS,
-        output=options.path("output") or home / "output",
+        output=options.path("output") or home / DEFAULT_OUTPUT,
         cache=options.path("cache") or user_cache_path("pytest-orefval"),
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),

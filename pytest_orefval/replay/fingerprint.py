@@ -18,6 +18,8 @@ def worker_fingerprint(side: Side) -> str:
     """Changes with the command, the variables and files that it names, and our own worker sources."""
     command = Template(side.worker).safe_substitute(environment(**side.variables))
     files = [hash_file(file) for file in _named_files(command, Path(side.cwd))]
+    if side.validator_repo:
+        files.append(hash_file(Path(side.argv[0])))
     return hashlib.sha256(ascii((command, files, Snapshot.take(WORKERS).digest)).encode()).hexdigest()
 
 

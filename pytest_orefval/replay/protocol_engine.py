@@ -107,7 +107,7 @@ class ProtocolEngine:
 def _describe(error: Exception, child: Child, timeout: float) -> tuple[Status, str]:
     ending = log_ending(child.last_log_lines())
     if isinstance(error, TimeoutError):
-        return "timeout", f"timed out: no answer within {timeout:g} s (--orefval-timeout). {ending}"
+        return "timeout", f"timed out: no answer within {timeout:g} s, the timeout. {ending}"
     if isinstance(error, CrashError):
         return "crash", f"crashed: it {error}. {ending}"
     return "garbled", f"sent a garbled reply: {error}. {ending}"

@@ -55,7 +55,7 @@ class _Ending:
 
     def describe(self, timeout: float) -> str:
         if self.code is None:
-            return f"timed out: no answer within {timeout:g} s (--orefval-timeout). {log_ending(self.log)}"
+            return f"timed out: no answer within {timeout:g} s, the timeout. {log_ending(self.log)}"
         return f"{describe_exit(self.code)}, with no result. {log_ending(self.log)}"
 
 
@@ -130,7 +130,7 @@ class ValidatorEngine:
             with ProcessGroup(
                 [*self._side.argv, *arguments],
                 cwd=Path(self._side.cwd),
-                env=environment(TZ=self._zone),
+                env=environment(TZ=self._zone, TMPDIR=str(outputs.parent)),
                 stdout=log,
                 stderr=subprocess.STDOUT,
             ) as group:

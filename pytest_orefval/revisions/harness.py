@@ -24,7 +24,10 @@ class Harness:
     def take(cls, folder: Path, repo: Path | None, leave_out: Collection[Path]) -> "Harness":
         if not folder.is_dir():
             raise OrefvalError(f"the harness {folder} is not a folder. Check --orefval-harness.")
-        repo = repo or folder / "Trio"
+        original = repo
+        # A build in a folder that has a Trio/ compiles that, so the revision goes there from any repository.
+        if repo is None or os.path.lexists(folder / "Trio"):
+            repo = folder / "Trio"
         # Only the parent is resolved: the repository's place may hold a link to it.
         place = repo.parent.resolve() / repo.name
         if folder.resolve() not in place.parents:
@@ -33,7 +36,7 @@ class Harness:
                 "Check --orefval-harness and --orefval-repo."
             )
         leftovers = list(filter(looks_like_leftover, folder.iterdir()))
-        leave_out = [*leave_out, repo, *leftovers, *_ignored_by_git(folder)]
+        leave_out = [*leave_out, repo, original or repo, *leftovers, *_ignored_by_git(folder)]
         snapshot = Snapshot.take(folder, leave_out, Replaced(repo, place))
         return cls(snapshot, place.relative_to(snapshot.root))
 

@@ -124,12 +124,14 @@ class Controller(ABC):
         if self._distribution:
             self._distribution.open()
         setup: Setup | None = None
-        lanes = cut_into_lanes(self._session.items)
         if job.result.planned and not self._is_dry_run:
             setup = job.prepare(self._announce)
-            if any(side.wants_batches for side in setup.sides):
-                cut_into_batches(lanes, self._jobs, stops_early=bool(self._config.getoption("maxfail")))
             self._replay_begins(len(job.result.planned))
+        batching = [side.wants_batches for side in setup.sides] if setup else [False]
+        # oref-validator starts a process for each zone itself, and ours on top would only add time.
+        lanes = cut_into_lanes(self._session.items, by_zone=not all(batching))
+        if any(batching):
+            cut_into_batches(lanes, self._jobs, stops_early=bool(self._config.getoption("maxfail")))
         if self._distribution:
             self._distribution.hand_over(job, setup, lanes)
         elif setup is not None:

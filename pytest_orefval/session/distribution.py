@@ -39,7 +39,7 @@ class Distribution:
         # Ordinary tests run side by side only if the user asked for that, and for no grouping of them.
         asked = JOBS_WERE_DEFAULTED not in config.stash and config.getoption("dist") in ("load", "worksteal")
         for lane in lanes:
-            lane.can_be_shared = asked or lane.zone is not None
+            lane.can_be_shared = asked or bool(lane.records)
 
     @property
     def is_stopping(self) -> bool:
@@ -63,7 +63,7 @@ class Distribution:
 
     def pytest_configure_node(self, node: Any) -> None:
         lane = self._lanes[self._workers.lane_number(node)]
-        arguments = [] if lane.zone else list(map(os.fsencode, self._config.args))
+        arguments = [] if lane.records else list(map(os.fsencode, self._config.args))
         share = self._job.share_of(lane.records, lane.batches)
         assignment = Assignment(
             self._setup, lane.records, share, arguments, folders_off_limits(self._job.settings)

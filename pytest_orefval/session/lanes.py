@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import msgspec
 import pytest
@@ -15,7 +15,7 @@ from pytest_orefval.session.judging import Setup, Share
 # A worker collects its whole lane, so this bounds its memory and the time it takes to start.
 MOST_RECORDS_IN_A_LANE = 20_000
 
-_BIGGEST_BATCH, _SMALLEST_BATCH, _BATCH_WHEN_STOPPING_EARLY = 320, 64, 16
+_BIGGEST_BATCH, _SMALLEST_BATCH, _BATCH_WHEN_STOPPING_EARLY = 400, 40, 16
 
 
 class Assignment(msgspec.Struct):
@@ -32,7 +32,7 @@ class Assignment(msgspec.Struct):
 @dataclass(eq=False)
 class Lane:
     zone: str | None
-    """None for ordinary tests, whose TZ is left alone."""
+    """None where TZ is left alone, as for ordinary tests."""
     can_be_shared: bool = True
     ids: list[str] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
@@ -52,20 +52,21 @@ class Lane:
         return self.seconds / self.finished if self.finished else None
 
 
-def cut_into_lanes(items: Sequence[pytest.Item]) -> list[Lane]:
+def cut_into_lanes(items: Sequence[pytest.Item], *, by_zone: bool = True) -> list[Lane]:
     """In the order of their first items, which --ff and the like have chosen."""
     lanes: list[Lane] = []
-    filling: dict[str | None, Lane] = {}
+    filling: dict[tuple[bool, str | None], Lane] = {}
     for item in items:
-        zone = item.record.timezone if isinstance(item, RecordItem) else None
-        lane = filling.get(zone)
+        record = item.record if isinstance(item, RecordItem) else None
+        zone = record.timezone if record and by_zone else None
+        lane = filling.get((record is None, zone))
         if lane is None or len(lane.records) == MOST_RECORDS_IN_A_LANE:
-            lane = filling[zone] = Lane(zone)
+            lane = filling[record is None, zone] = Lane(zone)
             lanes.append(lane)
         lane.pending.append(len(lane.ids))
         lane.ids.append(item.nodeid)
-        if isinstance(item, RecordItem):
-            lane.records.append(item.record)
+        if record:
+            lane.records.append(record)
     return lanes
 
 
@@ -75,7 +76,9 @@ def cut_into_batches(lanes: Sequence[Lane], jobs: int, *, stops_early: bool) -> 
     least = min(_SMALLEST_BATCH, most, 1 + sum(len(lane.records) for lane in lanes) // (2 * jobs))
     for lane in lanes:
         end = 0
-        while left := len(lane.records) - end:
-            size = min(max(left // jobs, least), most)
-            end += left if left < size + least // 2 else size
-            lane.batch_ends.append(end)
+        for _, of_one_zone in groupby(record.timezone for record in lane.records):
+            zone_end = end + len(list(of_one_zone))
+            while left := zone_end - end:
+                size = min(max((len(lane.records) - end) // (jobs + 1), least), most)
+                end += left if left < size + least // 2 else size
+                lane.batch_ends.append(end)

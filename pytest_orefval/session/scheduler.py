@@ -131,7 +131,7 @@ class ZoneScheduler:
             worker.lane.pending.extendleft(reversed(worker.queued))
             return running
         if (worker.queued or worker.indices is None) and not self._pool.is_stopping:
-            self._stop(f"the pytest worker for {worker.lane.zone or 'ordinary tests'} quit with work left.")
+            self._stop(f"the pytest worker for {worker.lane.ids[0]} and its like quit with work left.")
         self.fill_jobs()
         return None
 

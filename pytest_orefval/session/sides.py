@@ -16,7 +16,7 @@ from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.layouts import holds_bundles, holds_swift_algorithm
 from pytest_orefval.revisions.resolve import Resolver
 from pytest_orefval.revisions.revision import Revision
-from pytest_orefval.settings import DEFAULT_BUILD, DEFAULT_CORPUS, Settings
+from pytest_orefval.settings import DEFAULT_BUILD, DEFAULT_CORPUS, DEFAULT_OUTPUT, Settings
 from pytest_orefval.text import printable
 
 Announce = Callable[[str], None]
@@ -66,7 +66,11 @@ class Sides:
         harness = None
         if settings.harness and any(harnessed):
             # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
-            leave_out = (*self._never_copied, settings.harness / DEFAULT_CORPUS)
+            leave_out = (
+                *self._never_copied,
+                settings.harness / DEFAULT_CORPUS,
+                settings.harness / DEFAULT_OUTPUT,
+            )
             harness = Harness.take(settings.harness, settings.repo, leave_out)
         usual_build = DEFAULT_BUILD if settings.harness_is_implied else None
         recipes = [

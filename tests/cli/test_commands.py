@@ -118,7 +118,11 @@ def test_the_manifest_has_the_originals_keys_and_the_checkout_runs_as_it_stands(
         "buildConfiguration": None,
         "options": {"jobs": 1, "resume": False, "limit": 5, "functions": [], "timezones": []},
         "counts": {
-            "total": 2, "ok": 1, "error": 0, "decodeError": 1, "skipped": 1,
+            "total": 2,
+            "ok": 1,
+            "error": 0,
+            "decodeError": 1,
+            "skipped": 1,
             "byFunction": {
                 "determineBasal": {"ok": 1, "error": 0, "decodeError": 0},
                 "iob": {"ok": 0, "error": 0, "decodeError": 1},

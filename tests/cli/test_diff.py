@@ -84,7 +84,7 @@ def test_a_value_that_one_side_stripped_is_not_known_to_equal_null(project):
 
 @pytest.mark.parametrize(
     ("files", "total", "phrase"),
-    [(1, 2, "its manifest counts 2"), (2, 1, "some are stale"), (0, 0, "no record")],
+    [(1, 2, "its manifest counts 2"), (2, 1, "some may be stale"), (0, 0, "no record")],
 )
 def test_trees_that_agree_on_the_wrong_number_of_files_are_incomplete(project, files, total, phrase):
     for name in "ab":
@@ -112,3 +112,16 @@ def test_a_clean_diff_removes_only_a_mismatch_file_and_never_writes_into_a_tree(
     diff({"sub/y.json": envelope()}).equivalent(2)
     assert (project.root / "found.json").read_text() == "mine"
     project.orefval("diff", "a", "b", "--output=a/x.json").refused("is an input")
+
+
+def test_a_tree_that_oref_validator_resumed_may_hold_another_revisions_files(diff):
+    run = diff({"sub/y.json": envelope()}, counts={"total": 0, "skipped": 2}, options={"resume": True})
+    run.expect(2, "INCOMPLETE", "B was resumed by oref-validator")
+
+
+def test_edits_to_our_trees_and_to_their_records_are_named(project):
+    for tree_name, note in (("a", "first"), ("b", "second")):
+        project.record("x.json", note=note)
+        project.orefval("run", f"--output={tree_name}").expect(0, None)
+    (project.root / "b/x.json").write_bytes((project.root / "a/x.json").read_bytes() + b"\n")
+    project.orefval("diff", "a", "b").equivalent(1, "since b was written: x.json", "two runs: x.json")

@@ -149,6 +149,7 @@ def test_a_tree_is_not_emptied_if_it_is_a_link_or_holds_an_input(project, run):
     project.orefval(*run).expect(0, None)
     (project.root / "link").symlink_to("tree")
     project.orefval(*run, "--output=link").refused("is a link")
+    project.orefval(*run, "--output=link", "--resume").refused("is a link")
     corpus = project.corpus.rename(project.root / "tree/corpus")
     project.orefval(*run, f"--input={corpus}").refused(f"holds {corpus}")
     assert len(read_files(project.root / "tree")) == 11

@@ -1,7 +1,9 @@
 """In a folder like that of Trio's maintainers, with our stand-in for their oref-validator."""
 
 import json
+import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -49,7 +51,7 @@ def test_records_go_in_batches_and_each_exactly_once(project):
         project.record(f"{number}.json", function="meal", n=number)
     project.compare_in_workers("-n2", b="dev").equivalent(150)
     assert sorted(map(int, project.log("seen"))) == sorted([*range(150)] * 2)
-    assert len(runs(project)) <= 2 + 2 * 3
+    assert len(runs(project)) <= 2 + 2 * 4
 
 
 @pytest.mark.parametrize(("fault", "status"), [({"trap": True}, "crash"), ({"sleep": 600}, "timeout")])
@@ -127,5 +129,29 @@ def test_only_a_revision_with_nothing_but_javascript_goes_around_their_build(pro
 def test_output_sent_to_a_file_in_their_folder_costs_no_build(project):
     project.record("x.json")
     for _ in range(2):
-        project.compare_in_workers("-n0").equivalent(1)  # pytester sends it to `stdout` there.
+        with (project.root / "run.txt").open("a") as log:
+            subprocess.run(
+                [sys.executable, "-m", "pytest", "-n0", *project.arguments()], stdout=log, check=True
+            )
     assert len(project.log("builds")) == 2
+
+
+def test_a_revision_from_another_clone_still_goes_where_their_build_looks(project):
+    project.record("x.json", rate=1)
+    shutil.copytree(project.repo, project.root / "fork")
+    options = ("--orefval-repo=fork", "--orefval-harness=.", "--orefval-build=./build.sh")
+    project.compare(*options, b="doubled").different(0, 1)
+
+
+def test_resume_notices_that_the_same_recipe_made_another_program(project, monkeypatch):
+    project.record("x.json")
+    run = (
+        "run",
+        "--output=new/tree",
+        '--build=./build.sh && echo "#$FLAGS" >> .build/release/oref-validator',
+    )
+    for resume in ((), ("--resume",)):
+        project.orefval(*run, *resume).expect(0, None)
+    shutil.rmtree(project.cache)
+    monkeypatch.setenv("FLAGS", "-O")
+    project.orefval(*run, "--resume").refused("another worker")

@@ -32,7 +32,7 @@ def ok(output):
 
 
 def hang_with_a_child():
-    note("pids", subprocess.Popen(["sleep", "600"]).pid)
+    note("pids", subprocess.Popen(["sleep", "600"], process_group=0).pid)
     note("pids", os.getpid())
     time.sleep(600)
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_orefval.compare.exact import compare
@@ -15,6 +15,7 @@ from pytest_orefval.report.judgement import Judgement, Said, judge
 from pytest_orefval.report.result import Result, SideReport
 from pytest_orefval.report.trees.envelope import DURATION, STATUSES, compact
 from pytest_orefval.report.trees.manifest import Manifest, Provenance, read_manifest
+from pytest_orefval.report.trees.writer import short_hash
 from pytest_orefval.text import counted, display_path, first_of, printable
 
 MAX_ENVELOPE_BYTES = 65 * 2**20
@@ -25,6 +26,7 @@ class _Tree:
     folder: Path
     manifest: Manifest
     files: dict[str, Path]
+    edited: list[str] = field(default_factory=list)
 
     @classmethod
     def open(cls, folder: Path) -> "_Tree":
@@ -44,9 +46,9 @@ class _Tree:
             return f"{self.folder} has {counted(held, 'envelope')}, but its manifest counts {counts.total}"
         if ours and (strays := sorted(self.files.keys() - ours.records.keys())):
             return f"{self.folder} has files that its run did not write: {first_of(strays, 3)}"
-        # oref-validator leaves older files in place, and when resuming may count only the new ones.
-        if held > counts.total and not self.manifest.options.resume:
-            return f"{self.folder} has {held} envelopes, but its run wrote {counts.total}: some are stale"
+        # oref-validator leaves older files in place, whichever revision they came from.
+        if held > counts.total:
+            return f"{self.folder} has {held} envelopes, but its run wrote {counts.total}: some may be stale"
         return None
 
 
@@ -77,10 +79,15 @@ class TreeDiff:
         self._ignored = set.intersection(*(set(m.nondeterministic_envelope_keys) for m in manifests))
 
     def judgements(self) -> Iterator[Judgement]:
-        return map(self._judge, self.result.planned)
+        yield from map(self._judge, self.result.planned)
+        for tree in self._trees:
+            if tree.edited:
+                self.result.warnings.append(
+                    printable(f"changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
+                )
 
     def _judge(self, path: str) -> Judgement:
-        a, b = envelopes = [_read_envelope(tree.files.get(path)) for tree in self._trees]
+        a, b = envelopes = [_read_envelope(tree, path) for tree in self._trees]
         function, timezone = (
             printable(str(a.rest.get(key) or b.rest.get(key) or "unknown"))
             for key in ("function", "timezone")
@@ -104,13 +111,16 @@ class TreeDiff:
         return judge(path, function, timezone, [a.said, b.said], masked, also)
 
 
-def _read_envelope(file: Path | None) -> _Envelope:
+def _read_envelope(tree: _Tree, path: str) -> _Envelope:
+    file, ours = tree.files.get(path), tree.manifest.orefval
     if file is None:
         return _Envelope(Said.failure("missing", "this tree has no such file"), {})
     try:
         if not file.is_file() or file.stat().st_size > MAX_ENVELOPE_BYTES:
             raise UnreadableError(f"not a regular file of at most {MAX_ENVELOPE_BYTES >> 20} MiB")
         saved = file.read_bytes()
+        if ours and path in ours.records and ours.records[path].envelope != short_hash(saved):
+            tree.edited.append(path)
         rest = parse(saved.decode(json.detect_encoding(saved)).encode())
         status = rest.pop("status", None) if isinstance(rest, dict) else None
         key = "output" if status == "ok" else "error"
@@ -149,10 +159,16 @@ def _warnings(manifests: list[Manifest]) -> Iterator[str]:
     a, b = (manifest.trio for manifest in manifests)
     if a and b and a.commit and a.commit == b.commit and not (a.dirty or b.dirty):
         yield "both trees are from the same commit"
+    in_a, in_b = (manifest.orefval.records if manifest.orefval else {} for manifest in manifests)
+    hashes = ((path, in_a[path].record, in_b[path].record) for path in in_a if path in in_b)
+    if changed := [path for path, one, other in hashes if one and other and one != other]:
+        yield printable(f"these records changed between the two runs: {first_of(changed, 3)}")
     for letter, manifest in zip("AB", manifests, strict=True):
         options = manifest.options
         if not manifest.orefval and (options.limit or options.functions or options.timezones):
             yield f"{letter} holds a subset of its corpus: it was made with --limit, --function or --timezone"
+        if not manifest.orefval and options.resume:
+            yield f"{letter} was resumed by oref-validator, which does not check where older files came from"
         if manifest.counts.skipped:
             yield f"the run that made {letter} skipped {counted(manifest.counts.skipped, 'file')}"
 

@@ -89,9 +89,9 @@ class TreeWriter:
     def _earlier(self) -> Ours | None:
         """The tree to resume, if any."""
         folder = self.folder
-        if not os.path.lexists(folder) or (folder.is_dir() and all(map(is_partial, folder.iterdir()))):
+        if not os.path.lexists(folder) or (folder.is_dir() and all(map(_is_litter, folder.iterdir()))):
             return None
-        if folder.is_symlink() and not self._resume:
+        if folder.is_symlink():
             raise OrefvalError(
                 f"{folder} is a link, and we delete nothing through one. Name the real folder."
             )
@@ -102,7 +102,9 @@ class TreeWriter:
                 else read_manifest(folder).orefval
             )
         except OrefvalError as error:
-            raise OrefvalError(f"{error} It was left as it is. Name a new or empty folder.") from None
+            raise OrefvalError(
+                f"{error} It was left as it is. Move it away, or give another output folder."
+            ) from None
         if self._resume and ours is None:
             raise OrefvalError(
                 f"cannot resume {folder}: nothing says which build and records its files came from. "
@@ -122,6 +124,10 @@ class TreeWriter:
                     path.rmdir()
             else:
                 remove_tree(path)
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name == ".DS_Store" or is_partial(path)
 
 
 def _read_journal(file: Path) -> Ours | None:
