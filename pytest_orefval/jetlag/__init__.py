@@ -1,0 +1,1 @@
+"""Judge the schedules of jet-lag planners against the hard facts of an itinerary."""

@@ -1,0 +1,55 @@
+"""What the measures say about one plan."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+import msgspec
+
+Measure = Literal[
+    "ownership",
+    "intervals",
+    "publication",
+    "sleep",
+    "caffeine",
+    "light",
+    "duplicates",
+    "coverage",
+    "phase",
+    "capability",
+]
+MEASURES: tuple[Measure, ...] = get_args(Measure)
+
+Status = Literal["pass", "fail", "advisory", "unassessable"]
+
+
+class Finding(msgspec.Struct, frozen=True, rename="camel"):
+    rule: str
+    """Such as `ownership.ends-after-owner`."""
+    message: str
+    """Names the events, their local times and the rule."""
+    events: tuple[str, ...] = ()
+    days: tuple[str, ...] = ()
+    """The `Day.label` of each day involved, whether the plan has it or lacks it."""
+    at: datetime | None = None
+    """Where to mark it on a timeline. None if it is about the plan as a whole."""
+    accepted: bool = True
+    """False if it is about an event that is visible but was not accepted."""
+
+
+class MeasureResult(msgspec.Struct, frozen=True, rename="camel"):
+    status: Status
+    findings: tuple[Finding, ...] = ()
+    affected_events: int = 0
+    reason: str | None = None
+    """Why it is unassessable."""
+
+
+class PlanResult(msgspec.Struct, frozen=True):
+    scenario: str
+    system: str
+    version: str
+    measures: dict[Measure, MeasureResult]
+
+    @property
+    def failed(self) -> list[Measure]:
+        return [measure for measure, result in self.measures.items() if result.status == "fail"]

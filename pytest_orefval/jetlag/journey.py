@@ -1,0 +1,81 @@
+"""A resolved journey: every time has its zone and its instant."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+HOLDOUT = "H01"
+"""The regression journey, which is totalled apart from the others."""
+
+
+class Profile(msgspec.Struct, frozen=True, rename="camel"):
+    bedtime: str = "23:00"
+    wake_time: str = "07:00"
+    preparation_days: int = 3
+    pace: str = "comfortable"
+    caffeine: bool = True
+    naps: bool = True
+    supplements: bool = False
+
+
+class Endpoint(msgspec.Struct, frozen=True):
+    airport: str
+    local: str
+    """`2026-09-29T19:00`"""
+    zone: str
+    utc: datetime
+
+
+class Leg(msgspec.Struct, frozen=True):
+    departure: Endpoint
+    arrival: Endpoint
+
+
+@dataclass(frozen=True)
+class Owner:
+    """A stop or a flight, and the stretch of time that it owns: from `start`, up to but not including `end`."""
+
+    name: str
+    """`stop:0` is the origin, `flight:0` the first flight, `stop:1` the ground after it."""
+    place: str
+    """`LHR`, or `JFK-LHR`."""
+    zone: ZoneInfo
+    """For a flight, that of its destination."""
+    start: datetime | None
+    """None at the origin."""
+    end: datetime | None
+    """None at the final stop."""
+
+    @property
+    def is_flight(self) -> bool:
+        return self.name.startswith("flight:")
+
+
+class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    id: str
+    legs: tuple[Leg, ...]
+    reference_instant: datetime
+    final_recovery_days: int
+    profile: Profile
+    """With the overrides applied."""
+    profile_overrides: dict[str, Any] = {}
+
+    def as_dict(self) -> dict[str, Any]:
+        """What a planner gets, and what a journeys file may hold."""
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return plain
+
+    def owners(self) -> dict[str, Owner]:
+        """By name, in order of time. Each instant has exactly one."""
+        origin = self.legs[0].departure
+        owners = [Owner("stop:0", origin.airport, ZoneInfo(origin.zone), None, origin.utc)]
+        next_departures = [*(leg.departure.utc for leg in self.legs[1:]), None]
+        for number, (leg, leaves) in enumerate(zip(self.legs, next_departures, strict=True)):
+            departure, arrival, zone = leg.departure, leg.arrival, ZoneInfo(leg.arrival.zone)
+            route = f"{departure.airport}-{arrival.airport}"
+            owners.append(Owner(f"flight:{number}", route, zone, departure.utc, arrival.utc))
+            owners.append(Owner(f"stop:{number + 1}", arrival.airport, zone, arrival.utc, leaves))
+        return {owner.name: owner for owner in owners}

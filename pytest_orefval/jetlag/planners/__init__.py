@@ -1,0 +1,1 @@
+"""The planners under test, and how each kind is run."""
