@@ -1,0 +1,80 @@
+"""The traveller and the places that they pass through, read from a journey."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, timezone
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from .spans import DAY, HOUR, Span, read_instant
+
+
+@dataclass(frozen=True)
+class Traveller:
+    bedtime: timedelta
+    """Since local midnight."""
+    sleep_length: timedelta
+    preparation: timedelta
+    caffeine: bool
+    naps: bool
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stay or a flight. The first starts with the plan, and the last ends at its horizon."""
+
+    owner: str
+    zone: ZoneInfo
+    """For a flight, that of its destination."""
+    span: Span
+    is_flight: bool = False
+    is_origin: bool = False
+    is_final: bool = False
+
+    def date_at(self, instant: datetime) -> date:
+        return instant.astimezone(self.zone).date()
+
+    def dates(self, days_before: int = 0, days_after: int = 0) -> Iterator[date]:
+        first, last = self.date_at(self.span.start), self.date_at(self.span.end)
+        for number in range(-days_before, (last - first).days + days_after + 1):
+            yield first + number * DAY
+
+    def instant(self, day: date, clock: timedelta, *, fold: int = 0) -> datetime:
+        """When the local clock reads `clock` past the midnight that starts `day`."""
+        local = datetime.combine(day, time()) + clock
+        return local.replace(tzinfo=self.zone, fold=fold).astimezone(timezone.utc)
+
+    def hours_east(self, instant: datetime) -> float:
+        return (instant.astimezone(self.zone).utcoffset() or timedelta()) / HOUR
+
+
+def read_traveller(profile: dict[str, Any]) -> Traveller:
+    bedtime, wake_time = _since_midnight(profile["bedtime"]), _since_midnight(profile["wakeTime"])
+    return Traveller(
+        bedtime=bedtime,
+        sleep_length=(wake_time - bedtime) % DAY,
+        preparation=profile["preparationDays"] * DAY,
+        caffeine=profile["caffeine"],
+        naps=profile["naps"],
+    )
+
+
+def read_stages(journey: dict[str, Any]) -> list[Stage]:
+    legs = journey["legs"]
+    flights = [
+        Span(read_instant(leg["departure"]["utc"]), read_instant(leg["arrival"]["utc"])) for leg in legs
+    ]
+    horizon = flights[-1].end + journey["finalRecoveryDays"] * DAY
+    stay_ends = [*(flight.start for flight in flights[1:]), horizon]
+    at_home = Span(read_instant(journey["referenceInstant"]), flights[0].start)
+    stages = [Stage("stop:0", ZoneInfo(legs[0]["departure"]["zone"]), at_home, is_origin=True)]
+    for number, (leg, flight, stay_end) in enumerate(zip(legs, flights, stay_ends, strict=True)):
+        zone = ZoneInfo(leg["arrival"]["zone"])
+        stages.append(Stage(f"flight:{number}", zone, flight, is_flight=True))
+        stages.append(Stage(f"stop:{number + 1}", zone, Span(flight.end, stay_end), is_final=leg is legs[-1]))
+    return stages
+
+
+def _since_midnight(clock: str) -> timedelta:
+    hours, minutes = clock.split(":")
+    return timedelta(hours=int(hours), minutes=int(minutes))
