@@ -1,4 +1,4 @@
-"""An estimate of the body clock, by arithmetic alone. A phase is the UTC offset, in hours, that the body keeps."""
+"""The body clock, estimated by arithmetic. A phase is the UTC offset, in hours, that the body keeps."""
 
 from bisect import bisect_right
 from collections.abc import Iterator

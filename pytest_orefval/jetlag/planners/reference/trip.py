@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -42,7 +42,7 @@ class Stage:
     def instant(self, day: date, clock: timedelta, *, fold: int = 0) -> datetime:
         """When the local clock reads `clock` past the midnight that starts `day`."""
         local = datetime.combine(day, time()) + clock
-        return local.replace(tzinfo=self.zone, fold=fold).astimezone(timezone.utc)
+        return local.replace(tzinfo=self.zone, fold=fold).astimezone(UTC)
 
     def hours_east(self, instant: datetime) -> float:
         return (instant.astimezone(self.zone).utcoffset() or timedelta()) / HOUR

@@ -1,4 +1,4 @@
-"""What to do between two sleeps. All advice is cut to the waking span, so none can meet sleep or leave its stage."""
+"""What to do between two sleeps. Advice is cut to the waking span, so it stays out of sleep."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -68,12 +68,13 @@ def nap(awake: Span, next_sleep: datetime, sleeps: list[Span], traveller: Travel
 
 
 def meals(awake: Span, stage: Stage, traveller: Traveller) -> Iterator[Advice]:
-    """At the usual local hours. One that would fall in sleep waits for the traveller to wake, if that is soon."""
+    """At the usual local hours. A meal that is slept through is put off by up to two hours, or dropped."""
     wake_time, waking_day = traveller.bedtime + traveller.sleep_length, DAY - traveller.sleep_length
     first, last = stage.date_at(awake.start) - 2 * DAY, stage.date_at(awake.end)
     for number in range((last - first).days + 1):
         for name, share in (("breakfast", 1 / 32), ("lunch", 3 / 8), ("dinner", 3 / 4)):
             clock = wake_time + round(waking_day * share / MINUTE) * MINUTE
             usual = stage.instant(first + number * DAY, clock)
-            if usual >= awake.start - 2 * HOUR:
-                yield from marker("meal", max(usual, awake.start + 30 * MINUTE), name, awake)
+            served = max(usual, awake.start + 30 * MINUTE)
+            if served - usual <= 2 * HOUR:
+                yield from marker("meal", served, name, awake)
