@@ -1,0 +1,57 @@
+"""Capability, which decides whether there is a plan to put through the other nine measures."""
+
+from collections.abc import Callable
+
+from pytest_orefval.jetlag.findings import MEASURES, Measure, MeasureResult, PlanResult
+from pytest_orefval.jetlag.journey import Journey
+from pytest_orefval.jetlag.measures import conflicts, days, duplicates, ownership, validity
+from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
+from pytest_orefval.jetlag.measures.schedule import Schedule
+from pytest_orefval.jetlag.plan import Plan
+
+SCHEDULE_MEASURES: dict[Measure, Callable[[Schedule], MeasureResult]] = {
+    "ownership": ownership.ownership,
+    "intervals": validity.intervals,
+    "publication": validity.publication,
+    "sleep": conflicts.sleep,
+    "caffeine": conflicts.caffeine,
+    "light": conflicts.light,
+    "duplicates": duplicates.duplicates,
+    "coverage": days.coverage,
+    "phase": days.phase,
+}
+
+
+def judge_plan(journey: Journey, plan: Plan) -> PlanResult:
+    if plan.status != "supported":
+        measures = _nothing_to_judge(f"the plan's status is {plan.status}")
+    elif not plan.events:
+        measures = _nothing_to_judge("the plan has no events")
+    else:
+        schedule = Schedule(journey, plan)
+        measures = {name: measure(schedule) for name, measure in SCHEDULE_MEASURES.items()}
+    measures["capability"] = _capability(journey, plan)
+    return PlanResult(journey.id, plan.system, plan.version, measures)
+
+
+def judge_missing(journey: Journey, system: str, version: str) -> PlanResult:
+    measures = _nothing_to_judge("the plan is missing")
+    measures["capability"] = assessed(
+        [finding("capability.missing", f"the plan for {journey.id} is missing")]
+    )
+    return PlanResult(journey.id, system, version, measures)
+
+
+def _capability(journey: Journey, plan: Plan) -> MeasureResult:
+    if plan.status != "supported":
+        outcome = "is unsupported" if plan.status == "unsupported" else "failed"
+        fact = f"{journey.id} {outcome}: {(plan.reason or 'no reason given').removesuffix('.')}"
+        return assessed([finding(f"capability.{plan.status}", fact)])
+    if not any(event.is_accepted for event in plan.events):
+        fact = f"the plan for {journey.id} is marked supported, but has no accepted event"
+        return assessed([finding("capability.no-accepted-event", fact)])
+    return assessed([])
+
+
+def _nothing_to_judge(reason: str) -> dict[Measure, MeasureResult]:
+    return dict.fromkeys(MEASURES, unassessable(reason))

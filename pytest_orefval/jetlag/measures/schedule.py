@@ -1,0 +1,99 @@
+"""A plan as the measures see it: events and quiet-card sleeps alike, in UTC and in order of time."""
+
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.jetlag.journey import Journey, Owner
+from pytest_orefval.jetlag.measures.clock import local_times
+from pytest_orefval.jetlag.plan import Event, EventType, Plan
+from pytest_orefval.text import printable
+
+_MOST_NAMED = 5
+
+
+class Instruction(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """An event, or the sleep on a day's quiet card."""
+
+    name: str
+    """The event's id, or the day's label."""
+    type: EventType
+    owner: Owner
+    start: datetime
+    end: datetime
+    """For a point marker, its start."""
+    event: Event | None = None
+    is_point: bool = False
+    is_accepted: bool = True
+    is_inferred: bool = False
+
+    @property
+    def is_window(self) -> bool:
+        """Empty and reversed windows are left to `intervals`: they hold no time to conflict over."""
+        return self.start < self.end
+
+    @property
+    def is_sleep(self) -> bool:
+        if self.event and self.type in ("bedtime", "nap"):
+            return self.is_window and self.event.duration_source in ("full_sleep", "inferred_sleep")
+        return self.is_window and self.type == "sleep"
+
+    def __str__(self) -> str:
+        kind = self.type if self.event else "quiet-card sleep"
+        instants = (self.start,) if self.is_point else (self.start, self.end)
+        inferred = "inferred " if self.is_inferred else ""
+        return f"{inferred}{kind} {self.name} ({local_times(self.owner.zone, *instants)})"
+
+
+def named(instructions: Sequence[Instruction]) -> str:
+    listed = " and ".join(map(str, instructions[:_MOST_NAMED]))
+    others = len(instructions) - _MOST_NAMED
+    return f"{listed} and {others} more" if others > 0 else listed
+
+
+class Schedule:
+    def __init__(self, journey: Journey, plan: Plan) -> None:
+        self.journey = journey
+        self.plan = plan
+        self.owners = journey.owners()
+        self.days = plan.days or ()
+        for part in (*plan.events, *self.days):
+            if part.owner not in self.owners:
+                raise OrefvalError(printable(f"{plan.system}: {journey.id} has no owner {part.owner!r}"))
+        self.instructions = sorted(self._instructions(), key=lambda each: (each.start, each.end, each.name))
+        """All that is visible or accepted. Hidden rejected events yield nothing."""
+        self.accepted = [each for each in self.instructions if each.is_accepted]
+        self.sleeps = [each for each in self.accepted if each.is_sleep]
+
+    def windows(self, types: Collection[EventType]) -> list[Instruction]:
+        return [each for each in self.accepted if each.type in types and each.is_window]
+
+    def _instructions(self) -> Iterator[Instruction]:
+        for event in self.plan.events:
+            if event.is_visible or event.is_accepted:
+                start = event.start.astimezone(UTC)
+                yield Instruction(
+                    event.id,
+                    event.type,
+                    self.owners[event.owner],
+                    start,
+                    start if event.is_point or event.end is None else event.end.astimezone(UTC),
+                    event,
+                    is_point=event.is_point,
+                    is_accepted=event.is_accepted,
+                    is_inferred=event.duration_source == "inferred_sleep",
+                )
+        for day in self.days:
+            if day.is_visible and (card := day.quiet_sleep):
+                start, end = card.start.astimezone(UTC), card.end.astimezone(UTC)
+                yield Instruction(day.label, "sleep", self.owners[day.owner], start, end)
+
+
+def same_sleeps(sleeps: Sequence[Instruction]) -> list[list[Instruction]]:
+    """Sleeps grouped by owner, start and end, in the order given."""
+    groups: dict[tuple[str, datetime, datetime], list[Instruction]] = {}
+    for sleep in sleeps:
+        groups.setdefault((sleep.owner.name, sleep.start, sleep.end), []).append(sleep)
+    return list(groups.values())
