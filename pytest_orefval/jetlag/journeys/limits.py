@@ -1,0 +1,24 @@
+"""What a journey may be. Past these, a value is far more often a slip than a trip."""
+
+from datetime import timedelta
+
+FORMAT_VERSION = 1
+
+MOST_FILE_BYTES = 16 * 2**20
+MOST_JOURNEYS = 10_000
+MOST_LEGS = 30
+LONGEST_ID = 64
+
+FIRST_YEAR = 2000
+LAST_YEAR = 2099
+
+SHORTEST_STAY = timedelta(hours=1)
+LONGEST_FLIGHT = timedelta(hours=48)
+LONGEST_JOURNEY = timedelta(days=366)
+LONGEST_LEAD = timedelta(days=366)
+"""From the reference instant to the first departure."""
+
+MOST_RECOVERY_DAYS = 60
+MOST_PREPARATION_DAYS = 14
+SHORTEST_SLEEP = timedelta(hours=3)
+LONGEST_SLEEP = timedelta(hours=14)

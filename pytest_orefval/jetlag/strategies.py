@@ -1,0 +1,168 @@
+"""Hypothesis strategies for valid journeys.
+
+Each draw is a change to the original, picked from a sorted list in which the likelier changes are repeated.
+So a draw towards midnight or a DST change shrinks like any other, step by step, to no change at all.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
+
+import msgspec
+from hypothesis import assume
+from hypothesis import strategies as st
+
+from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
+from pytest_orefval.jetlag.journeys import frozen_journeys, limits
+from pytest_orefval.jetlag.journeys.profiles import sleep_length
+from pytest_orefval.jetlag.journeys.times import happens_once, instant_of, local_at, local_text
+
+__all__ = ["journeys", "variations"]
+
+_NO_CHANGE = timedelta(0)
+_STEP = timedelta(minutes=5)
+_QUARTER = timedelta(minutes=15)
+_HOUR = timedelta(hours=1)
+_DAY = timedelta(days=1)
+_HALF_A_YEAR = timedelta(days=183)
+
+
+def journeys() -> st.SearchStrategy[Journey]:
+    """Variations of any of the frozen journeys."""
+    return st.one_of([variations(journey) for journey in frozen_journeys()])
+
+
+def variations(journey: Journey) -> st.SearchStrategy[Journey]:
+    """The same id and route, with another departure, other flight and stay lengths, and other sleep hours."""
+    return _variations(journey, _date_changes(journey))
+
+
+@st.composite
+def _variations(draw: st.DrawFn, journey: Journey, date_changes: list[timedelta]) -> Journey:
+    origin = journey.legs[0].departure
+    local = datetime.fromisoformat(origin.local)
+    local += draw(_one_of(_towards_midnight(local, _steps(-12 * _HOUR, 12 * _HOUR, _STEP))))
+    local += draw(_one_of(date_changes))
+    departure = _moved(origin, instant_of(local, origin.zone))
+
+    # Each flight and each stay may grow by its share of what the limit leaves.
+    room = (limits.LONGEST_JOURNEY - (journey.legs[-1].arrival.utc - origin.utc)) / (2 * len(journey.legs))
+    legs: list[Leg] = []
+    for number, leg in enumerate(journey.legs):
+        if legs:
+            stay = leg.departure.utc - journey.legs[number - 1].arrival.utc
+            departure = _after_stay(draw, legs[-1].arrival, stay, room)
+        legs.append(Leg(departure, _after_flight(draw, departure, leg, room)))
+    assume(_within_limits(legs))
+
+    profile = _with_other_sleep(draw, journey.profile)
+    before, after = msgspec.to_builtins(journey.profile), msgspec.to_builtins(profile)
+    changed = {key: value for key, value in after.items() if value != before[key]}
+    overrides = journey.profile_overrides | changed
+    return msgspec.structs.replace(
+        journey,
+        legs=tuple(legs),
+        reference_instant=legs[0].departure.utc - (origin.utc - journey.reference_instant),
+        profile=profile,
+        profile_overrides={key: overrides[key] for key in after if key in overrides},
+    )
+
+
+def _after_flight(draw: st.DrawFn, departure: Endpoint, leg: Leg, room: timedelta) -> Endpoint:
+    length = leg.arrival.utc - leg.departure.utc
+    changes = _steps(-length / 2, min(length / 2, 20 * _HOUR - length, room), _STEP)
+    return _drawn_near(draw, leg.arrival, departure.utc + length, changes)
+
+
+def _after_stay(draw: st.DrawFn, arrival: Endpoint, length: timedelta, room: timedelta) -> Endpoint:
+    days = _steps(limits.SHORTEST_STAY - length, min(length + _DAY, 3 * _DAY, room / 2), _DAY)
+    length += draw(_one_of(_often_unchanged(days)))
+    to_shortest = limits.SHORTEST_STAY - length
+    changes = _steps(max(to_shortest, -12 * _HOUR), min(12 * _HOUR, room / 2), _QUARTER)
+    return _drawn_near(draw, arrival, arrival.utc + length, changes)
+
+
+def _drawn_near(draw: st.DrawFn, place: Endpoint, instant: datetime, changes: list[timedelta]) -> Endpoint:
+    weighted = _often_unchanged(_towards_midnight(local_at(instant, place.zone), changes))
+    return _moved(place, instant + draw(_one_of(weighted)))
+
+
+def _with_other_sleep(draw: st.DrawFn, profile: Profile) -> Profile:
+    length = sleep_length(profile)
+    bedtime = datetime.strptime(profile.bedtime, "%H:%M")
+    bedtime += draw(_one_of(_often_unchanged(_steps(-3 * _HOUR, 4 * _HOUR, _QUARTER))))
+    length += draw(_one_of(_often_unchanged(_steps(5 * _HOUR - length, 10 * _HOUR - length, _QUARTER))))
+    return msgspec.structs.replace(profile, bedtime=f"{bedtime:%H:%M}", wake_time=f"{bedtime + length:%H:%M}")
+
+
+def _moved(place: Endpoint, instant: datetime) -> Endpoint:
+    """At `instant`, or as soon after it as the local time is not a repeated one."""
+    while not happens_once(local_at(instant, place.zone), place.zone):
+        instant += _STEP
+    return Endpoint(place.airport, local_text(local_at(instant, place.zone)), place.zone, instant)
+
+
+def _within_limits(legs: list[Leg]) -> bool:
+    """False only when the original is at the edge of a limit."""
+    years = [int(end.local[:4]) for leg in legs for end in (leg.departure, leg.arrival)]
+    return (
+        limits.FIRST_YEAR <= min(years) <= max(years) <= limits.LAST_YEAR
+        and legs[-1].arrival.utc - legs[0].departure.utc <= limits.LONGEST_JOURNEY
+        and all(leg.arrival.utc - leg.departure.utc <= limits.LONGEST_FLIGHT for leg in legs)
+    )
+
+
+def _one_of(changes: list[timedelta]) -> st.SearchStrategy[timedelta]:
+    ordered = sorted(changes)
+    unchanged = ordered.index(_NO_CHANGE)
+    return st.integers(-unchanged, len(ordered) - 1 - unchanged).map(lambda away: ordered[unchanged + away])
+
+
+def _steps(least: timedelta, most: timedelta, step: timedelta) -> list[timedelta]:
+    """The multiples of `step` in a range, which is widened to include no change."""
+    return [step * count for count in range(min(0, -(-least // step)), max(0, most // step) + 1)]
+
+
+def _often_unchanged(changes: list[timedelta]) -> list[timedelta]:
+    """Or a variant would hardly ever keep what its journey is there to show, such as a short connection."""
+    return changes + [_NO_CHANGE] * (len(changes) // 3)
+
+
+def _towards_midnight(local: datetime, changes: list[timedelta]) -> list[timedelta]:
+    since_midnight = timedelta(hours=local.hour, minutes=local.minute)
+    near = [change for change in changes if (since_midnight + change + 2 * _QUARTER) % _DAY <= _HOUR]
+    exact = [change for change in near if not (since_midnight + change) % _DAY]
+    return changes + near * 3 + exact * (len(changes) // 20)
+
+
+def _date_changes(journey: Journey) -> list[timedelta]:
+    """Up to half a year either way. About half of them put a DST change within a day or two of a flight."""
+    ends = [end for leg in journey.legs for end in (leg.departure, leg.arrival)]
+    first, last = ends[0].utc, ends[-1].utc
+    earliest = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC) - first
+    latest = datetime(limits.LAST_YEAR, 12, 31, tzinfo=UTC) - last
+    days = _steps(max(-_HALF_A_YEAR, earliest), min(_HALF_A_YEAR, latest), _DAY)
+    years = range((first - _HALF_A_YEAR).year, (last + _HALF_A_YEAR).year + 1)
+    clock_changes = [at for zone in {end.zone for end in ends} for at in _clock_changes(zone, years)]
+    onto = {round((at - end.utc) / _DAY) * _DAY for at in clock_changes for end in ends}
+    around = {change + days_off * _DAY for change in onto for days_off in (-1, 0, 1)}
+    favoured = [change for change in (*onto, *around) if days[0] <= change <= days[-1]]
+    return days + favoured * (len(days) // max(1, len(favoured)))
+
+
+def _clock_changes(zone: str, years: Iterable[int]) -> list[datetime]:
+    return [at for year in years for at in _clock_changes_in(zone, year)]
+
+
+@cache
+def _clock_changes_in(zone: str, year: int) -> list[datetime]:
+    """To the hour. zoneinfo does not list them."""
+
+    def differs(start: datetime, length: timedelta) -> bool:
+        offsets = {at.astimezone(ZoneInfo(zone)).utcoffset() for at in (start, start + length)}
+        return len(offsets) > 1
+
+    days = (datetime(year, 1, 1, tzinfo=UTC) + count * _DAY for count in range(366))
+    hours = (day + count * _HOUR for day in days if differs(day, _DAY) for count in range(24))
+    return [hour + _HOUR for hour in hours if differs(hour, _HOUR)]
