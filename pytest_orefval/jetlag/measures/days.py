@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from pytest_orefval.jetlag.journey import Owner
 from pytest_orefval.jetlag.measures.clock import complete_dates, in_zone, local_times, midnight
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
 from pytest_orefval.jetlag.measures.schedule import Schedule
+from pytest_orefval.jetlag.plan import Plan
 
 _PHASE_TOLERANCE = 0.05 + 1e-9  # In floats, 3.05 - 3 and its like may come out a hair over 0.05.
 
@@ -18,18 +19,22 @@ _PHASE_TOLERANCE = 0.05 + 1e-9  # In floats, 3.05 - 3 and its like may come out 
 def coverage(schedule: Schedule) -> MeasureResult:
     if not schedule.days:
         return unassessable("the plan has no day records")
-    shown = {(day.owner, day.date) for day in schedule.days if day.is_visible}
-    shown.update(
-        (each.owner.name, in_zone(each.start, each.owner.zone).date())
-        for each in schedule.accepted
-        if each.event and each.event.is_visible
-    )
+    shown = shown_dates(schedule.plan, schedule.owners)
     return assessed(
         _missing_day(owner, day)
         for owner in schedule.owners.values()
         for day in complete_dates(schedule.journey, owner)
         if (owner.name, day) not in shown
     )
+
+
+def shown_dates(plan: Plan, owners: Mapping[str, Owner]) -> set[tuple[str, date]]:
+    """Each owner and local date on which the traveller sees a day record or an accepted event."""
+    return {(day.owner, day.date) for day in plan.days or () if day.is_visible} | {
+        (event.owner, in_zone(event.start, owners[event.owner].zone).date())
+        for event in plan.events
+        if event.is_visible and event.is_accepted
+    }
 
 
 def _missing_day(owner: Owner, day: date) -> Finding:

@@ -1,0 +1,36 @@
+"""Runs the boundary cases, so that a user can see the installed evaluator both pass and fail."""
+
+from pytest_orefval.jetlag.boundary_cases import CASES, Case
+from pytest_orefval.jetlag.findings import MEASURES, MeasureResult
+from pytest_orefval.jetlag.measures import judge_missing, judge_plan
+
+
+def run_self_test() -> tuple[bool, list[str]]:
+    """Whether every case came out as expected, and lines to print."""
+    lines, right = [], 0
+    for measure in MEASURES:
+        cases = [case for case in CASES if case.measure == measure]
+        wrong = [line for case in cases if (line := mismatch(case))]
+        right += len(cases) - len(wrong)
+        lines += [f"{measure:<12} {len(cases) - len(wrong)} of {len(cases)} as expected", *wrong]
+    passed = right == len(CASES)
+    lines.append(
+        f"Self-test {'passed' if passed else 'FAILED'}: {right} of {len(CASES)} boundary cases as expected."
+    )
+    return passed, lines
+
+
+def mismatch(case: Case) -> str | None:
+    result = _judge(case)
+    expected = [case.status, *sorted(case.rules)]
+    got = [result.status, *sorted({finding.rule for finding in result.findings})]
+    if got == expected:
+        return None
+    return f"  WRONG {case.measure}, {case.name}: expected {' '.join(expected)}, got {' '.join(got)}"
+
+
+def _judge(case: Case) -> MeasureResult:
+    result = (
+        judge_plan(case.journey, case.plan) if case.plan else judge_missing(case.journey, "self-test", "1")
+    )
+    return result.measures[case.measure]
