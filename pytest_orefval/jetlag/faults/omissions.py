@@ -1,0 +1,146 @@
+"""Faults in the days and in the plan as a whole: coverage, phase and capability."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, time, timedelta
+from functools import partial
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from pytest_orefval.jetlag.faults.target import Fault, Injection, Target
+from pytest_orefval.jetlag.plan import Day, Event
+
+_DAY = timedelta(days=1)
+_A_WHOLE_DAY = "a visible day that is spent wholly at a stop"
+
+
+def _whole_days(target: Target) -> list[Day]:
+    """The visible days that coverage requires, latest first."""
+    horizon = target.journey.legs[-1].arrival.utc + target.journey.final_recovery_days * _DAY
+    whole = []
+    for day in target.days:
+        owner = target.owners[day.owner]
+        if not day.is_visible or owner.is_flight or owner.start is None:
+            continue
+        leaves = owner.end or horizon
+        if owner.start.date() - _DAY <= day.date <= leaves.date() + _DAY:
+            start, end = _midnights(target, day)
+            if owner.start <= start < end <= leaves:
+                whole.append(day)
+    return sorted(whole, key=lambda day: _midnights(target, day), reverse=True)
+
+
+def _midnights(target: Target, day: Day) -> tuple[datetime, datetime]:
+    start = datetime.combine(day.date, time(), target.owners[day.owner].zone)
+    return start.astimezone(UTC), (start + _DAY).astimezone(UTC)
+
+
+def _is_on(target: Target, day: Day) -> Callable[[Event], bool]:
+    start, end = _midnights(target, day)
+    return lambda event: event.owner == day.owner and start <= event.start < end
+
+
+def _dropped(target: Target, day: Day) -> Iterator[Injection]:
+    is_on_day = _is_on(target, day)
+    events = tuple(event for event in target.plan.events if not is_on_day(event))
+    days = tuple(each for each in target.days if each.label != day.label)
+    if events and days:  # With none left, coverage is rightly unassessable.
+        yield Injection(replace(target.plan, events=events, days=days), days=(day.label,))
+
+
+def _first_day_dropped(target: Target) -> Iterator[Injection]:
+    for day in reversed(_whole_days(target)):
+        yield from _dropped(target, day)
+
+
+def _last_day_dropped(target: Target) -> Iterator[Injection]:
+    for day in _whole_days(target):
+        yield from _dropped(target, day)
+
+
+def _clock_change_day_dropped(target: Target) -> Iterator[Injection]:
+    for day in _whole_days(target):
+        start, end = _midnights(target, day)
+        if end - start != _DAY:
+            yield from _dropped(target, day)
+
+
+def _day_hidden(target: Target) -> Iterator[Injection]:
+    for day in reversed(_whole_days(target)):
+        is_on_day = _is_on(target, day)
+        events = tuple(
+            replace(each, visible=False) if is_on_day(each) else each for each in target.plan.events
+        )
+        days = tuple(
+            replace(each, visible=False) if each.label == day.label else each for each in target.days
+        )
+        yield Injection(replace(target.plan, events=events, days=days), days=(day.label,))
+
+
+def _continuous_pairs(target: Target) -> Iterator[tuple[Day, Day, float]]:
+    """Days that touch and agree, with the phase between them."""
+    timed = [(day.start, day) for day in target.days if day.start and day.end and day.start < day.end]
+    for (_, before), (start, after) in pairwise(sorted(timed, key=lambda each: each[0])):
+        if before.end != start or before.phase_end is None or after.phase_start is None:
+            continue
+        if abs((after.phase_start - before.phase_end + 12) % 24 - 12) <= 0.05:
+            yield before, after, before.phase_end % 24
+
+
+def _phase_jumps(hours: float, target: Target, *, between_owners: bool = False) -> Iterator[Injection]:
+    for before, after, phase in _continuous_pairs(target):
+        if before.owner != after.owner or not between_owners:
+            yield target.with_day_changed(after, phase_start=phase + hours)
+
+
+def _phase_jumps_over_24(target: Target) -> Iterator[Injection]:
+    for before, after, _ in _continuous_pairs(target):
+        changed = {id(before): replace(before, phase_end=23.98), id(after): replace(after, phase_start=0.04)}
+        days = tuple(changed.get(id(day), day) for day in target.days)
+        yield Injection(replace(target.plan, days=days), days=(before.label, after.label))
+
+
+def _status(status: str, target: Target) -> Iterator[Injection]:
+    yield Injection(replace(target.plan, status=status, reason="an injected fault"))
+
+
+def _emptied(target: Target) -> Iterator[Injection]:
+    yield Injection(replace(target.plan, events=()))
+
+
+def _all_suppressed(target: Target) -> Iterator[Injection]:
+    events = tuple(replace(event, visible=False, eligibility="suppressed") for event in target.plan.events)
+    yield Injection(replace(target.plan, events=events))
+
+
+def _gone(target: Target) -> Iterator[Injection]:
+    yield Injection(None)
+
+
+_TOUCHING = "two touching days whose phases agree"
+
+FAULTS = (
+    Fault("first-whole-day-dropped", "coverage.missing-day", _A_WHOLE_DAY, _first_day_dropped),
+    Fault("last-whole-day-dropped", "coverage.missing-day", _A_WHOLE_DAY, _last_day_dropped),
+    Fault(
+        "clock-change-day-dropped",
+        "coverage.missing-day",
+        f"{_A_WHOLE_DAY}, on which the clocks change",
+        _clock_change_day_dropped,
+    ),
+    Fault("day-hidden", "coverage.missing-day", _A_WHOLE_DAY, _day_hidden),
+    Fault("phase-steps-forward", "phase.jump", _TOUCHING, partial(_phase_jumps, 0.06)),
+    Fault(
+        "phase-steps-back-between-owners",
+        "phase.jump",
+        f"{_TOUCHING}, with different owners",
+        partial(_phase_jumps, -0.06, between_owners=True),
+    ),
+    Fault("phase-inverted", "phase.jump", _TOUCHING, partial(_phase_jumps, 12)),
+    Fault("phase-steps-over-24", "phase.jump", _TOUCHING, _phase_jumps_over_24),
+    Fault("marked-unsupported", "capability.unsupported", "a plan", partial(_status, "unsupported")),
+    Fault("marked-failed", "capability.failed", "a plan", partial(_status, "failed")),
+    Fault("events-removed", "capability.no-accepted-event", "a plan", _emptied),
+    Fault("events-all-suppressed", "capability.no-accepted-event", "a plan", _all_suppressed),
+    Fault("plan-removed", "capability.missing", "a plan", _gone),
+)
