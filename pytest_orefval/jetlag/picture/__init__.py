@@ -1,0 +1,5 @@
+"""One self-contained page that shows an evaluation, and each plan on a timeline."""
+
+from pytest_orefval.jetlag.picture.page import render_page
+
+__all__ = ["render_page"]

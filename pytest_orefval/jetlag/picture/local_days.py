@@ -1,0 +1,101 @@
+"""Cutting a journey into the local dates that the traveller lives through.
+
+Instants are POSIX seconds here, since arithmetic on zoned datetimes ignores clock changes.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from pytest_orefval.jetlag.journey import Journey, Leg
+
+HOUR = 3600
+DAY = 24 * HOUR
+MARGIN = 3 * DAY
+"""How far the timeline grows, at either end, to take in what a plan puts there."""
+FIRST_DAYS, LAST_DAYS = 21, 7
+"""What is drawn of a very long stay."""
+
+
+@dataclass(frozen=True)
+class LocalDay:
+    date: date
+    place: str
+    zone: ZoneInfo
+    leg: Leg | None
+    """The flight to this place, which is drawn in this place's time. None at the origin."""
+    midnight: float
+    next_midnight: float
+    start: float
+    end: float
+    """From `start` to `end` is the part of the date that the traveller spends on this clock."""
+    dates_left_out_before: int
+
+    @property
+    def hours(self) -> float:
+        return (self.next_midnight - self.midnight) / HOUR
+
+    def clock_hours(self) -> list[tuple[float, str]]:
+        """Instants to label: every third hour, but each one if the clocks change."""
+        if self.hours == 24:
+            return [(self.midnight + hour * HOUR, f"{hour:02}") for hour in range(0, 25, 3)]
+        quarters = range(int(self.midnight), int(self.next_midnight), HOUR // 4)
+        clocks = ((instant, datetime.fromtimestamp(instant, self.zone)) for instant in quarters)
+        labels = [(float(instant), f"{clock:%H}") for instant, clock in clocks if clock.minute == 0]
+        return [*labels, (self.next_midnight, "24")]
+
+
+def local_days(journey: Journey, instants: Sequence[float]) -> list[LocalDay]:
+    """In order of time, from the reference instant to the horizon, and out to any `instants` near those."""
+    first = journey.reference_instant.timestamp()
+    last = journey.legs[-1].arrival.utc.timestamp() + journey.final_recovery_days * DAY
+    near = [first, last, *(instant for instant in instants if first - MARGIN <= instant <= last + MARGIN)]
+    places = [journey.legs[0].departure, *(leg.arrival for leg in journey.legs)]
+    zones = [ZoneInfo(place.zone) for place in places]
+    departures = [leg.departure.utc.timestamp() for leg in journey.legs]
+    changes = [
+        _midnight(_date_at(min(*near, departures[0]), zones[0]), zones[0]),
+        *departures,
+        _midnight(_date_at(max(near), zones[-1]) + timedelta(days=1), zones[-1]),
+    ]
+    return [
+        day
+        for number, leg in enumerate([None, *journey.legs])
+        for day in _days_at(places[number].airport, zones[number], leg, changes[number], changes[number + 1])
+    ]
+
+
+def day_at(days: Sequence[LocalDay], instant: float) -> int | None:
+    """The index of the day that holds an instant."""
+    index = bisect_right(days, instant, key=lambda day: day.end)
+    return index if index < len(days) and days[index].start <= instant else None
+
+
+def days_during(days: Sequence[LocalDay], start: float, end: float) -> list[int]:
+    if end <= start:
+        index = day_at(days, start)
+        return [] if index is None else [index]
+    return [index for index, day in enumerate(days) if day.start < end and start < day.end]
+
+
+def _days_at(place: str, zone: ZoneInfo, leg: Leg | None, start: float, end: float) -> Iterator[LocalDay]:
+    first = _date_at(start, zone)
+    count = (_date_at(end - 1, zone) - first).days + 1
+    resumes = max(FIRST_DAYS, count - LAST_DAYS)
+    for number in [*range(min(FIRST_DAYS, count)), *range(resumes, count)]:
+        today = first + timedelta(days=number)
+        midnight, next_midnight = _midnight(today, zone), _midnight(today + timedelta(days=1), zone)
+        spent = max(start, midnight), min(end, next_midnight)
+        left_out = resumes - FIRST_DAYS if number == resumes else 0
+        if spent[0] < spent[1]:
+            yield LocalDay(today, place, zone, leg, midnight, next_midnight, *spent, left_out)
+
+
+def _date_at(instant: float, zone: ZoneInfo) -> date:
+    return datetime.fromtimestamp(instant, zone).date()
+
+
+def _midnight(day: date, zone: ZoneInfo) -> float:
+    return datetime.combine(day, time(), zone).timestamp()

@@ -1,0 +1,84 @@
+"""Filling the templates."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+
+from pytest_orefval.jetlag.evaluation import Evaluation
+from pytest_orefval.jetlag.findings import MEASURES, PlanResult
+from pytest_orefval.jetlag.journey import HOLDOUT, Journey
+from pytest_orefval.jetlag.picture import advice, rows
+from pytest_orefval.jetlag.picture.timeline import Listed, Timeline, lay_out, listed_findings
+from pytest_orefval.jetlag.picture.wording import as_text, showable, without
+from pytest_orefval.jetlag.plan import Plan
+from pytest_orefval.text import counted, shorten
+
+PACKAGE = "pytest_orefval.jetlag.picture"
+SIGNS = {"fail": "\N{BALLOT X}", "advisory": "!", "unassessable": "?", "pass": "\N{CHECK MARK}"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One system on one journey."""
+
+    anchor: str
+    """A number of ours, since ids and names come from other people."""
+    journey: Journey
+    result: PlanResult
+    plan: Plan | None
+    findings: list[Listed]
+    timeline: Timeline | None
+
+    @property
+    def route(self) -> str:
+        legs = self.journey.legs
+        return "-".join([legs[0].departure.airport, *(leg.arrival.airport for leg in legs)])
+
+    @property
+    def unlisted_findings(self) -> int:
+        return sum(len(result.findings) for result in self.result.measures.values()) - len(self.findings)
+
+    @property
+    def unassessable(self) -> dict[str, list[str]]:
+        """Measures, by the reason."""
+        reasons: dict[str, list[str]] = {}
+        for measure, result in self.result.measures.items():
+            if result.status == "unassessable":
+                reasons.setdefault(result.reason or "no reason given", []).append(measure)
+        return reasons
+
+
+def render_page(evaluation: Evaluation, journeys: Sequence[Journey], plans: Sequence[Plan]) -> str:
+    journey_of = {journey.id: journey for journey in journeys}
+    plan_of = {(plan.system, plan.version, plan.scenario): plan for plan in plans}
+    sections: dict[tuple[str, str], list[Section]] = {}
+    for number, result in enumerate(evaluation.results, 1):
+        journey, findings = journey_of[result.scenario], listed_findings(result)
+        plan = plan_of.get((result.system, result.version, result.scenario))
+        judged = plan is not None and plan.status == "supported" and plan.events
+        timeline = lay_out(journey, plan, findings) if plan and judged else None
+        section = Section(f"plan-{number}", journey, result, plan, findings, timeline)
+        sections.setdefault((result.system, result.version), []).append(section)
+    style = files(PACKAGE).joinpath("templates/page.css").read_text(encoding="utf-8")
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return _template().render(evaluation=evaluation, sections=sections, style=style, style_hash=style_hash)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(PACKAGE),
+        autoescape=True,
+        finalize=showable,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(as_text=as_text, counted=counted, shorten=shorten, without=without)
+    environment.globals.update(MEASURES=MEASURES, HOLDOUT=HOLDOUT, SIGNS=SIGNS, advice=advice, size=rows)
+    return environment.get_template("page.html")

@@ -1,0 +1,158 @@
+"""The geometry of one local date: its clock, its flight, its advice in lanes, and its numbered marks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from pytest_orefval.jetlag.picture.advice import BAD_INTERVAL, Advice, Lane
+from pytest_orefval.jetlag.picture.local_days import HOUR, LocalDay
+from pytest_orefval.jetlag.picture.wording import as_text
+from pytest_orefval.text import shorten
+
+LEFT = 124
+HOUR_WIDTH = 40
+WIDTH = LEFT + 25 * HOUR_WIDTH + 20
+LINE = 13
+"""The height of one track in a lane."""
+POINT_WIDTH = 11
+LETTER_WIDTH = 5.5
+BADGE = 19
+MOST_TRACKS = 4
+
+
+@dataclass
+class Bar:
+    """The part of a piece of advice that falls on one date."""
+
+    advice: Advice
+    flagged: bool
+    x: float
+    width: float
+    is_point: bool
+    tooltip: str
+    y: int = 0
+
+    @property
+    def classes(self) -> str:
+        advice = self.advice
+        states = {"rejected": advice.rejected_as, "hidden": advice.hidden, "flagged": self.flagged}
+        return " ".join([advice.look.style, *(state for state, holds in states.items() if holds)])
+
+    @property
+    def label(self) -> str:
+        if self.advice.is_bad_interval:
+            return BAD_INTERVAL
+        look, state = self.advice.look, "hidden" if self.advice.hidden else self.advice.rejected_as
+        labels = [f"{look.label} ({state})" if state else look.label, look.label, look.letter]
+        return next((label for label in labels if len(label) * LETTER_WIDTH + 2 <= self.width), "")
+
+
+@dataclass
+class Mark:
+    """A ring where a finding happens, tied to a numbered badge above the lanes."""
+
+    number: int
+    status: str
+    x: float
+    lane: Lane | None
+    bar: Bar | None
+    y: int = 0
+    badge_x: float = 0
+
+
+@dataclass
+class Row:
+    day: LocalDay
+    starts_place: bool
+    shows_clock: bool
+    bars: list[Bar] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    y: int = 0
+    """Of the top of the date's box. Everything in the row is relative to this."""
+    height: int = 0
+
+    def x(self, instant: float) -> float:
+        """By elapsed time, so that a repeated hour has room of its own."""
+        return round(LEFT + (instant - self.day.midnight) / HOUR * HOUR_WIDTH, 1)
+
+    def box(self, start: float, end: float) -> tuple[float, float]:
+        """The left edge and width of as much of a stretch as is in this row."""
+        left, right = self.x(max(start, self.day.start)), self.x(min(end, self.day.end))
+        return left, round(right - left, 1)
+
+    @property
+    def flight(self) -> tuple[float, float] | None:
+        leg = self.day.leg
+        if leg is None or leg.arrival.utc.timestamp() <= self.day.start:
+            return None
+        return self.box(self.day.start, leg.arrival.utc.timestamp())
+
+    def add(self, advice: Advice, *, flagged: bool) -> Bar:
+        start, end = advice.span
+        x, width = (self.x(start) - POINT_WIDTH / 2, POINT_WIDTH) if start == end else self.box(start, end)
+        tooltip = _tooltip(advice, self.day, with_source=flagged)
+        self.bars.append(Bar(advice, flagged, round(x, 1), max(width, 2), start == end, tooltip))
+        return self.bars[-1]
+
+    def arrange(self, lanes: Sequence[Lane]) -> None:
+        # Points go last, so that they are painted over the windows that they touch.
+        self.bars.sort(key=lambda bar: (bar.is_point, bar.x))
+        y = 2 + (BADGE if self.marks else 0) + (LINE if self.flight else 0)
+        lane_tops: dict[Lane | None, int] = {}
+        for lane in lanes:
+            lane_tops[lane] = y
+            y += _stack([bar for bar in self.bars if bar.advice.look.lane == lane], y) * LINE
+        self.height = max(y + 1, 30)
+        for mark in self.marks:
+            top = mark.bar.y if mark.bar else lane_tops.get(mark.lane, self.height - LINE)
+            mark.y = top + LINE // 2
+        _spread_badges(self.marks)
+
+
+def _stack(bars: Sequence[Bar], top: int) -> int:
+    """Put bars that would hide each other on different tracks, and return the number of tracks."""
+    taken_until: dict[tuple[bool, int], float] = {}
+    tracks = 1
+    for bar in bars:
+        free = (track for track in range(MOST_TRACKS) if taken_until.get((bar.is_point, track), 0) <= bar.x)
+        track = next(free, MOST_TRACKS - 1)
+        taken_until[bar.is_point, track] = round(bar.x + bar.width, 1)
+        bar.y = top + track * LINE
+        tracks = max(tracks, track + 1)
+    return tracks
+
+
+def _spread_badges(marks: list[Mark]) -> None:
+    marks.sort(key=lambda mark: mark.x)
+    least = float(LEFT)
+    for mark in marks:
+        mark.badge_x = max(mark.x, least)
+        least = mark.badge_x + BADGE
+    most = WIDTH - BADGE / 2
+    for mark in reversed(marks):
+        mark.badge_x = round(min(mark.badge_x, most), 1)
+        most = mark.badge_x - BADGE
+
+
+def _tooltip(advice: Advice, day: LocalDay, *, with_source: bool) -> str:
+    times = " to ".join(
+        _clock(instant, day.zone, day.date.year) for instant in (advice.start, advice.end) if instant
+    )
+    parts = [f"{shorten(advice.key[1], 60)}: {advice.look.label}", advice.owner, times]
+    if advice.rejected_as:
+        parts.append(f"visible but {advice.rejected_as}")
+    if advice.hidden:
+        parts.append("accepted but hidden")
+    if with_source and advice.source is not None:
+        parts.append(f"source {shorten(as_text(advice.source), 200)}")
+    return ", ".join(parts)
+
+
+def _clock(instant: datetime, zone: ZoneInfo, usual_year: int) -> str:
+    try:
+        local = instant.astimezone(zone)
+    except OverflowError:
+        return instant.isoformat()
+    year = "" if local.year == usual_year else f" {local.year}"
+    return f"{local.day} {local:%b}{year} {local:%H:%M %Z}"

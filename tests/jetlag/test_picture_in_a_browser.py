@@ -1,0 +1,105 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.pictures import HOSTILE, NIGHT, SNACK, event, hostile_page, journey, page_of, plan
+
+pytestmark = pytest.mark.browser
+
+PROGRAMS = ["chromium", "chromium-browser", "google-chrome"]
+MAC_APPS = ["Google Chrome", "Chromium"]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def unavailable(reason):
+    if os.environ.get("OREFVAL_TESTS_SKIP_NOTHING"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    places = [*PROGRAMS, *(Path(f"/Applications/{app}.app/Contents/MacOS/{app}") for app in MAC_APPS)]
+    program = next(filter(None, map(shutil.which, places)), None)
+    if program is None:
+        unavailable(f"none of {', '.join(PROGRAMS)} is on PATH or in /Applications")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ModuleNotFoundError:
+        unavailable("playwright is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def tab(browser):
+    # Without the policy, so that escaping is tested on its own. One test has it on.
+    with browser.new_context(bypass_csp=True) as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def show(tmp_path):
+    def show(tab, html):
+        file = tmp_path / "page.html"
+        file.write_text(html, encoding="utf-8")
+        tab.goto(file.as_uri())
+
+    return show
+
+
+def test_hostile_text_shows_as_text_runs_nothing_and_fetches_nothing(tab, show):
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    show(tab, hostile_page())
+    assert tab.evaluate("window.ran") is None
+    assert requests == [tab.url]
+    assert tab.locator("script, img").count() == 0
+    assert tab.locator(".absent").text_content() == f"The planner failed: {HOSTILE}"
+    assert HOSTILE[:50] in tab.locator("#primary a").inner_text()
+    assert HOSTILE[:50] in tab.locator(".other.flagged title").text_content()
+
+
+def test_the_policy_allows_our_styles_but_no_script(browser, show):
+    with browser.new_context() as context:
+        tab = context.new_page()
+        show(tab, page_of(plan(NIGHT)).replace("<body>", "<body><script>window.ran=1</script>"))
+        assert tab.evaluate("window.ran") is None
+        background = "element => getComputedStyle(element).backgroundImage"
+        assert "gradient" in tab.locator("td.unassessable").first.evaluate(background)
+        assert tab.locator("td.pass").first.evaluate(background) == "none"
+
+
+def test_each_mark_lies_on_its_event_and_has_the_number_of_its_message(tab, show):
+    events = [
+        event("boarding", "exercise", "2026-09-29T19:00:00-04:00", owner="stop:0"),
+        SNACK,
+        event("dawn", "seek_light", "2026-10-02T03:00:00+01:00", "2026-10-02T04:00:00+01:00"),
+        event("backward", "nap", "2026-10-03T15:00:00Z", "2026-10-03T14:00:00Z"),
+    ]
+    show(tab, page_of(plan(NIGHT, *events)))
+    marked = set()
+    for number, message in enumerate(tab.locator(".findings li").all_text_contents(), 1):
+        [id] = [each["id"] for each in events if each["id"] in message]
+        mark = tab.locator(".mark").filter(has=tab.get_by_text(str(number), exact=True))
+        mark.scroll_into_view_if_needed()
+        ring = mark.locator(".ring").bounding_box()
+        bar = tab.locator(".bar", has_text=f"{id}:").locator("rect").bounding_box()
+        assert bar["x"] - 1 <= ring["x"] + ring["width"] / 2 <= bar["x"] + bar["width"] + 1, message
+        assert bar["y"] <= ring["y"] + ring["height"] / 2 <= bar["y"] + bar["height"], message
+        marked.add(id)
+    assert len(marked) == len(events)
+
+
+def test_links_in_the_grid_bring_their_timelines_to_the_top_of_the_screen(tab, show):
+    journeys = [journey(id=f"T{number}") for number in range(6)]
+    plans = [plan(NIGHT, scenario=each.id, system=system) for system in "ab" for each in journeys]
+    show(tab, page_of(*plans, journeys=journeys))
+    for grid, id, heading in [(2, "T3", "T3 JFK-LHR: b version 1"), (1, "T4", "T4 JFK-LHR: a version 1")]:
+        tab.locator(f"#grid-{grid}").get_by_text(id).click()
+        assert tab.locator(":target h3").text_content() == heading
+        tab.wait_for_function(
+            "() => Math.abs(document.querySelector(':target').getBoundingClientRect().top) < 5"
+        )
