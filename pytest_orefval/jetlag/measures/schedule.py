@@ -59,9 +59,9 @@ class Schedule:
         self.plan = plan
         self.owners = journey.owners()
         self.days = plan.days or ()
-        for part in (*plan.events, *self.days):
-            if part.owner not in self.owners:
-                raise OrefvalError(printable(f"{plan.system}: {journey.id} has no owner {part.owner!r}"))
+        claimed = {event.owner for event in plan.events} | {day.owner for day in self.days}
+        if unknown := claimed - self.owners.keys():
+            raise OrefvalError(printable(f"{plan.system}: {journey.id} has no owner {min(unknown)!r}"))
         self.instructions = sorted(self._instructions(), key=lambda each: (each.start, each.end, each.name))
         """All that is visible or accepted. Hidden rejected events yield nothing."""
         self.accepted = [each for each in self.instructions if each.is_accepted]

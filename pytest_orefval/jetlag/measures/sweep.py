@@ -8,10 +8,14 @@ from itertools import accumulate, pairwise
 from pytest_orefval.jetlag.measures.schedule import Instruction
 
 
+def _ending_later(one: Instruction, other: Instruction) -> Instruction:
+    return other if other.end > one.end else one
+
+
 class _Reach:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self._starts = [each.start for each in instructions]
-        self._furthest = list(accumulate(instructions, lambda a, b: b if b.end > a.end else a))
+        self._furthest = list(accumulate(instructions, _ending_later))
 
     def overlapping(self, other: Instruction) -> Instruction | None:
         """One that overlaps `other`, if any does. A point overlaps what it is strictly inside."""
