@@ -1,16 +1,16 @@
 """Hypothesis strategies for valid journeys.
 
-Each draw is a change to the original, picked from a sorted list in which the likelier changes are repeated.
-So a draw towards midnight or a DST change shrinks like any other, step by step, to no change at all.
+Each change to the original is picked from a sorted list in which the likelier changes are repeated. So a
+pick towards midnight or a DST change shrinks like any other, step by step, to no change at all.
 """
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import msgspec
-from hypothesis import assume
 from hypothesis import strategies as st
 
 from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
@@ -35,15 +35,43 @@ def journeys() -> st.SearchStrategy[Journey]:
 
 def variations(journey: Journey) -> st.SearchStrategy[Journey]:
     """The same id and route, with another departure, other flight and stay lengths, and other sleep hours."""
-    return _variations(journey, _date_changes(journey))
+    # Two for the departure, two for sleep, one for each flight and two for each stay.
+    size = _Picker.BYTES_EACH * (3 * len(journey.legs) + 2)
+    date_changes = _date_changes(journey)
+    return (
+        st.binary(min_size=size, max_size=size)
+        .map(lambda picks: _variant(journey, date_changes, _Picker(picks)))
+        .filter(_within_limits)
+    )
 
 
-@st.composite
-def _variations(draw: st.DrawFn, journey: Journey, date_changes: list[timedelta]) -> Journey:
+class _Picker:
+    """Takes all the picks of a variant from one string of bytes. Zeros change nothing.
+
+    Given a draw for each pick, Hypothesis spends most examples on copying one draw over another, and 25
+    examples have only about 12 departure times.
+    """
+
+    BYTES_EACH = 3
+
+    def __init__(self, picks: bytes) -> None:
+        self._bytes = iter(picks)
+
+    def __call__(self, changes: list[timedelta]) -> timedelta:
+        high, low, side = islice(self._bytes, self.BYTES_EACH)
+        earlier = sorted((change for change in changes if change < _NO_CHANGE), reverse=True)
+        later = sorted(change for change in changes if change > _NO_CHANGE)
+        outwards = later if side * (len(earlier) + len(later)) < 256 * len(later) else earlier
+        unchanged = (len(changes) - len(earlier) - len(later) + 1) // 2
+        outwards = [_NO_CHANGE] * unchanged + outwards
+        return outwards[(high * 256 + low) * len(outwards) // 256**2]
+
+
+def _variant(journey: Journey, date_changes: list[timedelta], pick: _Picker) -> Journey:
     origin = journey.legs[0].departure
     local = datetime.fromisoformat(origin.local)
-    local += draw(_one_of(_towards_midnight(local, _steps(-12 * _HOUR, 12 * _HOUR, _STEP))))
-    local += draw(_one_of(date_changes))
+    local += pick(_towards_midnight(local, _steps(-12 * _HOUR, 12 * _HOUR, _STEP)))
+    local += pick(date_changes)
     departure = _moved(origin, instant_of(local, origin.zone))
 
     # Each flight and each stay may grow by its share of what the limit leaves.
@@ -52,11 +80,10 @@ def _variations(draw: st.DrawFn, journey: Journey, date_changes: list[timedelta]
     for number, leg in enumerate(journey.legs):
         if legs:
             stay = leg.departure.utc - journey.legs[number - 1].arrival.utc
-            departure = _after_stay(draw, legs[-1].arrival, stay, room)
-        legs.append(Leg(departure, _after_flight(draw, departure, leg, room)))
-    assume(_within_limits(legs))
+            departure = _after_stay(pick, legs[-1].arrival, stay, room)
+        legs.append(Leg(departure, _after_flight(pick, departure, leg, room)))
 
-    profile = _with_other_sleep(draw, journey.profile)
+    profile = _with_other_sleep(pick, journey.profile)
     before, after = msgspec.to_builtins(journey.profile), msgspec.to_builtins(profile)
     changed = {key: value for key, value in after.items() if value != before[key]}
     overrides = journey.profile_overrides | changed
@@ -69,30 +96,29 @@ def _variations(draw: st.DrawFn, journey: Journey, date_changes: list[timedelta]
     )
 
 
-def _after_flight(draw: st.DrawFn, departure: Endpoint, leg: Leg, room: timedelta) -> Endpoint:
+def _after_flight(pick: _Picker, departure: Endpoint, leg: Leg, room: timedelta) -> Endpoint:
     length = leg.arrival.utc - leg.departure.utc
     changes = _steps(-length / 2, min(length / 2, 20 * _HOUR - length, room), _STEP)
-    return _drawn_near(draw, leg.arrival, departure.utc + length, changes)
+    return _picked_near(pick, leg.arrival, departure.utc + length, changes)
 
 
-def _after_stay(draw: st.DrawFn, arrival: Endpoint, length: timedelta, room: timedelta) -> Endpoint:
+def _after_stay(pick: _Picker, arrival: Endpoint, length: timedelta, room: timedelta) -> Endpoint:
     days = _steps(limits.SHORTEST_STAY - length, min(length + _DAY, 3 * _DAY, room / 2), _DAY)
-    length += draw(_one_of(_often_unchanged(days)))
-    to_shortest = limits.SHORTEST_STAY - length
-    changes = _steps(max(to_shortest, -12 * _HOUR), min(12 * _HOUR, room / 2), _QUARTER)
-    return _drawn_near(draw, arrival, arrival.utc + length, changes)
+    length += pick(_often_unchanged(days))
+    changes = _steps(max(limits.SHORTEST_STAY - length, -12 * _HOUR), min(12 * _HOUR, room / 2), _QUARTER)
+    return _picked_near(pick, arrival, arrival.utc + length, changes)
 
 
-def _drawn_near(draw: st.DrawFn, place: Endpoint, instant: datetime, changes: list[timedelta]) -> Endpoint:
+def _picked_near(pick: _Picker, place: Endpoint, instant: datetime, changes: list[timedelta]) -> Endpoint:
     weighted = _often_unchanged(_towards_midnight(local_at(instant, place.zone), changes))
-    return _moved(place, instant + draw(_one_of(weighted)))
+    return _moved(place, instant + pick(weighted))
 
 
-def _with_other_sleep(draw: st.DrawFn, profile: Profile) -> Profile:
+def _with_other_sleep(pick: _Picker, profile: Profile) -> Profile:
     length = sleep_length(profile)
     bedtime = datetime.strptime(profile.bedtime, "%H:%M")
-    bedtime += draw(_one_of(_often_unchanged(_steps(-3 * _HOUR, 4 * _HOUR, _QUARTER))))
-    length += draw(_one_of(_often_unchanged(_steps(5 * _HOUR - length, 10 * _HOUR - length, _QUARTER))))
+    bedtime += pick(_often_unchanged(_steps(-3 * _HOUR, 4 * _HOUR, _QUARTER)))
+    length += pick(_often_unchanged(_steps(5 * _HOUR - length, 10 * _HOUR - length, _QUARTER)))
     return msgspec.structs.replace(profile, bedtime=f"{bedtime:%H:%M}", wake_time=f"{bedtime + length:%H:%M}")
 
 
@@ -103,20 +129,15 @@ def _moved(place: Endpoint, instant: datetime) -> Endpoint:
     return Endpoint(place.airport, local_text(local_at(instant, place.zone)), place.zone, instant)
 
 
-def _within_limits(legs: list[Leg]) -> bool:
+def _within_limits(journey: Journey) -> bool:
     """False only when the original is at the edge of a limit."""
+    legs = journey.legs
     years = [int(end.local[:4]) for leg in legs for end in (leg.departure, leg.arrival)]
     return (
         limits.FIRST_YEAR <= min(years) <= max(years) <= limits.LAST_YEAR
         and legs[-1].arrival.utc - legs[0].departure.utc <= limits.LONGEST_JOURNEY
         and all(leg.arrival.utc - leg.departure.utc <= limits.LONGEST_FLIGHT for leg in legs)
     )
-
-
-def _one_of(changes: list[timedelta]) -> st.SearchStrategy[timedelta]:
-    ordered = sorted(changes)
-    unchanged = ordered.index(_NO_CHANGE)
-    return st.integers(-unchanged, len(ordered) - 1 - unchanged).map(lambda away: ordered[unchanged + away])
 
 
 def _steps(least: timedelta, most: timedelta, step: timedelta) -> list[timedelta]:
