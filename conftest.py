@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_orefval.plugin import is_comparison
+from pytest_orefval.plugin import is_jetlag_run, is_switched_on
 
 pytest_plugins = ["pytester"]
 
@@ -13,14 +13,14 @@ SAMPLES = Path(__file__).parent / ".sample"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if not is_comparison(config):
+    if not is_switched_on(config):
         return
     from pytest_orefval.settings import DEFAULT_CORPUS, DEFAULT_REPO
 
     if config.args_source != config.ArgsSource.ARGS:
         # A comparison is not about this project's own tests.
         config.args = []
-    if _names_nothing_else(config):
+    if not is_jetlag_run(config) and _names_nothing_else(config):
         sample = _laid_out_sample()
         config.option.orefval_repo = str(sample / DEFAULT_REPO)
         config.option.orefval_input = str(sample / DEFAULT_CORPUS)

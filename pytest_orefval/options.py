@@ -45,4 +45,9 @@ OPTIONS = (
     Option("timeout", "SECONDS", "time for one side to answer one record (default: 120)"),
     Option("trees", None, "also write an output tree for each side"),
     Option("cache", "DIR", "where builds are kept (default: your cache folder)"),
+    Option("planner", "P", "judge a jet-lag planner: reference, dawnward:PATH, MODULE:FUNCTION or a command"),
+    Option("plans", "FILE", "judge the jet-lag plans in this file", repeatable=True),
+    Option("journeys", "FILE", "your own journeys, in place of the frozen ones"),
+    Option("variations", "N", "examples for each journey's property; 0 for none (default: 25)"),
+    Option("html", "FILE", "draw the plans and findings on this page"),
 )

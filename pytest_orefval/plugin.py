@@ -20,17 +20,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(option.key, f"default for {option.flag}", "args" if option.repeatable else "string")  # type: ignore[maybe-unrecognized-str-typeform]
 
 
-def is_comparison(config: pytest.Config) -> bool:
-    """Whether this process is the one that the user started, with a revision to compare."""
-    return not hasattr(config, "workerinput") and any(
-        config.getoption(key) is not None or config.getini(key) for key in ("orefval_a", "orefval_b")
-    )
+def _is_given(config: pytest.Config, *names: str) -> bool:
+    keys = (f"orefval_{name}" for name in names)
+    return any(config.getoption(key) is not None or config.getini(key) for key in keys)
+
+
+def is_jetlag_run(config: pytest.Config) -> bool:
+    return _is_given(config, "planner", "plans")
+
+
+def is_switched_on(config: pytest.Config) -> bool:
+    """Whether this process is the one that the user started, with something for us to do."""
+    return not hasattr(config, "workerinput") and (_is_given(config, "a", "b") or is_jetlag_run(config))
 
 
 # A wrapper, to be ahead of xdist, which reads -n in this hook.
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
-    if is_comparison(config):
+    if is_switched_on(config):
         from pytest_orefval.session.startup import default_to_all_cores
 
         default_to_all_cores(config)
@@ -39,7 +46,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 
 @pytest.hookimpl(specname="pytest_cmdline_main", tryfirst=True)
 def pytest_cmdline_main_in_the_right_rootdir(config: pytest.Config) -> int | None:
-    if not is_comparison(config):
+    if not is_switched_on(config):
         return None
     from pytest_orefval.session.startup import restart_if_rootdir_was_misled
 
@@ -51,7 +58,11 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_orefval.session.lane_worker import LaneWorker
 
         config.pluginmanager.register(LaneWorker(config), "orefval-worker")
-    elif is_comparison(config):
+    elif is_switched_on(config) and is_jetlag_run(config):
+        from pytest_orefval.session.jetlag.controller import JetlagController
+
+        config.pluginmanager.register(JetlagController(), "orefval-controller")
+    elif is_switched_on(config):
         from pytest_orefval.session.plugin_controller import PluginController
 
         config.pluginmanager.register(PluginController(), "orefval-controller")

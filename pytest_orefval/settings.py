@@ -92,7 +92,7 @@ def read_settings(
 
     With `single`, there is only revision `a`, and it defaults to the checkout as it stands.
     """
-    options = _Options(given)
+    options = Options(given)
     harness = options.path("harness")
     home = next(
         (folder for folder in (current, project, harness) if folder and holds_defaults(folder)), current
@@ -153,7 +153,9 @@ def holds_defaults(folder: Path) -> bool:
     return any(os.path.lexists(folder / name) for name in (DEFAULT_REPO, DEFAULT_CORPUS))
 
 
-class _Options:
+class Options:
+    """Typed readings of what was given."""
+
     def __init__(self, given: Mapping[str, Given]) -> None:
         self._given = given
         for name, (values, _) in given.items():
@@ -177,9 +179,12 @@ class _Options:
         return tuple(word for value in values for word in value.replace(",", " ").split())
 
     def path(self, name: str) -> Path | None:
-        text = self.text(name)
+        return self.paths(name)[-1] if name in self._given else None
+
+    def paths(self, name: str) -> list[Path]:
+        values, base = self._given.get(name, Given((), Path()))
         # The shell leaves the ~ in --option=~/corpus alone.
-        return None if text is None else self._given[name].base / os.path.expanduser(text)  # noqa: PTH111
+        return [base / os.path.expanduser(value) for value in values]  # noqa: PTH111
 
     def whole_number(self, name: str, least: int) -> int | None:
         text = self.text(name)

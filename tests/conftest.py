@@ -5,6 +5,7 @@ import hypothesis
 import pytest
 
 # pytester forgets modules that an in-process run imports, and extension modules cannot be imported twice.
+import pytest_orefval.session.jetlag.controller
 import pytest_orefval.session.plugin_controller  # noqa: F401
 from support.project import Project
 

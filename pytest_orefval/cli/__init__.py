@@ -3,6 +3,7 @@
 import click
 
 from pytest_orefval import __version__
+from pytest_orefval.cli.jetlag import jetlag
 from pytest_orefval.cli.one_record import run_one
 from pytest_orefval.cli.replaying import compare, run
 from pytest_orefval.cli.samples import demo, synth
@@ -35,6 +36,6 @@ def main() -> None:
     """Compare two revisions of oref over recorded inputs."""
 
 
-for command in (compare, run, run_one, diff, demo, synth):
+for command in (compare, run, run_one, diff, jetlag, demo, synth):
     command = click.version_option(__version__, prog_name="orefval")(command)
     main.add_command(command)

@@ -7,7 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from pytest_orefval.compare.values import MAX_DEPTH, Number, Value, parse, too_deep
+from pytest_orefval.compare.values import Number, Value, parse, too_deep
+from pytest_orefval.json_text import MAX_DEPTH
 
 
 class Absent(enum.Enum):

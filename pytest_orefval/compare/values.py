@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from typing import NoReturn, TypeAlias
 
-MAX_DEPTH = 100
+from pytest_orefval.json_text import MAX_DEPTH
 
 
 class UnreadableError(ValueError):

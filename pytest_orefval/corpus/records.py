@@ -1,20 +1,17 @@
 """Reading one record file: its bytes, its zone and its function."""
 
-import json
 import os
-import re
 import stat
-from itertools import accumulate
 from pathlib import Path
 
 import msgspec
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.json_text import MAX_DEPTH, as_text, nests_too_deep
 from pytest_orefval.text import display_path, shorten
 
 MAX_BYTES = 16 * 2**20
-MAX_DEPTH = 100
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -46,7 +43,7 @@ def read_record(file: Path) -> tuple[bytes, str, str]:
     """A record's JSON as UTF-8, its zone and its function."""
     saved = _read_within_limit(file)
     try:
-        content = saved.decode(json.detect_encoding(saved)).encode()
+        content = as_text(saved).encode()
         envelope = _decode_envelope(content)
     except msgspec.ValidationError:
         is_array = content.lstrip().startswith(b"[")
@@ -55,7 +52,7 @@ def read_record(file: Path) -> tuple[bytes, str, str]:
         raise NoRecordError("not JSON") from None
     except RecursionError:
         raise _too_deep(file) from None
-    if _nests_too_deep(content):
+    if nests_too_deep(content):
         raise _too_deep(file)
     return content, _text_field("timezone", envelope.timezone), _text_field("function", envelope.function)
 
@@ -111,20 +108,3 @@ def _too_deep(file: Path) -> OrefvalError:
     return OrefvalError(
         f"{file} is nested deeper than the limit of {MAX_DEPTH} levels. Move it out of the corpus."
     )
-
-
-_ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
-_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
-
-
-def _nests_too_deep(content: bytes) -> bool:
-    # Each round peels one level. Real records are gone after a few, and never pay for finding strings.
-    brackets = content.translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
-    for _ in range(10):
-        brackets = brackets.replace(b"[]", b"")
-        if not brackets:
-            return False
-    brackets = _STRING.sub(b"", content).translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
-    depths = accumulate(1 if bracket == ord("[") else -1 for bracket in brackets)
-    return any(depth > MAX_DEPTH for depth in depths)

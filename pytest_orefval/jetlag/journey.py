@@ -36,7 +36,7 @@ class Leg(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Owner:
-    """A stop or a flight, and the stretch of time that it owns: from `start`, up to but not including `end`."""
+    """A stop or a flight. It owns the time from `start` up to, but not including, `end`."""
 
     name: str
     """`stop:0` is the origin, `flight:0` the first flight, `stop:1` the ground after it."""

@@ -1,19 +1,16 @@
 """What it means to replay records, whichever program does it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 import orjson
 
+from pytest_orefval.child import LogSink
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.errors import OrefvalError
 
 Status = Literal["ok", "error", "decodeError", "crash", "timeout", "garbled"]
-LogSink = Callable[[bytes], None]
-
-# A short --orefval-timeout is about records, and must not fail a runtime that is slow to start.
-LEAST_SECONDS_TO_START = 15.0
 
 
 class Input(NamedTuple):

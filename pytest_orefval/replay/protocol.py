@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 import msgspec
 import orjson
 
+from pytest_orefval.child import GarbledError
 from pytest_orefval.replay.engine import Answer
 from pytest_orefval.text import printable, shorten
 
@@ -19,10 +20,6 @@ GREETING = orjson.dumps({"protocol": VERSION, "probe": PROBES}) + b"\n"
 
 _Message = TypeVar("_Message")
 _NOT_THERE = msgspec.Raw()
-
-
-class GarbledError(Exception):
-    """The line is not what the protocol allows at this point."""
 
 
 class Handshake(msgspec.Struct, rename="camel"):

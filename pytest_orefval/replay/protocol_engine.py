@@ -4,18 +4,16 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_orefval.child import LEAST_SECONDS_TO_START, Child, CrashError, GarbledError, LogSink
 from pytest_orefval.corpus.zones import utc_offsets
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.processes import environment
 from pytest_orefval.replay import protocol
-from pytest_orefval.replay.child import Child, CrashError
 from pytest_orefval.replay.engine import (
-    LEAST_SECONDS_TO_START,
     Answer,
     Declaration,
     Input,
-    LogSink,
     Side,
     Status,
     log_ending,
@@ -53,7 +51,7 @@ class ProtocolEngine:
         try:
             line = child.exchange(protocol.request(self._seq, record), self._timeout)
             return protocol.read_reply(line, self._seq, time.perf_counter() - started)
-        except (TimeoutError, CrashError, protocol.GarbledError) as error:
+        except (TimeoutError, CrashError, GarbledError) as error:
             status, message = _describe(error, child, self._timeout)
             self._end_child()
             return Answer.failure(status, f"the worker {message}", time.perf_counter() - started)
@@ -81,7 +79,7 @@ class ProtocolEngine:
         timeout = max(self._timeout, LEAST_SECONDS_TO_START)
         try:
             handshake = protocol.read_handshake(child.exchange(protocol.GREETING, timeout))
-        except (TimeoutError, CrashError, protocol.GarbledError) as error:
+        except (TimeoutError, CrashError, GarbledError) as error:
             raise OrefvalError(
                 f"{who} did not start in {self._zone}. It is `{self._side.worker}`, run in {self._side.cwd}, "
                 f"and must answer the first line of its input with one flushed line.\n"

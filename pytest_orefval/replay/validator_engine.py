@@ -13,16 +13,15 @@ from typing import Literal
 import msgspec
 import orjson
 
+from pytest_orefval.child import LEAST_SECONDS_TO_START, LogSink
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors, read_end
 from pytest_orefval.marks import MANIFEST
 from pytest_orefval.processes import ProcessGroup, describe_exit, environment
 from pytest_orefval.replay.engine import (
-    LEAST_SECONDS_TO_START,
     Answer,
     Declaration,
     Input,
-    LogSink,
     Side,
     log_ending,
 )

@@ -1,9 +1,10 @@
 """What the paths and ids on pytest's command line mean for a comparison."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import pytest
 
@@ -12,6 +13,8 @@ from pytest_orefval.files import lies_in
 from pytest_orefval.session.items import ROOT_ID, item_id, zone_name
 from pytest_orefval.settings import Settings
 from pytest_orefval.text import display_path
+
+_Named = TypeVar("_Named")
 
 
 @dataclass
@@ -23,15 +26,15 @@ class Arguments:
     """Files and folders in the corpus, relative to its root."""
 
     @classmethod
-    def of(cls, config: pytest.Config, settings: Settings) -> "Arguments":
+    def of(cls, config: pytest.Config, settings: Settings | None) -> "Arguments":
         current = config.invocation_params.dir
         if config.args_source != config.ArgsSource.ARGS:
-            in_harness = settings.harness is not None and lies_in(current, settings.harness)
+            in_harness = settings and settings.harness and lies_in(current, settings.harness)
             only_by_default = in_harness and config.args_source == config.ArgsSource.INVOCATION_DIR
             return cls([] if only_by_default else list(config.args), whole_corpus=True)
 
         arguments = cls()
-        corpus = Path(os.path.normpath(settings.corpus))
+        corpus = Path(os.path.normpath(settings.corpus)) if settings else config.rootpath / ROOT_ID
         for argument in config.args:
             head, separator, rest = argument.partition("::")
             path = Path(os.path.normpath(current / head))
@@ -51,25 +54,30 @@ class Arguments:
     def name_records(self) -> bool:
         return self.whole_corpus or bool(self.ids or self.places)
 
-    def narrow(self, records: Sequence[Record], skipped: Mapping[str, list[str]]) -> Sequence[Record]:
+    def narrow(
+        self,
+        records: Sequence[_Named],
+        names_of: Callable[[_Named], list[str]],
+        skipped: Mapping[str, list[str]],
+    ) -> Sequence[_Named]:
         wanted = {*self.ids, *self.places}
         if not wanted:
             return records
         named, unmatched = [], set(wanted)
         for record in records:
-            if matches := wanted.intersection(_names_of(record)):
+            if matches := wanted.intersection([ROOT_ID, *names_of(record)]):
                 named.append(record)
                 unmatched -= matches
         if unmatched - {ROOT_ID}:
             causes = {path: f" (skipped: {cause})" for cause, paths in skipped.items() for path in paths}
             raise pytest.UsageError(
-                *(f"not found among the selected records: {name}{causes.get(name, '')}" for name in unmatched)
+                *(f"not found among the selected items: {name}{causes.get(name, '')}" for name in unmatched)
             )
         return records if self.whole_corpus else named
 
 
-def _names_of(record: Record) -> list[str]:
+def names_of_record(record: Record) -> list[str]:
     zone = f"{ROOT_ID}::{zone_name(record)}"
     steps = record.path.split("/")
     places = ["/".join(steps[: depth + 1]) for depth in range(len(steps))]
-    return [ROOT_ID, zone, f"{zone}::{record.function}", item_id(record), *places]
+    return [zone, f"{zone}::{record.function}", item_id(record), *places]

@@ -1,6 +1,5 @@
 """The xdist hooks of a comparison. Registered only when there are workers."""
 
-import os
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -9,10 +8,7 @@ import pytest
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.options import WORKER_INPUT_KEY
-from pytest_orefval.session.job import Job
-from pytest_orefval.session.judging import Setup
 from pytest_orefval.session.lanes import Assignment, Lane
-from pytest_orefval.session.off_limits import folders_off_limits
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
 from pytest_orefval.session.xdist_private import Workers, is_stop_signal
@@ -32,14 +28,14 @@ class Distribution:
             raise OrefvalError("--dist=each would replay every record in every worker. Leave it out.")
         self.jobs = self._workers.open()
 
-    def hand_over(self, job: Job, setup: Setup | None, lanes: list[Lane]) -> None:
-        self._job, self._setup = job, setup
+    def hand_over(self, lanes: list[Lane], assignment_for: Callable[[Lane], Assignment]) -> None:
+        self._assignment_for = assignment_for
         self._lanes += lanes
         config = self._config
         # Ordinary tests run side by side only if the user asked for that, and for no grouping of them.
         asked = JOBS_WERE_DEFAULTED not in config.stash and config.getoption("dist") in ("load", "worksteal")
         for lane in lanes:
-            lane.can_be_shared = asked or bool(lane.records)
+            lane.can_be_shared = asked or not lane.is_ordinary
 
     @property
     def is_stopping(self) -> bool:
@@ -63,12 +59,7 @@ class Distribution:
 
     def pytest_configure_node(self, node: Any) -> None:
         lane = self._lanes[self._workers.lane_number(node)]
-        arguments = [] if lane.records else list(map(os.fsencode, self._config.args))
-        share = self._job.share_of(lane.records, lane.batches)
-        assignment = Assignment(
-            self._setup, lane.records, share, arguments, folders_off_limits(self._job.settings)
-        )
-        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(assignment)
+        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(self._assignment_for(lane))
         self._scheduler.assign(node, lane)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:

@@ -31,11 +31,24 @@ def item_id(record: Record) -> str:
     return f"{ROOT_ID}::{zone_name(record)}::{record.function}[{record.path}]"
 
 
-class RecordFailedError(Exception):
-    """The sides did not match, or one did not answer."""
+class ItemFailedError(Exception):
+    """The message is the whole report."""
 
 
-class RecordItem(pytest.Item):
+class PlainItem(pytest.Item):
+    """An item that has no source file."""
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        # A traceback says nothing here, and takes a hundred times as long to make.
+        if isinstance(excinfo.value, ItemFailedError):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path / ROOT_ID, 0, self.name
+
+
+class RecordItem(PlainItem):
     def __init__(self, *, record: Record, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.record = record
@@ -49,18 +62,9 @@ class RecordItem(pytest.Item):
         except OrefvalError as broken_rail:
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
-            raise RecordFailedError("not compared: the run was stopped") from None
+            raise ItemFailedError("not compared: the run was stopped") from None
         if not replayed.judgement.outcome.passed:
-            raise RecordFailedError(replayed.judgement.message)
-
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        # A traceback says nothing here, and takes a hundred times as long to make.
-        if isinstance(excinfo.value, RecordFailedError):
-            return str(excinfo.value)
-        return super().repr_failure(excinfo, style)
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path / ROOT_ID, 0, self.name
+            raise ItemFailedError(replayed.judgement.message)
 
 
 class ZoneCollector(pytest.Collector):
@@ -92,9 +96,11 @@ class CorpusCollector(pytest.Collector):
 class RecordItems:
     """The hooks that put records into a process's collection, and their findings onto its reports."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self) -> None:
         self.records: Sequence[Record] = ()
         self.judge: Judge | None = None
+
+    def register(self, config: pytest.Config) -> None:
         config.stash[_RECORD_ITEMS] = self
         config.pluginmanager.register(self, "orefval-items")
 
@@ -138,5 +144,5 @@ def take_finding(report: pytest.TestReport) -> Finding | None:
     return None if packed is None else _decode_finding(packed)
 
 
-def is_record(nodeid: str) -> bool:
+def is_ours(nodeid: str) -> bool:
     return nodeid.startswith(f"{ROOT_ID}::")

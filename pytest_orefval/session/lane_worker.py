@@ -20,8 +20,13 @@ class LaneWorker:
         config.option.loadgroup = False
         OffLimits(config, assignment.off_limits)
         self._collected: list[pytest.Item] = []
+        if assignment.jetlag:
+            from pytest_orefval.session.jetlag.items import JetlagItems, Work
+
+            JetlagItems(config, msgspec.json.decode(assignment.jetlag, type=Work))
         if assignment.records:
-            items = RecordItems(config)
+            items = RecordItems()
+            items.register(config)
             items.records = assignment.records
             if assignment.setup is not None:  # --setup-only replays nothing.
                 items.replay_with(assignment.setup, assignment.share)

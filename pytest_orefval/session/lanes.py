@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.session.items import RecordItem
+from pytest_orefval.session.items import RecordItem, is_ours
 from pytest_orefval.session.judging import Setup, Share
 
 # A worker collects its whole lane, so this bounds its memory and the time it takes to start.
@@ -21,18 +21,20 @@ _BIGGEST_BATCH, _SMALLEST_BATCH, _BATCH_WHEN_STOPPING_EARLY = 400, 40, 16
 class Assignment(msgspec.Struct):
     """What a worker is told to collect."""
 
-    setup: Setup | None
-    records: list[Record]
-    share: Share
-    arguments: list[bytes]
-    """The paths of ordinary tests."""
     off_limits: list[bytes]
+    arguments: list[bytes] = []
+    """The paths of ordinary tests."""
+    setup: Setup | None = None
+    records: list[Record] = []
+    share: Share = msgspec.field(default_factory=Share)
+    jetlag: bytes = b""
 
 
 @dataclass(eq=False)
 class Lane:
     zone: str | None
     """None where TZ is left alone, as for ordinary tests."""
+    is_ordinary: bool
     can_be_shared: bool = True
     ids: list[str] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
@@ -59,9 +61,10 @@ def cut_into_lanes(items: Sequence[pytest.Item], *, by_zone: bool = True) -> lis
     for item in items:
         record = item.record if isinstance(item, RecordItem) else None
         zone = record.timezone if record and by_zone else None
-        lane = filling.get((record is None, zone))
+        is_ordinary = not is_ours(item.nodeid)
+        lane = filling.get((is_ordinary, zone))
         if lane is None or len(lane.records) == MOST_RECORDS_IN_A_LANE:
-            lane = filling[record is None, zone] = Lane(zone)
+            lane = filling[is_ordinary, zone] = Lane(zone, is_ordinary)
             lanes.append(lane)
         lane.pending.append(len(lane.ids))
         lane.ids.append(item.nodeid)

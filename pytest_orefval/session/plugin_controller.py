@@ -3,7 +3,6 @@
 from __future__ import annotations  # pytest 8.3 does not export TerminalReporter.
 
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
@@ -19,12 +18,10 @@ from pytest_orefval.session.job import Job, OutputInCorpusError, discard_earlier
 from pytest_orefval.session.junit import JUnit
 from pytest_orefval.session.off_limits import OffLimits, folders_off_limits
 from pytest_orefval.session.startup import settings_from
-from pytest_orefval.text import printable
 
 
 class PluginController(Controller):
     _junit: JUnit | None = None
-    _terminal: Any = None
     _is_summarised = False
 
     def pytest_report_header(self) -> list[str]:
@@ -52,7 +49,6 @@ class PluginController(Controller):
 
     def _open(self) -> None:
         config = self._config
-        self._terminal = config.pluginmanager.getplugin("terminalreporter")
         self._junit = junit = JUnit.of(config)
         if junit and is_record_file(junit.file):
             junit.discard()
@@ -68,11 +64,6 @@ class PluginController(Controller):
             if junit and error.output == junit.file:
                 junit.discard()
             raise
-
-    def _announce(self, message: str) -> None:
-        if self._terminal and self._config.get_verbosity() >= 0:
-            self._terminal.write_line(f"orefval: {printable(message)}")
-            self._terminal.flush()
 
     def _replay_begins(self, total: int) -> None:
         assert self.job is not None

@@ -41,7 +41,7 @@ class Sides:
 
     def start(self, zone: str, announce: Announce) -> list[Side]:
         """Build each side, and see its worker start in `zone`."""
-        self.builds = self._build(announce)
+        self.builds = self.build(announce)
         sides = []
         for letter, revision, report, build in zip(
             "AB", self.revisions, self.reports, self.builds, strict=False
@@ -56,7 +56,7 @@ class Sides:
             sides.append(msgspec.structs.replace(side, declared=declared))
         return sides
 
-    def _build(self, announce: Announce) -> list[Build]:
+    def build(self, announce: Announce) -> list[Build]:
         settings = self._settings
         folder = settings.cache / "builds"
         with explaining_os_errors("use the cache folder"):

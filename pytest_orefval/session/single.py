@@ -4,10 +4,11 @@ import os
 from contextlib import closing
 from pathlib import Path
 
+from pytest_orefval.child import LogSink
 from pytest_orefval.corpus.records import NoRecordError, Record, read_record
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.replay.engine import Input, LogSink
+from pytest_orefval.replay.engine import Input
 from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.report.judgement import Said
 from pytest_orefval.report.trees.envelope import enveloped

@@ -62,12 +62,21 @@ def given_options(config: pytest.Config) -> dict[str, Given]:
 def settings_from(config: pytest.Config, junit_file: Path | None) -> Settings:
     report_files = [junit_file] if junit_file else []
     current = config.invocation_params.dir
-    settings = read_settings(given_options(config), current, config.rootpath, report_files)
+    given = given_options(config)
+    settings = read_settings(given, current, config.rootpath, report_files)
+    if "html" in given:
+        raise OrefvalError(
+            "--orefval-html draws jet-lag plans. It needs --orefval-planner or --orefval-plans."
+        )
+    require_safe_basetemp(config, settings)
+    return settings
+
+
+def require_safe_basetemp(config: pytest.Config, settings: Settings) -> None:
     # xdist empties it even if no test asks for a temporary folder, and it is we who switched xdist on.
     if basetemp := config.getoption("basetemp"):
         for folder in settings.folders:
-            if lies_in(folder, current / basetemp):
+            if lies_in(folder, config.invocation_params.dir / basetemp):
                 raise OrefvalError(
                     f"pytest would empty --basetemp, which holds {folder}. Name another folder."
                 )
-    return settings

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_orefval.report.result import Tally, Verdict
 from pytest_orefval.report.terminal import skipped_lines, summary_lines, verdict_line, warning_lines
-from pytest_orefval.session.items import is_record
+from pytest_orefval.session.items import is_ours
 from pytest_orefval.session.job import Job
 from pytest_orefval.text import counted
 
@@ -22,12 +22,12 @@ _MOST_FAILURES_LISTED = 20
 def listing_few_failures(terminal: pytest.TerminalReporter) -> Iterator[None]:
     """pytest scans every report for each failure that it prints, which takes hours for thousands."""
     failed = terminal.stats.get("failed", [])
-    records = [report for report in failed if is_record(report.nodeid)]
+    records = [report for report in failed if is_ours(report.nodeid)]
     unlisted = len(records) - _MOST_FAILURES_LISTED
     if unlisted <= 0:
         yield
         return
-    ordinary = [report for report in failed if not is_record(report.nodeid)]
+    ordinary = [report for report in failed if not is_ours(report.nodeid)]
     terminal.stats["failed"] = ordinary + records[:_MOST_FAILURES_LISTED]
     try:
         yield

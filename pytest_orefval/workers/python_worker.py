@@ -17,8 +17,9 @@ import site
 import sys
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -28,8 +29,8 @@ from typing import Any, BinaryIO, NoReturn
 class OnlyFromRevision:
     """Imports come from the revision, Python itself or site-packages, and never the user's checkout."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, package: str) -> None:
+        self.root, self.package = root, package
         # With a harness, the current folder is the private copy around the revision.
         self.boundary = Path.cwd() if Path.cwd() in root.parents else root
         self.libraries = [Path(folder) for folder in (*site.getsitepackages(), site.getusersitepackages())]
@@ -52,7 +53,7 @@ class OnlyFromRevision:
         package = name.partition(".")[0]
         if any(folder in file.parents for folder in self.libraries):
             patterns = (f"{package}.py", f"{package}/*.py", f"src/{package}.py", f"src/{package}/*.py")
-            return package != "oref" and not any(any(self.root.glob(pattern)) for pattern in patterns)
+            return package != self.package and not any(any(self.root.glob(pattern)) for pattern in patterns)
         return self.standard in file.parents or "lib-dynload" in file.parts
 
 
@@ -88,8 +89,8 @@ def failure(seq: int, status: str, kind: str, message: str) -> str:
     return encode({"seq": seq, "status": status, "error": {"errorType": kind, "message": message}})
 
 
-def answer_in_fork(oref: ModuleType, line: bytes) -> bytes:
-    """Each record gets a copy of the freshly imported module, so none can leave state for the next."""
+def answer_in_fork(work: Callable[[], str]) -> bytes:
+    """Each request gets a copy of the freshly imported module, so none can leave state for the next."""
     reading, writing = os.pipe()
     seeded = random.getstate()
     fork = os.fork()
@@ -98,7 +99,7 @@ def answer_in_fork(oref: ModuleType, line: bytes) -> bytes:
         try:
             random.setstate(seeded)  # A fork reseeds it, which would undo a seed set on import.
             with os.fdopen(writing, "wb") as pipe:
-                pipe.write(answer(oref, line).encode() + b"\n")
+                pipe.write(work().encode() + b"\n")
             code = 0
         except BaseException:
             traceback.print_exc()
@@ -147,11 +148,13 @@ def main() -> None:
     root = Path(sys.argv[1] if sys.argv[1:] else ".").resolve()
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(root))
-    sys.meta_path.insert(0, OnlyFromRevision(root))
+    sys.meta_path.insert(0, OnlyFromRevision(root, "oref"))
     oref = importlib.import_module("oref")
     for number, line in enumerate(requests):
         sys.stderr.flush()
-        replies.write(answer_in_fork(oref, line) if number else handshake(oref, json.loads(line)))
+        replies.write(
+            answer_in_fork(partial(answer, oref, line)) if number else handshake(oref, json.loads(line))
+        )
         replies.flush()
 
 

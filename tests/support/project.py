@@ -185,7 +185,7 @@ class Project:
         return start([Path(sys.executable).with_name("orefval"), *self._command(*arguments)], self.root)
 
     def _command(self, command, *more):
-        cache = [] if command in ("diff", "merge") else [f"--cache={self.cache}"]
+        cache = [] if command in ("diff", "jetlag") else [f"--cache={self.cache}"]
         return [command, *cache, *map(str, more)]
 
     def start(self, *more, **sides):

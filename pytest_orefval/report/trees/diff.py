@@ -1,6 +1,5 @@
 """Comparing two finished trees, record by record."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.values import UnreadableError, Value, parse
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import identity
+from pytest_orefval.json_text import as_text
 from pytest_orefval.marks import MANIFEST
 from pytest_orefval.report.judgement import Judgement, Said, judge
 from pytest_orefval.report.result import Result, SideReport
@@ -121,7 +121,7 @@ def _read_envelope(tree: _Tree, path: str) -> _Envelope:
         saved = file.read_bytes()
         if ours and path in ours.records and ours.records[path].envelope != short_hash(saved):
             tree.edited.append(path)
-        rest = parse(saved.decode(json.detect_encoding(saved)).encode())
+        rest = parse(as_text(saved).encode())
         status = rest.pop("status", None) if isinstance(rest, dict) else None
         key = "output" if status == "ok" else "error"
         if not (isinstance(rest, dict) and isinstance(status, str) and status in STATUSES and key in rest):

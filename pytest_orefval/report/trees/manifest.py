@@ -1,12 +1,12 @@
 """A tree's manifest.json: oref-validator's keys, and one more in trees of ours."""
 
-import json
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.json_text import as_text
 from pytest_orefval.marks import JOURNAL, MANIFEST, TOOL_NAME, VALIDATOR_NAME
 
 
@@ -92,7 +92,7 @@ def read_manifest(tree: Path) -> Manifest:
         raise OrefvalError(f"{tree} has no {MANIFEST}, so it is no output tree, or its run did not finish.")
     saved = file.read_bytes()
     try:
-        manifest = msgspec.json.decode(saved.decode(json.detect_encoding(saved)), type=Manifest)
+        manifest = msgspec.json.decode(as_text(saved), type=Manifest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise OrefvalError(f"{file} is not the manifest of a finished run: {error}.") from None
     if manifest.tool.name not in (TOOL_NAME, VALIDATOR_NAME):

@@ -4,20 +4,27 @@ import os
 import selectors
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pytest_orefval.processes import ProcessGroup, describe_exit
-from pytest_orefval.replay.engine import LogSink
-from pytest_orefval.replay.protocol import GarbledError
 from pytest_orefval.text import last_lines
+
+LogSink = Callable[[bytes], None]
+
+# A short timeout is about answers, and must not fail a runtime that is slow to start.
+LEAST_SECONDS_TO_START = 15.0
 
 MAX_REPLY_BYTES = 64 * 2**20
 _LOG_BYTES_KEPT = 16_384
 _READ_SIZE = 65_536
 _POLL_SECONDS = 0.25
 _SECONDS_TO_EXIT = 1.0
+
+
+class GarbledError(Exception):
+    """The line is not what the protocol allows at this point."""
 
 
 class CrashError(Exception):

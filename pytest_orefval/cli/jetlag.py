@@ -1,0 +1,155 @@
+"""The `orefval jetlag` commands. Each imports what it needs, so that `validate` loads no planner."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from pytest_orefval.cli.flags import Command
+from pytest_orefval.jetlag.outputs import require_apart, write_output
+from pytest_orefval.text import counted, printable
+
+if TYPE_CHECKING:
+    from pytest_orefval.jetlag.journey import Journey
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _journeys_option() -> Callable[[Command], Command]:
+    return click.option(
+        "--journeys", "own", type=_FILE, help="your own journeys, in place of the frozen ones"
+    )
+
+
+def _output_option(holds: str, *, required: bool = False) -> Callable[[Command], Command]:
+    return click.option("--output", type=_FILE, required=required, help=f"write {holds} to this file")
+
+
+def _journeys(own: Path | None) -> "list[Journey]":
+    from pytest_orefval.jetlag.journeys import frozen_journeys, read_journeys
+
+    return read_journeys(own) if own else frozen_journeys()
+
+
+def _conclude(lines: Iterable[str], report: object, output: Path | None, exit_code: int) -> None:
+    if output:
+        write_output(output, msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n")
+    for line in lines:
+        click.echo(line)
+    raise SystemExit(exit_code)
+
+
+@click.group()
+def jetlag() -> None:
+    """Judge jet-lag planners. Exit 0 is clean, 1 a hard finding, and 2 bad input."""
+
+
+@jetlag.command()
+@click.argument("file", type=_FILE, required=False)
+@_output_option("the journeys, resolved,")
+def validate(file: Path | None, output: Path | None) -> None:
+    """Check the frozen journeys, or those in FILE."""
+    from pytest_orefval.jetlag import journeys
+
+    require_apart([output], [file])
+    resolved, lines = journeys.validate(file)
+    _conclude(lines, msgspec.json.decode(journeys.journeys_file(resolved)), output, 0)
+
+
+@jetlag.command()
+@click.option("--planner", required=True, help="reference, dawnward:PATH, MODULE:FUNCTION or a command")
+@_output_option("the plans", required=True)
+@_journeys_option()
+@click.option(
+    "--timeout", default=120.0, type=click.FloatRange(0, 1e6, min_open=True), help="seconds a journey"
+)
+def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
+    """Run a planner on the journeys and keep its plans, unjudged."""
+    from pytest_orefval.jetlag.plan_files import plans_file
+    from pytest_orefval.jetlag.planners.planner import Planner
+    from pytest_orefval.jetlag.planners.spec import planner_spec
+
+    require_apart([output], [own])
+    journeys = _journeys(own)
+    with closing(Planner(planner_spec(planner, Path.cwd()), timeout)) as running:
+        plans = running.plan_each(journeys)
+    write_output(output, plans_file(plans))
+    for made in plans:
+        if made.status != "supported":
+            click.echo(printable(f"{made.scenario}: {made.status}: {made.reason}"))
+    supported = sum(made.status == "supported" for made in plans)
+    click.echo(
+        f"Wrote {counted(len(plans), 'plan')} to {output}, {supported} of them supported. None is judged yet."
+    )
+
+
+@jetlag.command()
+@click.argument("files", metavar="FILE...", type=_FILE, nargs=-1)
+@_output_option("the evaluation")
+@click.option("--html", type=_FILE, help="draw the plans and findings on this page")
+@_journeys_option()
+@click.option("--self-test", is_flag=True, help="run the evaluator's boundary cases")
+def evaluate(
+    files: tuple[Path, ...], output: Path | None, html: Path | None, own: Path | None, self_test: bool
+) -> None:
+    """Judge the plans in each FILE."""
+    from pytest_orefval.jetlag import evaluation
+    from pytest_orefval.jetlag.plan_files import read_plans
+    from pytest_orefval.jetlag.self_test import run_self_test
+    from pytest_orefval.jetlag.summary import summary_lines
+
+    if not files and (output or html or not self_test):
+        raise click.UsageError("name at least one file of plans, or give --self-test alone.")
+    if self_test:
+        passed, lines = run_self_test()
+        click.echo("\n".join(lines))
+        if not (passed and files):
+            raise SystemExit(0 if passed else 1)
+    require_apart([output, html], [*files, own])
+    journeys = _journeys(own)
+    plans = read_plans(files, journeys)
+    judged = evaluation.evaluate(journeys, plans)
+    if html:
+        from pytest_orefval.jetlag.picture import render_page
+
+        write_output(html, render_page(judged, journeys, plans).encode())
+    _conclude(summary_lines(judged), judged, output, judged.exit_code)
+
+
+@jetlag.command()
+@click.argument("file", type=_FILE)
+@_output_option("every control")
+@_journeys_option()
+def faults(file: Path, output: Path | None, own: Path | None) -> None:
+    """Inject a fault for each hard rule into the plans in FILE, and see each one caught."""
+    from pytest_orefval.jetlag.faults import fault_lines, inject_faults
+    from pytest_orefval.jetlag.plan_files import read_plans
+
+    require_apart([output], [file, own])
+    journeys = _journeys(own)
+    report = inject_faults(journeys, read_plans([file], journeys))
+    _conclude(fault_lines(report), report, output, report.exit_code)
+
+
+@jetlag.command()
+@click.argument("before", type=_FILE)
+@click.argument("after", type=_FILE)
+@click.option("--require-identical", is_flag=True, help="exit 1 on any difference")
+@_output_option("the report")
+@_journeys_option()
+def stability(
+    before: Path, after: Path, require_identical: bool, output: Path | None, own: Path | None
+) -> None:
+    """Compare the accepted advice and phase traces in two files of plans."""
+    from pytest_orefval.jetlag.plan_files import read_plans
+    from pytest_orefval.jetlag.stability import by_journey, compare_plans
+
+    require_apart([output], [before, after, own])
+    journeys = _journeys(own)
+    report = compare_plans(
+        journeys, *(by_journey(read_plans([f], journeys), str(f)) for f in (before, after))
+    )
+    _conclude(report.lines(), report, output, int(require_identical and not report.identical))

@@ -1,0 +1,25 @@
+"""Writing a jet-lag report without overwriting what it was made from."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors, identity, replacing
+from pytest_orefval.resources import FIXTURES
+
+
+def require_apart(outputs: Sequence[Path | None], inputs: Iterable[Path | None]) -> None:
+    read = {identity(file) for file in (*inputs, FIXTURES / "journeys.json") if file and file.exists()}
+    named = [output for output in outputs if output]
+    for output in named:
+        if output.exists() and identity(output) in read:
+            raise OrefvalError(f"{output} is an input, and would be overwritten. Name another file.")
+    if len({output.resolve() for output in named}) < len(named):
+        raise OrefvalError(f"two reports would both be written to {named[0]}. Name a file for each.")
+
+
+def write_output(file: Path, content: bytes) -> None:
+    with explaining_os_errors(f"write {file}"):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(file) as stream:
+            stream.write(content)

@@ -1,0 +1,140 @@
+"""From what the user typed to a planner that any process can start."""
+
+import os
+import platform
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from pytest_orefval import __version__
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import lies_in
+from pytest_orefval.jetlag.planners import dawnward
+from pytest_orefval.resources import WORKERS
+from pytest_orefval.revisions.git import Repository
+
+_REFERENCE = "pytest_orefval.jetlag.planners.reference:plan"
+_FUNCTION = re.compile(r"(?P<module>[\w.]+|\S+\.py):[\w.]+")
+# Programs that run a project's code without being it. The second kind find it by the current folder.
+_INTERPRETERS = re.compile(
+    r"(python|pypy|node|ruby|perl|php|lua|java|deno|bun|(ba|z|da)?sh|Rscript|env)[\d.]*"
+)
+_PROJECT_TOOLS = ("cargo", "dotnet", "go", "make", "npm", "swift", "uv")
+
+
+class PlannerSpec(msgspec.Struct, frozen=True):
+    text: str
+    kind: Literal["function", "dawnward", "command"]
+    folder: str
+    """Where it runs."""
+    about: dict[str, Any]
+    """Its provenance, as far as we can see it."""
+    target: str = ""
+    """MODULE:FUNCTION"""
+    import_root: str = ""
+    own_package: str = ""
+    """If set, it must come from `import_root` and from nowhere else."""
+    is_confined: bool = False
+    system: str | None = None
+    """As its first plan gave it, with `version`."""
+    version: str | None = None
+
+
+def planner_spec(text: str, folder: Path, *, commit: str | None = None) -> PlannerSpec:
+    """With `commit`, `folder` is that revision's private checkout, and the planner must be found in it."""
+    is_confined = commit is not None
+
+    def inside(path: Path) -> Path:
+        if is_confined and not (path.exists() and lies_in(path, folder)):
+            raise _outside(text, f"{path} is not in it")
+        return path
+
+    if text.startswith("dawnward:"):
+        checkout = inside(folder / os.path.expanduser(text.removeprefix("dawnward:")))  # noqa: PTH111
+        root = dawnward.import_root(checkout)
+        about = dawnward.describe(checkout) | ({"commit": commit} if commit else {})
+        target = f"{WORKERS / 'dawnward_call.py'}:raw_plan"
+        return PlannerSpec(text, "dawnward", str(folder), about, target, str(root), "circadian", is_confined)
+    if text == "reference":
+        root = folder if is_confined else WORKERS.parent.parent
+        inside(root / "pytest_orefval" / "jetlag" / "planners" / "reference")
+        about = _about(folder, commit) if commit else {"commit": f"pytest-orefval {__version__}"}
+        package = "pytest_orefval" if is_confined else ""
+        return PlannerSpec(
+            text, "function", str(folder), about | _python(), _REFERENCE, str(root), package, is_confined
+        )
+    if found := _FUNCTION.fullmatch(text):
+        module = found["module"]
+        root = inside(folder / module).parent if module.endswith(".py") else folder
+        package = module.partition(".")[0] if is_confined else ""
+        return PlannerSpec(
+            text,
+            "function",
+            str(folder),
+            _about(folder, commit) | _python(),
+            text,
+            str(root),
+            package,
+            is_confined,
+        )
+    _check_command(text, folder, is_confined=is_confined)
+    return PlannerSpec(
+        text, "command", str(folder), _about(folder, commit) | {"runtime": text}, is_confined=is_confined
+    )
+
+
+def _python() -> dict[str, str]:
+    return {"runtime": f"python {platform.python_version()}"}
+
+
+def _about(folder: Path, commit: str | None) -> dict[str, Any]:
+    is_modified: bool | None = False if commit else None
+    if commit is None and shutil.which("git") and (repository := Repository.around(folder)):
+        commit, _, is_modified = repository.state()
+    licences = sorted(
+        path.name for path in folder.iterdir() if re.match(r"(?i)licen[cs]e|copying", path.name)
+    )
+    licence = f"see {licences[0]}" if licences else "not declared in a licence file"
+    return {"commit": commit, "modified": is_modified, "licence": licence}
+
+
+def _check_command(text: str, folder: Path, *, is_confined: bool) -> None:
+    try:
+        words = [os.path.expanduser(os.path.expandvars(word)) for word in shlex.split(text)]  # noqa: PTH111
+    except ValueError as error:
+        raise OrefvalError(f"the planner {text!r} is not a whole shell command: {error}.") from None
+    program, *arguments = [word for word in words if not re.match(r"\w+=", word)] or [""]
+    is_shell_syntax = program in ("cd", "exec") or bool(set(program) & set("({"))
+    if not (is_shell_syntax or shutil.which(folder / program if "/" in program else program)):
+        raise OrefvalError(
+            f"the planner {text!r} is not `reference`, dawnward:PATH, MODULE:FUNCTION or a command that can "
+            f"be run in {folder}."
+        )
+    if not is_confined or ("/" in program and lies_in(folder / program, folder)):
+        return
+    name = Path(program).name
+    if name in _PROJECT_TOOLS:
+        return
+    candidates = [
+        folder / form
+        for word in arguments
+        for form in (word, word.replace(".", "/"), word.replace(".", "/") + ".py")
+    ]
+    named = [path for path in candidates if os.path.exists(path)]  # noqa: PTH110
+    if stray := next((path for path in named if path.is_file() and not lies_in(path, folder)), None):
+        raise _outside(text, f"{stray} is not in it")
+    if not (
+        (is_shell_syntax or _INTERPRETERS.fullmatch(name)) and any(lies_in(path, folder) for path in named)
+    ):
+        raise _outside(text, "the command runs none of its files")
+
+
+def _outside(text: str, why: str) -> OrefvalError:
+    return OrefvalError(
+        f"the planner {text!r} must come from each revision's own checkout, and {why}: both sides would run "
+        "the same code. Name it by a path relative to the repository's root."
+    )

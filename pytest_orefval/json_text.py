@@ -1,0 +1,28 @@
+"""JSON as users save it."""
+
+import json
+import re
+from itertools import accumulate
+
+MAX_DEPTH = 100
+
+_ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+
+
+def as_text(saved: bytes) -> str:
+    """From UTF-8 or UTF-16, with or without a byte-order mark. Raises UnicodeError."""
+    return saved.decode(json.detect_encoding(saved))
+
+
+def nests_too_deep(content: bytes) -> bool:
+    # Each round peels one level. Real records are gone after a few, and never pay for finding strings.
+    brackets = content.translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
+    for _ in range(10):
+        brackets = brackets.replace(b"[]", b"")
+        if not brackets:
+            return False
+    brackets = _STRING.sub(b"", content).translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
+    depths = accumulate(1 if bracket == ord("[") else -1 for bracket in brackets)
+    return any(depth > MAX_DEPTH for depth in depths)

@@ -1,0 +1,1 @@
+"""Jet-lag planners inside a pytest run."""
