@@ -39,7 +39,7 @@ def read_clock(field: Field) -> str:
 def read_local(field: Field) -> datetime:
     text, shown = field.text(_A_LOCAL_TIME).upper(), quoted(field.value)
     if _YEAR_LAST.match(text):
-        raise field.error(f"the order of day and month in {shown} is ambiguous. Write {_A_LOCAL_TIME}.")
+        raise field.error(f"{shown} has its year last, which can be ambiguous. Write {_A_LOCAL_TIME}.")
     match = _YEAR_FIRST.fullmatch(text)
     if match and _OFFSET.search(match[4]):
         raise field.error(f"{shown} has a UTC offset. Write what the airport's clock shows, without one.")
