@@ -127,7 +127,8 @@ def test_properties_catch_what_the_frozen_journeys_miss_and_print_a_journey_for_
         project,
         """
     if journey["profile"]["bedtime"] != "23:00": events[0]["owner"] = "stop:1"
-    if journey["id"] == "S01" and departure["local"][11:] < "09": events[0]["eligibility"] = "preview"
+    if journey["id"] == "S01" and departure["local"][11:] < "09":
+        events.append({**events[0], "id": "shown", "eligibility": "preview"})
 """,
     )
     planner, sides = "--orefval-planner=toy:plan", {"a": None, "b": None}
