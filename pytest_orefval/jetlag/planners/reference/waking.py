@@ -71,10 +71,11 @@ def meals(awake: Span, stage: Stage, traveller: Traveller) -> Iterator[Advice]:
     """At the usual local hours. A meal that is slept through is put off by up to two hours, or dropped."""
     wake_time, waking_day = traveller.bedtime + traveller.sleep_length, DAY - traveller.sleep_length
     first, last = stage.date_at(awake.start) - 2 * DAY, stage.date_at(awake.end)
-    for number in range((last - first).days + 1):
-        for name, share in (("breakfast", 1 / 32), ("lunch", 3 / 8), ("dinner", 3 / 4)):
-            clock = wake_time + round(waking_day * share / MINUTE) * MINUTE
-            usual = stage.instant(first + number * DAY, clock)
+    dates = [first + number * DAY for number in range((last - first).days + 1)]
+    for name, share in (("breakfast", 1 / 32), ("lunch", 3 / 8), ("dinner", 3 / 4)):
+        clock = wake_time + round(waking_day * share / MINUTE) * MINUTE
+        # Where a zone jumped the date line, two dates give one instant.
+        for usual in sorted({stage.instant(day, clock) for day in dates}):
             served = max(usual, awake.start + 30 * MINUTE)
             if served - usual <= 2 * HOUR:
                 yield from marker("meal", served, name, awake)
