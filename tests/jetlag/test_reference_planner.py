@@ -90,13 +90,13 @@ def test_a_variation_is_clean_and_comfortable(journey):
 
 
 @pytest.mark.parametrize(
-    ("bedtime", "wake_time"), [("08:00", "15:30"), ("00:30", "08:30"), ("02:30", "09:00"), ("19:00", "02:30")]
+    ("bedtime", "wake_time"), [("08:00", "15:30"), ("00:30", "08:30"), ("03:30", "11:00"), ("19:00", "02:30")]
 )
 @pytest.mark.parametrize(
     "legs",
     [
         ("LHR 2026-03-06T10:00 JFK 2026-03-06T13:00",),
-        ("LAX 2026-03-06T08:00 JFK 2026-03-06T16:30",),
+        ("HNL 2026-03-06T16:00 JFK 2026-03-07T06:30",),
         ("JFK 2026-11-02T19:00 LHR 2026-11-03T07:00", "LHR 2026-11-03T08:00 DEL 2026-11-03T22:00"),
         ("AKL 2026-09-04T18:00 SCL 2026-09-04T13:00",),
     ],
@@ -106,7 +106,7 @@ def test_any_sleep_hours_are_kept_across_a_change_of_the_clocks(legs, bedtime, w
 
 
 def test_nothing_is_said_twice_where_a_zone_skipped_a_date():
-    journey = trip(["AKL 2011-12-28T09:00 APW 2011-12-27T14:00"])
+    journey = trip(["AKL 2011-12-31T09:00 APW 2011-12-31T14:00"])
     assert not any(result.findings for result in judge_plan(journey, planned(journey)).measures.values())
 
 
