@@ -9,8 +9,8 @@ import click
 import msgspec
 
 from pytest_orefval.cli.flags import Command
-from pytest_orefval.jetlag.outputs import require_apart, write_output
-from pytest_orefval.text import counted, printable
+from pytest_orefval.jetlag.outputs import planner_files, require_apart, write_output
+from pytest_orefval.text import counted, printable_lines
 
 if TYPE_CHECKING:
     from pytest_orefval.jetlag.journey import Journey
@@ -72,14 +72,14 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
     from pytest_orefval.jetlag.planners.planner import Planner
     from pytest_orefval.jetlag.planners.spec import planner_spec
 
-    require_apart([output], [own])
+    require_apart([output], [own, *planner_files(planner, Path.cwd())], of_plans=True)
     journeys = _journeys(own)
     with closing(Planner(planner_spec(planner, Path.cwd()), timeout)) as running:
         plans = running.plan_each(journeys)
     write_output(output, plans_file(plans))
     for made in plans:
         if made.status != "supported":
-            click.echo(printable(f"{made.scenario}: {made.status}: {made.reason}"))
+            click.echo(printable_lines(f"{made.scenario}: {made.status}: {made.reason}"))
     supported = sum(made.status == "supported" for made in plans)
     click.echo(
         f"Wrote {counted(len(plans), 'plan')} to {output}, {supported} of them supported. None is judged yet."
@@ -152,4 +152,5 @@ def stability(
     report = compare_plans(
         journeys, *(by_journey(read_plans([f], journeys), str(f)) for f in (before, after))
     )
-    _conclude(report.lines(), report, output, int(require_identical and not report.identical))
+    hint = [] if require_identical or report.identical else ["Give --require-identical to exit 1 on this."]
+    _conclude([*report.lines(), *hint], report, output, int(require_identical and not report.identical))

@@ -16,6 +16,7 @@ from pytest_orefval.text import shorten
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 
+_SYNONYMS = {"eligible": "eligibility", "visibility": "visible", "expiry": "expires", "expiresat": "expires"}
 _INSTANT_KEYS = ("start", "end", "expires")
 
 
@@ -52,6 +53,7 @@ def _choices(kind: type[msgspec.Struct]) -> dict[str, dict[str, str]]:
 @lru_cache(maxsize=1024)
 def _meant(key: str, kind: type[msgspec.Struct]) -> str | None:
     known = {name.lower(): name for name in _choices(kind)}
+    known |= {synonym: name for synonym, name in _SYNONYMS.items() if name in known.values()}
     close = difflib.get_close_matches(key[:40].lower().replace("_", ""), known, n=1, cutoff=0.85)
     return known[close[0]] if close else None
 

@@ -25,6 +25,13 @@ def plans_file(plans: Sequence[Plan]) -> bytes:
     return msgspec.json.encode({"format": _FORMAT, "version": _VERSION, "results": plans}) + b"\n"
 
 
+def holds_plans(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return f'"{_FORMAT}"'.encode() in stream.read(200)
+
+
 def read_plans(files: Sequence[Path], journeys: Sequence[Journey]) -> list[Plan]:
     by_id = {journey.id: journey for journey in journeys}
     plans, seen = [], dict[tuple[str, str, str], str]()
@@ -56,6 +63,9 @@ def parse_json(text: str) -> Any:
     try:
         document = msgspec.json.decode(content)
     except msgspec.DecodeError as error:
+        if not text.strip():
+            raise UnreadableError("not JSON, but empty") from None
+        parse(content)  # Its message has the line and column.
         raise UnreadableError(f"not JSON: {error}") from None
     except RecursionError:
         document = None
@@ -83,6 +93,8 @@ def _records(file: Path) -> Iterator[tuple[str, object]]:
     if isinstance(document, dict):
         if document.get("format") == _FORMAT and document.get("version") != _VERSION:
             raise OrefvalError(f"{file} is in a later `version` of the format. Upgrade pytest-orefval.")
+        if str(document.get("format")).startswith("orefval-") and document["format"] != _FORMAT:
+            raise OrefvalError(f"{file} holds no plans: its `format` is {document['format']}.")
         document = document.get("results")
     if not isinstance(document, list):
         raise OrefvalError(f"{file} must hold an array of plans, or an object with one under `results`.")

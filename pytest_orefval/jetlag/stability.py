@@ -10,7 +10,7 @@ import msgspec
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.jetlag.journey import Journey, Owner
 from pytest_orefval.jetlag.plan import Day, Event, Plan
-from pytest_orefval.text import counted, first_of, printable
+from pytest_orefval.text import counted, first_of, printable, printable_lines
 
 _MOST_SHOWN = 6
 
@@ -19,10 +19,12 @@ class JourneyStability(msgspec.Struct, frozen=True):
     scenario: str
     status: Literal["identical", "different", "unassessable"]
     differences: tuple[str, ...] = ()
+    reason: str = ""
+    """Why it is unassessable."""
 
     def describe(self) -> str:
         if self.status == "unassessable":
-            return "neither side has accepted advice, so there is nothing to compare"
+            return self.reason
         more = len(self.differences) - _MOST_SHOWN
         return "\n".join([*self.differences[:_MOST_SHOWN], *([f"and {more} more"] if more > 0 else [])])
 
@@ -32,6 +34,8 @@ class Stability(msgspec.Struct, frozen=True, kw_only=True):
     version: int = 1
     identical: bool
     """Nothing differs, and there was advice to compare."""
+    journeys: int
+    """How many there are, planned or not."""
     results: list[JourneyStability]
 
     def lines(self) -> Iterator[str]:
@@ -44,7 +48,8 @@ class Stability(msgspec.Struct, frozen=True, kw_only=True):
             f"{status}: {counts[status]}" for status in ("identical", "different", "unassessable")
         )
         if self.identical:
-            yield "STABLE: the accepted advice and the phase traces are the same."
+            compared = f"{counts['identical']} of {counted(self.journeys, 'journey')}"
+            yield f"STABLE on the {compared} that could be compared."
         else:
             yield "CHANGED." if counts["different"] else "NO EVIDENCE: neither side has any accepted advice."
 
@@ -64,7 +69,11 @@ def compare_plans(journeys: Sequence[Journey], before: dict[str, Plan], after: d
         if journey.id in before or journey.id in after
     ]
     statuses = {result.status for result in results}
-    return Stability(identical="identical" in statuses and "different" not in statuses, results=results)
+    return Stability(
+        identical="identical" in statuses and "different" not in statuses,
+        journeys=len(journeys),
+        results=results,
+    )
 
 
 def _compare(journey: Journey, before: Plan | None, after: Plan | None) -> JourneyStability:
@@ -78,14 +87,26 @@ def _compare(journey: Journey, before: Plan | None, after: Plan | None) -> Journ
     if differences:
         return JourneyStability(journey.id, "different", tuple(differences))
     has_advice = after.status == "supported" and any(event.is_accepted for event in after.events)
-    return JourneyStability(journey.id, "identical" if has_advice else "unassessable")
+    if has_advice:
+        return JourneyStability(journey.id, "identical")
+    why = printable_lines(f"both are {after.status}, with no accepted advice. {after.reason or ''}".strip())
+    return JourneyStability(journey.id, "unassessable", reason=why)
 
 
 def _signatures(plan: Plan, owners: dict[str, Owner]) -> Counter[tuple[tuple[object, ...], str]]:
     """Each is its exact values, and the same in words."""
     events = (_of_event(event, owners[event.owner]) for event in plan.events if event.is_accepted)
     days = (_of_day(day) for day in plan.days or () if (day.phase_start, day.phase_end) != (None, None))
-    return Counter([*events, *days])
+    # The sleep on a quiet day's card is an instruction too.
+    cards = (
+        _of_event(
+            Event("", "sleep", day.owner, quiet.start, "full_sleep", quiet.end, purpose="quiet card"),
+            owners[day.owner],
+        )
+        for day in plan.days or ()
+        if (quiet := day.quiet_sleep)
+    )
+    return Counter([*events, *days, *cards])
 
 
 def _of_event(event: Event, owner: Owner) -> tuple[tuple[object, ...], str]:

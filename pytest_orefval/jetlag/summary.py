@@ -99,7 +99,9 @@ def _finding_lines(results: Sequence[PlanResult], most: int) -> Iterator[str]:
     yield from islice(filter(None, chain.from_iterable(zip_longest(*by_measure))), most)
     if (hidden := sum(map(len, by_measure)) - most) > 0:
         failing = first_of([result.scenario for result in results if result.failed], 31)
-        yield f"  ... and {counted(hidden, 'more finding')}" + (f"; failing: {failing}" if failing else "")
+        yield f"  ... and {counted(hidden, 'more finding' if most else 'finding')}" + (
+            f"; failing: {failing}" if failing else ""
+        )
 
 
 def _provenance(value: object) -> str:

@@ -47,7 +47,7 @@ def why_unsupported(function: Callable[..., Any]) -> str | None:
     except TypeError:
         first = None
     if first is None or NO_ITINERARY.search(first.lower()):
-        return f"it takes ({', '.join(signature.parameters)}), and not an itinerary"
+        return f"it takes ({', '.join(signature.parameters)}), and not an itinerary as its one argument"
     return None
 
 

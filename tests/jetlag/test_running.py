@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import venv
 
 import pytest
 
@@ -182,7 +183,14 @@ def test_each_revision_runs_its_own_planner(project, judge, kind):
     )
     options = (f"--orefval-planner={planner}", "-k", "stability")
     judge(*options, a="dev", b="alike").expect(0, None, " 2 passed")
-    judge(*options, a="dev", b="moved").expect(1, None, " 2 failed", "removed: ")
+    judge(*options, a="dev", b="moved").expect(1, None, " 2 failed", "removed: ", "FAILED: 2 items")
+
+
+def editable_python(project):
+    venv.create(project.scratch / "venv")
+    (libraries,) = project.scratch.glob("venv/lib/*/site-packages")
+    (libraries / "planner.pth").write_text(str(project.repo))
+    return project.scratch / "venv/bin/python"
 
 
 def test_a_planner_from_outside_the_revisions_is_refused(project, judge, monkeypatch):
@@ -196,6 +204,9 @@ def test_a_planner_from_outside_the_revisions_is_refused(project, judge, monkeyp
         f"python3 {toy} oref.py",
         "python3 -m toy",
         "cat oref.py",
+        f"cd {project.repo} && python3 oref.py",
+        f"env python3 oref.py --from={project.repo}",
+        f"{editable_python(project)} oref.py",
     ):
         judge(f"--orefval-planner={planner}", a="dev", b="same").refused("each revision's own checkout")
     judge("--orefval-planner=toy:plan", a="dev", b="same").refused("No module named 'toy'")
@@ -227,6 +238,8 @@ def test_the_commands_go_from_a_planner_to_an_evaluation_faults_and_stability(pr
     )
     assert saved("s.json")["identical"] is False
     jetlag("evaluate", "ours.json", "--output=ours.json").refused("is an input")
+    jetlag("evaluate", "--output", "ours.json", "toy.json").refused("holds plans")
+    jetlag("plan", "--planner=toy:plan", "--output=toy.py").refused("is an input")
 
     write_files(project.root, {"toy.json": json.dumps(saved("toy.json")["results"][:1])})
     files = ("--orefval-plans=ours.json", "--orefval-plans=toy.json")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pytest_orefval.jetlag.journeys import frozen_journeys
-from pytest_orefval.jetlag.plan import Plan
+from pytest_orefval.jetlag.plan import Plan, QuietSleep
 from pytest_orefval.jetlag.planners import reference
 from pytest_orefval.jetlag.stability import compare_plans
 
@@ -51,6 +51,9 @@ def test_what_is_not_advice_changes_nothing(after):
         replace(PLAN, events=(*PLAN.events, replace(ACCEPTED[0], id="twice"))),
         replace(PLAN, status="failed"),
         with_phases(0.001),
+        replace(
+            PLAN, days=tuple(replace(day, quiet_sleep=QuietSleep(day.start, day.end)) for day in PLAN.days)
+        ),
         None,
     ],
 )

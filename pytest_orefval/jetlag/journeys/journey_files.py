@@ -12,6 +12,7 @@ from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.journeys.fields import object_from_pairs
 from pytest_orefval.jetlag.journeys.limits import FORMAT_VERSION, MOST_FILE_BYTES
 from pytest_orefval.jetlag.journeys.resolving import resolve_journeys
+from pytest_orefval.json_text import as_text
 from pytest_orefval.text import printable
 
 
@@ -31,7 +32,7 @@ def _parse(data: bytes, name: str) -> object:
         raise OrefvalError(f"{name}: larger than the limit of {MOST_FILE_BYTES // 2**20} MiB. Split it.")
     try:
         # Not msgspec, which would let the last of two repeated keys win.
-        return json.loads(data.decode(json.detect_encoding(data)), object_pairs_hook=object_from_pairs)
+        return json.loads(as_text(data), object_pairs_hook=object_from_pairs)
     except UnicodeDecodeError as error:
         problem = f"byte {error.start} is not valid {error.encoding}. Save the file as UTF-8."
     except json.JSONDecodeError as error:

@@ -5,6 +5,7 @@ import platform
 import re
 import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from pytest_orefval.files import lies_in
 from pytest_orefval.jetlag.planners import dawnward
 from pytest_orefval.resources import WORKERS
 from pytest_orefval.revisions.git import Repository
+from pytest_orefval.revisions.tools import run_tool
 
 _REFERENCE = "pytest_orefval.jetlag.planners.reference:plan"
 _FUNCTION = re.compile(r"(?P<module>[\w.]+|\S+\.py):[\w.]+")
@@ -44,8 +46,13 @@ class PlannerSpec(msgspec.Struct, frozen=True):
     version: str | None = None
 
 
-def planner_spec(text: str, folder: Path, *, commit: str | None = None) -> PlannerSpec:
-    """With `commit`, `folder` is that revision's private checkout, and the planner must be found in it."""
+def planner_spec(
+    text: str, folder: Path, *, commit: str | None = None, checkouts: Sequence[Path] = ()
+) -> PlannerSpec:
+    """With `commit`, `folder` is that revision's private checkout, and the planner must be found in it.
+
+    `checkouts` are then the user's own, which it must not reach.
+    """
     is_confined = commit is not None
 
     def inside(path: Path) -> Path:
@@ -81,7 +88,7 @@ def planner_spec(text: str, folder: Path, *, commit: str | None = None) -> Plann
             package,
             is_confined,
         )
-    _check_command(text, folder, is_confined=is_confined)
+    _check_command(text, folder, checkouts if is_confined else None)
     return PlannerSpec(
         text, "command", str(folder), _about(folder, commit) | {"runtime": text}, is_confined=is_confined
     )
@@ -102,7 +109,7 @@ def _about(folder: Path, commit: str | None) -> dict[str, Any]:
     return {"commit": commit, "modified": is_modified, "licence": licence}
 
 
-def _check_command(text: str, folder: Path, *, is_confined: bool) -> None:
+def _check_command(text: str, folder: Path, checkouts: Sequence[Path] | None) -> None:
     try:
         words = [os.path.expanduser(os.path.expandvars(word)) for word in shlex.split(text)]  # noqa: PTH111
     except ValueError as error:
@@ -114,23 +121,36 @@ def _check_command(text: str, folder: Path, *, is_confined: bool) -> None:
             f"the planner {text!r} is not `reference`, dawnward:PATH, MODULE:FUNCTION or a command that can "
             f"be run in {folder}."
         )
-    if not is_confined or ("/" in program and lies_in(folder / program, folder)):
+    if checkouts is None:
         return
-    name = Path(program).name
-    if name in _PROJECT_TOOLS:
-        return
-    candidates = [
-        folder / form
+    forms = (
+        form
         for word in arguments
-        for form in (word, word.replace(".", "/"), word.replace(".", "/") + ".py")
-    ]
-    named = [path for path in candidates if os.path.exists(path)]  # noqa: PTH110
-    if stray := next((path for path in named if path.is_file() and not lies_in(path, folder)), None):
+        for form in (word.rpartition("=")[2], _as_path(word), f"{_as_path(word)}.py")
+    )
+    named = [folder / form for form in forms if form and os.path.exists(folder / form)]  # noqa: PTH110
+    if stray := next((path for path in named if not (lies_in(path, folder) or path.is_char_device())), None):
         raise _outside(text, f"{stray} is not in it")
-    if not (
-        (is_shell_syntax or _INTERPRETERS.fullmatch(name)) and any(lies_in(path, folder) for path in named)
-    ):
+    name = Path(program).name
+    if re.fullmatch(r"(python|pypy)[\d.]*", name):
+        _check_import_path(text, program, folder, checkouts)
+    is_own_program = "/" in program and lies_in(folder / program, folder)
+    runs_own_file = (is_shell_syntax or _INTERPRETERS.fullmatch(name)) and named
+    if not (is_own_program or runs_own_file or name in _PROJECT_TOOLS):
         raise _outside(text, "the command runs none of its files")
+
+
+def _as_path(word: str) -> str:
+    return word.replace(".", "/") if re.fullmatch(r"\w+(\.\w+)*", word) else ""
+
+
+def _check_import_path(text: str, python: str, folder: Path, checkouts: Sequence[Path]) -> None:
+    """An editable install would hand both sides the code in the user's own checkout."""
+    probe = "import sys; print(*(p for p in sys.path if p and 'site-packages' not in p), sep='\\n')"
+    argv = [str(folder / python) if "/" in python else python, "-c", probe]
+    for entry in os.fsdecode(run_tool(argv, folder, f"run {python}", PYTHONPATH="")).splitlines():
+        if not lies_in(Path(entry), folder) and any(lies_in(Path(entry), checkout) for checkout in checkouts):
+            raise _outside(text, f"{python} imports from {entry}, as after an editable install")
 
 
 def _outside(text: str, why: str) -> OrefvalError:

@@ -20,6 +20,7 @@ from pytest_orefval.session.junit import JUnit
 from pytest_orefval.session.lanes import Assignment, Lane, cut_into_lanes
 from pytest_orefval.session.off_limits import OffLimits, folders_off_limits
 from pytest_orefval.session.startup import given_options, require_safe_basetemp
+from pytest_orefval.text import counted
 
 _NOTHING_ASSESSED = "Nothing but capability was assessed, so this is no pass."
 
@@ -32,6 +33,7 @@ class JetlagController(BaseController):
     def __init__(self) -> None:
         super().__init__()
         self._waiting: set[str] = set()
+        self._failed = 0
         self._off_limits: list[bytes] = []
         self._problem: str | None = None
 
@@ -43,6 +45,7 @@ class JetlagController(BaseController):
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.nodeid in self._waiting and (report.when == "call" or not report.passed):
             self._waiting.remove(report.nodeid)
+            self._failed += report.failed
             self._has_assessed |= not report.skipped and "::capability[" not in report.nodeid
 
     @pytest.hookimpl(tryfirst=True)
@@ -50,6 +53,8 @@ class JetlagController(BaseController):
         codes = pytest.ExitCode
         if self.error:
             self._problem, session.exitstatus = f"ERROR: {self.error}", codes.INTERRUPTED
+        elif self._failed:
+            self._problem = f"FAILED: {counted(self._failed, 'item')}, properties and stability included."
         elif self._is_judged and session.exitstatus == codes.OK:
             if self._waiting:
                 self._problem = f"INCOMPLETE: no result for {len(self._waiting)} of the items."
@@ -66,6 +71,8 @@ class JetlagController(BaseController):
         outcome = yield
         evaluation = self._job.evaluation if self._job else None
         lines = list(map(summary.Line, summary_lines(evaluation, most_findings=0))) if evaluation else []
+        if self._problem:
+            del lines[-1:]  # The evaluation's own verdict knows only the frozen plans.
         if self._job and not self._arguments.name_records:
             lines.append(
                 summary.Line("Only ordinary tests were named. Add `orefval` to judge plans too.", "yellow")

@@ -12,11 +12,12 @@ from pytest_orefval.jetlag.evaluation import Evaluation, evaluate
 from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.jetlag.journeys import frozen_journeys, read_journeys
 from pytest_orefval.jetlag.measures import judge_missing
-from pytest_orefval.jetlag.outputs import require_apart, write_output
+from pytest_orefval.jetlag.outputs import planner_files, require_apart, write_output
 from pytest_orefval.jetlag.plan_files import read_plans
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.planners.spec import planner_spec
 from pytest_orefval.jetlag.stability import by_journey, compare_plans
+from pytest_orefval.revisions.git import Repository
 from pytest_orefval.session.jetlag.items import STABILITY, VARIATIONS, Check, Ruling, Work, describe_findings
 from pytest_orefval.session.sides import Announce, Sides
 from pytest_orefval.settings import Given, Options, Settings, read_settings
@@ -32,7 +33,9 @@ class JetlagJob:
         self._given, self._options = given, Options(given)
         options = self._options
         own, files, self._html = options.path("journeys"), options.paths("plans"), options.path("html")
-        require_apart([self._html, junit], [own, *files])
+        require_apart(
+            [self._html, junit], [own, *files, *planner_files(options.text("planner") or "", current)]
+        )
         variations = options.whole_number("variations", least=0)
         self.work = Work(
             journeys=read_journeys(own) if own else frozen_journeys(),
@@ -113,8 +116,13 @@ class JetlagJob:
         if self.sides is None:
             yield Planner(planner_spec(text, self._given["planner"].base), self.work.timeout)
             return
+        assert self.settings is not None
+        around = Repository.around(self.settings.project)
+        checkouts = [*self.settings.sources, *([around.root] if around and not self.settings.repo else [])]
         for revision, build in zip(self.sides.revisions, self.sides.build(announce), strict=True):
-            spec = planner_spec(text, build.root, commit=revision.head or revision.commit)
+            spec = planner_spec(
+                text, build.root, commit=revision.head or revision.commit, checkouts=checkouts
+            )
             yield Planner(spec, self.work.timeout)
 
 
