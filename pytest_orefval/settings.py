@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from configparser import ConfigParser
 from dataclasses import dataclass, replace
@@ -48,6 +49,11 @@ class Settings:
     limit: int | None = None
     examples: int = 3
     timeout: float = 120.0
+    no_cache: bool = False
+    cache_limit: int = 8192
+    """In MiB."""
+    shard: tuple[int, int] | None = None
+    compact_junit: bool = False
     trees: tuple[Path, ...] = ()
     """An output tree for each side, or none."""
     strip: bool = False
@@ -109,7 +115,11 @@ def read_settings(
         repo=repo,
         corpus=options.path("input") or home / DEFAULT_CORPUS,
         output=options.path("output") or home / DEFAULT_OUTPUT,
-        cache=options.path("cache") or user_cache_path("pytest-orefval"),
+        cache=cache_of(options),
+        no_cache=options.switch("no-cache"),
+        cache_limit=options.whole_number("cache-limit", least=1) or Settings.cache_limit,
+        shard=options.fraction("shard"),
+        compact_junit=options.choice("junit", "full", "compact") == "compact",
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
         harness=repo.parent if repo and is_validator_folder else harness,
@@ -149,6 +159,10 @@ def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: 
     return has_input or os.path.lexists(repo.parent / DEFAULT_CORPUS)
 
 
+def cache_of(options: "Options") -> Path:
+    return options.path("cache") or user_cache_path("pytest-orefval")
+
+
 def holds_defaults(folder: Path) -> bool:
     return any(os.path.lexists(folder / name) for name in (DEFAULT_REPO, DEFAULT_CORPUS))
 
@@ -173,6 +187,22 @@ class Options:
             raise OrefvalError(
                 f"orefval_{name.replace('-', '_')} takes true or false, not {text!r}."
             ) from None
+
+    def choice(self, name: str, *allowed: str) -> str:
+        """The first is the default."""
+        text = (self.text(name) or allowed[0]).strip().lower()
+        if text not in allowed:
+            raise OrefvalError(f"--orefval-{name} takes {' or '.join(allowed)}, not {text!r}.")
+        return text
+
+    def fraction(self, name: str) -> tuple[int, int] | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        parts = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+        if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
+            raise OrefvalError(f"--orefval-{name} takes I/N with I from 1 to N, such as 2/4, not {text!r}.")
+        return int(parts[1]), int(parts[2])
 
     def names(self, name: str) -> tuple[str, ...]:
         values = self._given[name].values if name in self._given else ()

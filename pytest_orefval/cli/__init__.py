@@ -3,11 +3,12 @@
 import click
 
 from pytest_orefval import __version__
+from pytest_orefval.cli.cache import cache
 from pytest_orefval.cli.jetlag import jetlag
 from pytest_orefval.cli.one_record import run_one
 from pytest_orefval.cli.replaying import compare, run
 from pytest_orefval.cli.samples import demo, synth
-from pytest_orefval.cli.trees import diff
+from pytest_orefval.cli.trees import diff, merge
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.text import printable_lines
@@ -36,6 +37,6 @@ def main() -> None:
     """Compare two revisions of oref over recorded inputs."""
 
 
-for command in (compare, run, run_one, diff, jetlag, demo, synth):
+for command in (compare, run, run_one, diff, merge, cache, jetlag, demo, synth):
     command = click.version_option(__version__, prog_name="orefval")(command)
     main.add_command(command)

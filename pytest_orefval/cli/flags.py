@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 REVISION_OPTIONS = ("repo", "build", "worker", "harness", "known-function", "timeout", "cache")
-CORPUS_OPTIONS = ("input", "function", "timezone", "limit")
+CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "no-cache", "cache-limit")
 
 _OTHER_NAMES = {"repo": ["--trio"]}
 
@@ -38,7 +38,9 @@ def plugin_options(*names: str) -> Callable[[Command], Command]:
                 f"--{option.name}",
                 *_OTHER_NAMES.get(option.name, ()),
                 option.key,
-                metavar=option.metavar,
+                **(
+                    {"metavar": option.metavar} if option.metavar else {"flag_value": "true", "default": None}
+                ),
                 multiple=option.repeatable,
                 help=option.full_help,
             )

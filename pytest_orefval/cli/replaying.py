@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@shared.plugin_options("output", "examples")
+@shared.plugin_options("output", "examples", "shard")
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
 def compare(a: str, b: str, **flags: Any) -> None:
@@ -48,7 +48,7 @@ def run(rev: str | None, **flags: Any) -> None:
 
     Exits 0 if every record got an answer, 1 if some failed, and 2 otherwise.
     """
-    from pytest_orefval.report.terminal import skipped_lines, warning_lines
+    from pytest_orefval.report.terminal import skipped_lines, source_lines, warning_lines
     from pytest_orefval.settings import read_settings
 
     settings = read_settings(shared.given_options(flags, a=rev), Path.cwd(), Path.cwd(), single=True)
@@ -62,6 +62,7 @@ def run(rev: str | None, **flags: Any) -> None:
         statuses = Counter(outcome.statuses[0] for outcome in result.outcomes)
         counts = "".join(f"   {status}: {number}" for status, number in sorted(statuses.items()))
         click.echo(f"records replayed: {tally.compared}{counts}")
+        click.echo("\n".join(source_lines(result)))
         if tally.missing or result.error:
             click.echo(f"{settings.output} is unfinished, with {len(tally.missing)} to go. See --resume.")
         else:

@@ -44,3 +44,39 @@ def diff(tree_a: Path, tree_b: Path, output: Path | None, examples: int, **flags
         tally = Tally.of(trees.result)
         print_comparison(trees.result, tally, findings, examples)
     raise SystemExit(tally.verdict.exit_code)
+
+
+@click.command()
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--output", default="output", type=click.Path(path_type=Path), help="where the joined reports go"
+)
+@click.option(
+    "--junitxml", type=click.Path(dir_okay=False, path_type=Path), help="write a compact JUnit file"
+)
+@click.option("--examples", default=3, type=click.IntRange(min=0), help="mismatches to print (default: 3)")
+def merge(folders: tuple[Path, ...], output: Path, junitxml: Path | None, examples: int) -> None:
+    """Join the output folders of shards into one verdict.
+
+    Exits 0 if they are equivalent, 1 on a mismatch or a failed record, and 2 if they are not the whole plan.
+    """
+    from pytest_orefval.report.findings import Findings
+    from pytest_orefval.report.junit_file import write_junit
+    from pytest_orefval.report.merge import Merge
+    from pytest_orefval.report.result import Tally
+
+    if any(output.exists() and folder.exists() and output.samefile(folder) for folder in folders):
+        raise OrefvalError(
+            f"{output} is a shard's folder, whose result would be lost. Give another --output."
+        )
+    if junitxml and junitxml.suffix.lower() == ".json":
+        raise OrefvalError(f"--junitxml could overwrite an input: {junitxml}. Name an .xml file.")
+    merged = Merge(folders)
+    with closing(Findings(merged.result, output)) as findings:
+        merged.gather(findings)
+        findings.save()
+        tally = Tally.of(merged.result)
+        if junitxml:
+            write_junit(junitxml, merged.result, tally)
+        print_comparison(merged.result, tally, findings, examples)
+    raise SystemExit(tally.verdict.exit_code)

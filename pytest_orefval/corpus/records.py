@@ -39,8 +39,11 @@ class _Envelope(msgspec.Struct, gc=False):
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 
-def read_record(file: Path) -> tuple[bytes, str, str]:
-    """A record's JSON as UTF-8, its zone and its function."""
+def read_record(file: Path | str, *, exact_depth: bool = True) -> tuple[bytes, str, str]:
+    """A record's JSON as UTF-8, its zone and its function.
+
+    Without `exact_depth`, which takes as long as the rest, only nesting far past the limit is refused.
+    """
     saved = _read_within_limit(file)
     try:
         content = as_text(saved).encode()
@@ -52,7 +55,7 @@ def read_record(file: Path) -> tuple[bytes, str, str]:
         raise NoRecordError("not JSON") from None
     except RecursionError:
         raise _too_deep(file) from None
-    if nests_too_deep(content):
+    if exact_depth and nests_too_deep(content):
         raise _too_deep(file)
     return content, _text_field("timezone", envelope.timezone), _text_field("function", envelope.function)
 
@@ -83,9 +86,9 @@ def load(root: Path, record: Record) -> bytes:
     )
 
 
-def _read_within_limit(file: Path) -> bytes:
+def _read_within_limit(file: Path | str) -> bytes:
     with explaining_os_errors("read the corpus"):
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116
         if not stat.S_ISREG(status.st_mode):
             raise OrefvalError(f"cannot read the corpus: {file} is not a regular file. Move it elsewhere.")
         if status.st_size > MAX_BYTES:
@@ -93,7 +96,8 @@ def _read_within_limit(file: Path) -> bytes:
                 f"{file} has {status.st_size:,} bytes, over the limit of {MAX_BYTES >> 20} MiB for a record. "
                 "Move it out of the corpus."
             )
-        return file.read_bytes()
+        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+            return stream.readall()
 
 
 def _text_field(name: str, value: object) -> str:
@@ -104,7 +108,7 @@ def _text_field(name: str, value: object) -> str:
     return value
 
 
-def _too_deep(file: Path) -> OrefvalError:
+def _too_deep(file: Path | str) -> OrefvalError:
     return OrefvalError(
         f"{file} is nested deeper than the limit of {MAX_DEPTH} levels. Move it out of the corpus."
     )

@@ -1,11 +1,14 @@
 """Which zone names can be replayed, and what their offsets are."""
 
 import difflib
+import hashlib
+import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
-from zoneinfo import ZoneInfo
+from pathlib import Path
+from zoneinfo import TZPATH, ZoneInfo
 
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.errors import OrefvalError
@@ -31,6 +34,16 @@ def require_known_zones(records: Iterable[Record]) -> None:
         f"{strays[0].path} has the unknown timezone {zone!r}{guess}, so its local time cannot be "
         f"reproduced{others}. Correct it, or leave it out with --orefval-timezone or -k."
     )
+
+
+@cache
+def zone_rules(zone: str) -> bytes:
+    """A hash of the zone's name, and of its rules wherever a runtime may read them."""
+    folders = filter(None, (os.environ.get("TZDIR"), *TZPATH))
+    sources = (*(Path(folder, zone) for folder in folders), files("tzdata") / "zoneinfo" / zone)
+    return hashlib.sha256(
+        b"".join([zone.encode(), *(f.read_bytes() for f in sources if f.is_file())])
+    ).digest()
 
 
 def utc_offsets(zone: str, instants: Iterable[int]) -> list[int]:

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import platform
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
@@ -11,6 +13,7 @@ from string import Template
 from pytest_orefval.processes import environment
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.resources import WORKERS
+from pytest_orefval.revisions.builds import Build
 from pytest_orefval.revisions.snapshot import Snapshot, hash_file
 
 
@@ -37,3 +40,11 @@ def _named_files(command: str, cwd: Path) -> Iterator[Path]:
             yield cwd / name
         elif program := shutil.which(name):
             yield Path(program)
+
+
+def side_key(side: Side, build: Build) -> bytes:
+    """Everything but the zone and the record that we know to bear on a side's answers."""
+    runtime = (side.declared, os.path.realpath(side.argv[0]), platform.platform(), sys.version)
+    variables = [os.environ.get(name) for name in ("LANG", "LC_ALL", "NODE_OPTIONS")]
+    ingredients = (build.key, build.stamp.read_bytes(), worker_fingerprint(side), runtime, variables)
+    return hashlib.sha256(ascii(ingredients).encode()).digest()

@@ -51,13 +51,13 @@ class Findings:
 
     def save_mismatches(self, file: Path) -> None:
         """A run that is merely incomplete keeps the last one's."""
-        verdict = Tally.of(self.result).verdict
+        tally = Tally.of(self.result)
         with explaining_os_errors(f"write {file}"):
-            if verdict is Verdict.DIFFERENT:
+            if tally.differing:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 self._spool.save(file, self.result)
                 self.mismatch_file = file
-            elif verdict is Verdict.EQUIVALENT and is_mismatch_file(file):
+            elif tally.verdict is Verdict.EQUIVALENT and is_mismatch_file(file):
                 file.unlink()
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.values import UnreadableError
 from pytest_orefval.report.examples import describe_answer
 from pytest_orefval.report.mismatches import encode_mismatch
-from pytest_orefval.report.result import Outcome
+from pytest_orefval.report.result import Outcome, Source
 from pytest_orefval.text import first_of, shorten
 
 
@@ -43,6 +43,7 @@ def judge(
     sides: Sequence[Said],
     masked: Collection[str],
     also_differing: Collection[str] = (),
+    sources: tuple[Source, ...] = (),
 ) -> Judgement:
     """With one side, a record passes if it got an answer."""
     a, b = sides[0], sides[-1]
@@ -56,7 +57,7 @@ def judge(
             sides = [said.garbled(error) if said in at_fault else said for said in sides]
     keys = tuple(sorted({*comparison.keys, *also_differing}))
     outcome = Outcome(
-        path, function, timezone, tuple(said.status for said in sides), keys, comparison.respelled
+        path, function, timezone, tuple(said.status for said in sides), keys, comparison.respelled, sources
     )
     if outcome.passed:
         return Judgement(outcome)

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 import orjson
 
-from pytest_orefval.files import replacing
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors, replacing
 from pytest_orefval.report.result import Outcome, Result
 
 _FORMAT = "orefval-mismatches"
@@ -36,7 +37,10 @@ class Mismatch(msgspec.Struct):
 def encode_mismatch(outcome: Outcome, bodies: list[bytes]) -> bytes:
     """One entry of the file. `bodies` are each side's output or error, and go in byte for byte."""
     a, b = (
-        {"status": status, "output" if status == "ok" else "error": orjson.Fragment(body)}
+        {
+            "status": status,
+            "output" if status == "ok" else "error": orjson.Fragment(body.replace(b"\n", b" ")),
+        }
         for status, body in zip(outcome.statuses, bodies, strict=True)
     )
     place = {"path": outcome.path, "function": outcome.function, "timezone": outcome.timezone}
@@ -49,6 +53,18 @@ def is_mismatch_file(file: Path) -> bool:
         return False
     with file.open("rb") as stream:
         return file.match("mismatches-*-vs-*.json") or _FORMAT.encode() in stream.read(100)
+
+
+def read_entries(file: Path) -> Iterator[tuple[str, bytes]]:
+    """The path and entry of each mismatch in a file that we wrote, which has one to a line."""
+    with explaining_os_errors("read the mismatches"), file.open("rb") as lines:
+        for line in lines:
+            if line.startswith(b'{"path"'):
+                entry = line.rstrip().removesuffix(b",")
+                try:
+                    yield msgspec.json.decode(entry, type=Mismatch).path, entry
+                except (msgspec.DecodeError, UnicodeError) as error:
+                    raise OrefvalError(f"{file} is damaged: {error}.") from None
 
 
 class MismatchSpool:

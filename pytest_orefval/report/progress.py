@@ -7,6 +7,9 @@ from tqdm import tqdm
 
 _SECONDS_BETWEEN_LINES = 15.0
 
+# Its thread could redraw the bar while pytest is capturing a test's output.
+tqdm.monitor_interval = 0
+
 
 class Progress:
     def __init__(self, total: int, stream: TextIO) -> None:

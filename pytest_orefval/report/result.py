@@ -12,6 +12,17 @@ from pytest_orefval.compare import masks
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors, replacing
 
+Source = Literal["replayed", "reused", "checked", "resumed"]
+"""Where an answer came from. `checked` was replayed, and equals the one that was kept."""
+
+
+class Shard(msgspec.Struct, rename="camel"):
+    number: int
+    of: int
+    plan_size: int
+    plan_digest: str
+    """Of the whole plan, which every shard must share."""
+
 
 class SideReport(msgspec.Struct, rename="camel"):
     revision: str
@@ -19,6 +30,7 @@ class SideReport(msgspec.Struct, rename="camel"):
     commit: str
     branch: str | None
     description: str
+    build: str = ""
     worker: str = ""
     runtime: str = ""
     nondeterministic_keys: dict[str, list[str]] = {}
@@ -35,6 +47,7 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
     keys: tuple[str, ...] = ()
     """The keys that differ."""
     respelled: bool = False
+    sources: tuple[Source, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -55,10 +68,13 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     corpus_records: int
     skipped: dict[str, list[str]] = {}
     warnings: list[str] = []
+    shard: Shard | None = None
     planned: list[str]
     outcomes: list[Outcome] = []
     doubts: list[str] = []
     """Why the plan itself may be short, as with a tree that has lost files."""
+    gaps: list[str] = []
+    """Why merged shards are not one whole run. Then even a mismatch makes no verdict."""
     error: str | None = None
     """Why the run was stopped, if a safety rail or a fault of the machine stopped it."""
 
@@ -76,7 +92,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
         with explaining_os_errors("read a saved result"):
             try:
                 return msgspec.json.decode(path.read_bytes(), type=cls)
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, UnicodeError) as error:
                 raise OrefvalError(f"{path} is not a result that this version can read: {error}.") from None
 
 
@@ -108,7 +124,9 @@ class Tally:
         identical = [outcome for outcome in by_path.values() if outcome.passed]
         differing = [outcome for outcome in by_path.values() if not outcome.passed]
         missing = [path for path in result.planned if path not in by_path]
-        if differing:
+        if result.gaps:
+            verdict = Verdict.INCOMPLETE
+        elif differing:
             verdict = Verdict.DIFFERENT
         elif missing or result.doubts or result.error or not result.planned:
             verdict = Verdict.INCOMPLETE

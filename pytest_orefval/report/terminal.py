@@ -39,6 +39,7 @@ def summary_lines(
         f"records compared: {tally.compared}   identical: {len(tally.identical)}   "
         f"differing: {len(tally.differing)}"
     )
+    yield from source_lines(result)
     if respelled := sum(outcome.respelled for outcome in tally.identical):
         yield f"identical, but with a number spelled another way (1 and 1.0): {counted(respelled, 'record')}"
     if tally.missing:
@@ -56,6 +57,15 @@ def summary_lines(
     if findings and trees:
         state = " (unfinished)" if tally.missing or result.error else ""
         yield printable(f"output trees{state}: {'  '.join(map(str, trees))}")
+
+
+def source_lines(result: Result) -> Iterator[str]:
+    sources = Counter(source for outcome in result.outcomes for source in outcome.sources)
+    if sources:
+        checked = f" ({sources['checked']} of them to check kept ones)" if sources["checked"] else ""
+        resumed = f"   resumed: {sources['resumed']}" if sources["resumed"] else ""
+        replayed = sources["replayed"] + sources["checked"]
+        yield f"answers replayed: {replayed}{checked}   reused: {sources['reused']}{resumed}"
 
 
 def skipped_lines(skipped: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -82,12 +92,14 @@ def verdict_line(result: Result, tally: Tally) -> str:
         parts = []
     if tally.missing:
         parts.append(f"No result for {len(tally.missing)} of {counted(planned, 'planned record')}.")
-    parts += [f"{doubt}." for doubt in result.doubts]
+    parts += [f"{doubt}." for doubt in (*result.gaps, *result.doubts)]
+    if result.shard:
+        parts.append(f"This is only shard {result.shard.number}/{result.shard.of}.")
     if not planned:
         parts.append("There was no record to compare.")
     if result.error:
         parts.append("The run was stopped by an error.")
-    if planned < result.corpus_records:
+    if planned < result.corpus_records and not result.gaps:
         parts.append(f"This was a subset: {planned} of the corpus's {result.corpus_records} records.")
     if skipped := sum(map(len, result.skipped.values())):
         parts.append(f"{counted(skipped, 'file')} skipped.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import subprocess
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, read_end, remove_tree
+from pytest_orefval.files import explaining_os_errors, read_end, remove_tree, replacing
 from pytest_orefval.processes import ProcessGroup, describe_exit, environment, shell
 from pytest_orefval.resources import WORKERS
 from pytest_orefval.revisions.harness import Harness
@@ -31,7 +32,7 @@ class Build:
 
     @property
     def stamp(self) -> Path:
-        """Written last: a build without it failed or was interrupted."""
+        """Written last, so a build without it is unfinished. Its random text tells two attempts apart."""
         return self.root.parent / "finished"
 
     @property
@@ -83,7 +84,8 @@ class Builder:
             for build, recipe in missing.items():
                 if recipe.command:
                     self._run(recipe.command, build, recipe.revision)
-                build.stamp.touch()
+                with replacing(build.stamp) as stamp:
+                    stamp.write(uuid.uuid4().hex.encode())
         return builds
 
     def _place(self, recipe: Recipe) -> Build:

@@ -9,6 +9,7 @@ import pytest
 from pytest_orefval.report.judgement import Judgement
 from pytest_orefval.report.result import Tally
 from pytest_orefval.session.arguments import names_of_record
+from pytest_orefval.session.at_scale import LeanReports, collecting_quickly, forget_item_ids
 from pytest_orefval.session.base_controller import BaseController
 from pytest_orefval.session.items import RecordItem, RecordItems, take_finding
 from pytest_orefval.session.job import Job
@@ -39,6 +40,17 @@ class Controller(BaseController):
         """Called once the verdict and the exit code are settled."""
 
     @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """After every other selection, so that the shards of one command add up to its plan."""
+        if self.job is None or self.job.settings.shard is None:
+            return
+        items = [item for item in session.items if isinstance(item, RecordItem)]
+        mine = set(self.job.shard_of([item.record for item in items]))
+        others = {item for item in items if item.record not in mine}
+        session.items[:] = [item for item in session.items if item not in others]
+        self._config.hook.pytest_deselected(items=list(others))
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         finding = take_finding(report)
         if isinstance(finding, str):
@@ -53,12 +65,12 @@ class Controller(BaseController):
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """Ahead of pytest's JUnit writer."""
         job = self.job
-        if job is not None and job.result.planned and not self._is_dry_run:
+        if job is not None and (job.result.planned or job.result.shard) and not self._is_dry_run:
             job.result.error = self.error
             with self._failing_cleanly():
                 job.finish(self._jobs)
             job.result.error = self.error
-            if job.findings is not None or not self.error:
+            if job.result.planned and (job.findings is not None or not self.error):
                 self.tally = Tally.of(job.result)
         session.exitstatus = self._exit_code(session.exitstatus)
         self._conclude()
@@ -71,9 +83,14 @@ class Controller(BaseController):
         job = self.job
         assert job is not None
         if self._arguments.name_records:
-            self._items.records = self._arguments.narrow(job.route(), names_of_record, job.result.skipped)
+            self._items.records = self._arguments.narrow(
+                job.route(self._jobs), names_of_record, job.result.skipped
+            )
             self._items.register(self._config)
-        self._session.perform_collect()
+        forget_item_ids(self._config)
+        LeanReports(self._config)
+        with collecting_quickly():
+            self._session.perform_collect()
         self._is_collected = True
         job.plan([item.record for item in self._session.items if isinstance(item, RecordItem)])
 

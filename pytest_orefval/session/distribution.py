@@ -21,12 +21,11 @@ class Distribution:
         self._lanes: list[Lane] = []
         self._scheduler = ZoneScheduler(self._lanes, self, fail)
         self._is_stopped = False
-        self.jobs = 0
 
     def open(self) -> None:
         if self._config.getoption("dist") == "each":
             raise OrefvalError("--dist=each would replay every record in every worker. Leave it out.")
-        self.jobs = self._workers.open()
+        self._workers.open()
 
     def hand_over(self, lanes: list[Lane], assignment_for: Callable[[Lane], Assignment]) -> None:
         self._assignment_for = assignment_for
@@ -36,6 +35,10 @@ class Distribution:
         asked = JOBS_WERE_DEFAULTED not in config.stash and config.getoption("dist") in ("load", "worksteal")
         for lane in lanes:
             lane.can_be_shared = asked or not lane.is_ordinary
+
+    @property
+    def jobs(self) -> int:
+        return self._workers.jobs
 
     @property
     def is_stopping(self) -> bool:

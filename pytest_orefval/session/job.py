@@ -4,16 +4,23 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_orefval.cache import cache_folder
+from pytest_orefval.corpus.index import index_file
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import route
 from pytest_orefval.corpus.selection import select
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.replay.engine import Side
+from pytest_orefval.replay.fingerprint import side_key
+from pytest_orefval.replay.store import FILE_NAME, Store
 from pytest_orefval.report.findings import Findings, report_file
-from pytest_orefval.report.result import Result, Tally
+from pytest_orefval.report.merge import plan_digest
+from pytest_orefval.report.result import Result, Shard, Tally
 from pytest_orefval.report.terminal import skipped_lines
 from pytest_orefval.session.judging import Replayed, Setup, Share
+from pytest_orefval.session.keeping import Keeping, choose_sample
 from pytest_orefval.session.sides import Announce, Sides
 from pytest_orefval.session.trees import Trees
 from pytest_orefval.settings import Settings
@@ -52,12 +59,14 @@ class Job:
         self.findings: Findings | None = None
         """None until the replay has begun."""
         self._trees: Trees | None = None
+        self._store: Store | None = None
         self._plan: Sequence[Record] = ()
 
-    def route(self) -> list[Record]:
+    def route(self, jobs: int) -> list[Record]:
         """The records that our own filters select."""
         settings = self.settings
-        corpus = route(settings.corpus, self._listing.paths, settings.known_functions)
+        index = index_file(cache_folder(settings.cache, "index"), settings.corpus)
+        corpus = route(settings.corpus, self._listing.paths, settings.known_functions, jobs=jobs, index=index)
         if not corpus.records:
             advice = f"the corpus {settings.corpus} holds no records. Check --orefval-input."
             raise OrefvalError("\n".join([advice, *skipped_lines(corpus.skipped)]))
@@ -75,6 +84,14 @@ class Job:
             corpus.records, functions=settings.functions, timezones=settings.timezones, limit=settings.limit
         )
 
+    def shard_of(self, records: Sequence[Record]) -> Sequence[Record]:
+        """This run's part of the plan. Dealt like cards, so that each shard gets the same mix."""
+        if self.settings.shard is None or not records:
+            return records
+        number, of = self.settings.shard
+        self.result.shard = Shard(number, of, len(records), plan_digest(record.path for record in records))
+        return sorted(records, key=lambda r: (r.timezone, r.function, r.file))[number - 1 :: of]
+
     def plan(self, records: Sequence[Record]) -> None:
         """From here on, each of these records must get a result."""
         self._plan = records
@@ -87,7 +104,9 @@ class Job:
         self._trees = Trees(settings, self.result)
         sides = self._sides.start(self._plan[0].timezone, announce)
         trees = list(map(os.fsencode, settings.trees))
-        setup = Setup(os.fsencode(settings.corpus), sides, settings.timeout, trees, settings.strip)
+        setup = Setup(
+            os.fsencode(settings.corpus), sides, settings.timeout, trees, settings.strip, self._keeping(sides)
+        )
         findings = Findings(self.result, settings.output if settings.is_comparison else None)
         try:
             self._trees.begin(self._sides, setup)
@@ -108,13 +127,31 @@ class Job:
         self.findings.add(replayed.judgement)
 
     def finish(self, jobs: int) -> None:
+        if self.result.shard and not self.result.planned:
+            # More shards than records. `merge` must still find this one.
+            self.findings = Findings(self.result, self.settings.output)
+            self.findings.save()
         if self.findings is None or self._trees is None:
             return
+        if self._store is not None:
+            self._store.trim(self.settings.cache_limit << 20)
         if not (self.result.error or Tally.of(self.result).missing):
             self._trees.finish(jobs)
         self.findings.save()
 
     def close(self) -> None:
-        for holder in (self.findings, self._trees):
+        for holder in (self.findings, self._trees, self._store):
             if holder is not None:
                 holder.close()
+
+    def _keeping(self, sides: Sequence[Side]) -> Keeping | None:
+        if self.settings.no_cache:
+            return None
+        keys = [side_key(*each) for each in zip(sides, self._sides.builds, strict=True)]
+        # A revision against itself is a test of its repeatability, which one kept answer would always pass.
+        if len(set(keys)) < len(keys):
+            return None
+        file = cache_folder(self.settings.cache, "results") / FILE_NAME
+        self._store = Store(file)
+        self._store.begin(keys)
+        return Keeping(os.fsencode(file), keys, choose_sample(self.result.planned))

@@ -10,12 +10,14 @@ import msgspec
 
 from pytest_orefval.compare import masks
 from pytest_orefval.corpus.records import Record, load
-from pytest_orefval.replay.engine import Engine, Input, Side
+from pytest_orefval.replay.engine import Answer, Engine, Input, Side
 from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.report.judgement import Judgement, Said, judge
+from pytest_orefval.report.result import Source
 from pytest_orefval.report.trees.envelope import enveloped, said_in
 from pytest_orefval.report.trees.manifest import Hashes
 from pytest_orefval.report.trees.writer import short_hash
+from pytest_orefval.session.keeping import Keeper, Keeping
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -27,6 +29,7 @@ class Setup(msgspec.Struct, frozen=True):
     trees: list[bytes] = []
     """A folder for each side, or none."""
     strip: bool = False
+    keeping: Keeping | None = None
 
     @property
     def masks(self) -> dict[str, list[str]]:
@@ -52,7 +55,8 @@ class Replayed(msgspec.Struct, frozen=True, array_like=True):
 
 class _Heard(NamedTuple):
     said: Said
-    envelope: bytes | None = None
+    envelope: bytes | None
+    source: Source
 
 
 class Judge:
@@ -66,6 +70,11 @@ class Judge:
         self._zone: str | None = None
         self._engines: list[Engine] = []
         self._open = ExitStack()
+        self._keepers: list[Keeper] = []
+        if keeping := setup.keeping:
+            self._keepers = [
+                Keeper(*each, keeping) for each in zip(setup.sides, keeping.side_keys, strict=True)
+            ]
 
     def judge(self, record: Record) -> Replayed:
         """Raises OrefvalError when a safety rail breaks."""
@@ -78,15 +87,18 @@ class Judge:
     def close(self) -> None:
         self._zone, self._engines = None, []
         self._open.close()
+        for keeper in self._keepers:
+            keeper.close()
 
     def _replay(self, records: Sequence[Record]) -> Iterable[Replayed]:
         batch = [Input(record, load(self._corpus, record)) for record in records]
-        hashes = [short_hash(content) if self._setup.trees else "" for _, content in batch]
+        hashes = [short_hash(content) if self._setup.trees or self._keepers else "" for _, content in batch]
         engines = self._engines_for(records[0].timezone)
         by_side = [self._hear(side, engine, batch, hashes) for side, engine in enumerate(engines)]
         for record, record_hash, *heard in zip(records, hashes, *by_side, strict=True):
             masked = self._masks.get(record.function, [])
-            judgement = judge(record.path, record.function, record.timezone, [h.said for h in heard], masked)
+            said, _, sources = zip(*heard, strict=True)
+            judgement = judge(record.path, record.function, record.timezone, said, masked, (), sources)
             if self._setup.trees:
                 yield Replayed(judgement, record.file, record_hash, [h.envelope for h in heard])
             else:
@@ -96,18 +108,22 @@ class Judge:
         known = [
             self._from_tree(side, given.record, hashed) for given, hashed in zip(batch, hashes, strict=True)
         ]
-        asked = [given for given, heard in zip(batch, known, strict=True) if heard is None]
-        fresh = []
-        for (record, content), answer in zip(asked, engine.replay(asked) if asked else (), strict=True):
-            said = Said(answer.status, answer.body)
-            stripped = self._masks.get(record.function, []) if self._setup.strip else None
-            fresh.append(
-                _Heard(*enveloped(content, said, answer.seconds, stripped))
-                if self._setup.trees
-                else _Heard(said)
-            )
-        remaining = iter(fresh)
-        return [heard or next(remaining) for heard in known]
+        asked = [number for number, heard in enumerate(known) if heard is None]
+        inputs = [batch[number] for number in asked]
+        answers: Sequence[tuple[Answer, Source]] = []
+        if inputs and self._keepers:
+            answers = self._keepers[side].answers(engine, inputs, [hashes[number] for number in asked])
+        elif inputs:
+            answers = [(answer, "replayed") for answer in engine.replay(inputs)]
+        fresh = (self._heard(given, *answer) for given, answer in zip(inputs, answers, strict=True))
+        return [heard or next(fresh) for heard in known]
+
+    def _heard(self, given: Input, answer: Answer, source: Source) -> _Heard:
+        said = Said(answer.status, answer.body)
+        if not self._setup.trees:
+            return _Heard(said, None, source)
+        stripped = self._masks.get(given.record.function, []) if self._setup.strip else None
+        return _Heard(*enveloped(given.content, said, answer.seconds, stripped), source)
 
     def _from_tree(self, side: int, record: Record, record_hash: str) -> _Heard | None:
         hashes = self._resumed[side].get(record.path) if self._resumed else None
@@ -115,7 +131,7 @@ class Judge:
             with suppress(OSError):
                 envelope = Path(os.fsdecode(self._setup.trees[side]), os.fsdecode(record.file)).read_bytes()
                 if short_hash(envelope) == hashes.envelope:
-                    return _Heard(said_in(envelope))
+                    return _Heard(said_in(envelope), None, "resumed")
         return None
 
     def _engines_for(self, zone: str) -> list[Engine]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pytest
 
 from pytest_orefval.report.result import Result
-from pytest_orefval.session.items import ROOT_ID
+from pytest_orefval.session.items import ROOT_ID, is_ours
 from pytest_orefval.text import counted, first_of
 
 
@@ -44,17 +44,39 @@ class JUnit:
     def add_property(self, name: str, value: str) -> None:
         self._writer.add_global_property(f"orefval_{name}", value)
 
+    def without_passed_records(self) -> object:
+        """A plugin that takes each passed record's case back out."""
+        return _DropPassedRecords(self._writer)
+
+    def add_passed(self, name: str) -> None:
+        self._add_case(name, "passed", None)
+
     def add_skipped(self, name: str, reason: str) -> None:
         self._add_case(name, "skipped", (ROOT_ID, 0, reason))
 
     def add_error(self, name: str, message: str) -> None:
         self._add_case(name, "failed", message)
 
-    def _add_case(self, name: str, outcome: Literal["skipped", "failed"], detail: Any) -> None:
+    def _add_case(self, name: str, outcome: Literal["passed", "skipped", "failed"], detail: Any) -> None:
         nodeid, location = f"{ROOT_ID}::{name}", (ROOT_ID, 0, name)
         self._writer.pytest_runtest_logreport(
-            pytest.TestReport(nodeid, location, {}, outcome, detail, "setup")
+            pytest.TestReport(
+                nodeid, location, {}, outcome, detail, "call" if outcome == "passed" else "setup"
+            )
         )
         self._writer.pytest_runtest_logreport(
             pytest.TestReport(nodeid, location, {}, "passed", None, "teardown")
         )
+
+
+class _DropPassedRecords:
+    def __init__(self, writer: Any) -> None:
+        self._writer = writer
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and report.passed and is_ours(report.nodeid):
+            cases, case = self._writer.node_reporters_ordered, self._writer.node_reporter(report)
+            # It is among the last few, of thousands.
+            del cases[next(n for n in reversed(range(len(cases))) if cases[n] is case)]
+            self._writer.stats["passed"] -= 1

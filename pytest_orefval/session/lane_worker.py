@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from pytest_orefval.options import WORKER_INPUT_KEY
+from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
 from pytest_orefval.session.items import RecordItems
 from pytest_orefval.session.lanes import Assignment
 from pytest_orefval.session.off_limits import OffLimits
@@ -30,6 +31,10 @@ class LaneWorker:
             items.records = assignment.records
             if assignment.setup is not None:  # --setup-only replays nothing.
                 items.replay_with(assignment.setup, assignment.share)
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        forget_item_ids(session.config)
+        LeanReports(session.config)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._collected.append(item)

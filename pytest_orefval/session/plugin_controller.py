@@ -9,10 +9,13 @@ import pytest
 from pytest_orefval.corpus.records import is_record_file
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.report.judgement import Judgement
+from pytest_orefval.report.junit_file import passed_groups
+from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.result import Verdict
 from pytest_orefval.report.terminal import side_lines, verdict_line, warning_lines
 from pytest_orefval.session import summary
 from pytest_orefval.session.arguments import Arguments
+from pytest_orefval.session.at_scale import ProgressInPlaceOfDots
 from pytest_orefval.session.controller import Controller
 from pytest_orefval.session.job import Job, OutputInCorpusError, discard_earlier_result
 from pytest_orefval.session.junit import JUnit
@@ -22,6 +25,7 @@ from pytest_orefval.session.startup import settings_from
 
 class PluginController(Controller):
     _junit: JUnit | None = None
+    _progress: Progress | None = None
     _is_summarised = False
 
     def pytest_report_header(self) -> list[str]:
@@ -69,9 +73,13 @@ class PluginController(Controller):
         assert self.job is not None
         sides = zip("AB", self.job.result.sides, strict=True)
         self._announce("workers: " + ", ".join(f"{letter}: {side.worker}" for letter, side in sides))
+        self._progress = ProgressInPlaceOfDots(self._config, total).progress
+        if self._junit and self.job.settings.compact_junit:
+            self._config.pluginmanager.register(self._junit.without_passed_records(), "orefval-compact-junit")
 
     def _judged(self, judgement: Judgement) -> None:
-        """pytest shows each item itself."""
+        if self._progress is not None:
+            self._progress.advance(failed=not judgement.outcome.passed)
 
     def _conclude(self) -> None:
         if (junit := self._junit) is None:
@@ -81,6 +89,8 @@ class PluginController(Controller):
         if self.error:
             junit.add_error("error", self.error)
         if self.job is not None and self.tally is not None:
+            for zone, name in passed_groups(self.tally) if self.job.settings.compact_junit else ():
+                junit.add_passed(f"{zone}::{name}")
             line = verdict_line(self.job.result, self.tally)
             junit.add_property("verdict", line)
             if self.tally.missing or (self.tally.verdict is not Verdict.EQUIVALENT and not junit.is_red):

@@ -26,7 +26,8 @@ class Node(Protocol):
 
 
 class Pool(Protocol):
-    jobs: int
+    @property
+    def jobs(self) -> int: ...
 
     @property
     def is_stopping(self) -> bool: ...

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import msgspec
 
-from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.cache import cache_folder
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.replay.sides import choose_side
@@ -51,6 +51,7 @@ class Sides:
             with closing(open_engine(side, zone, self._settings.timeout)) as engine:
                 declared = engine.declaration()
             report.worker, report.runtime = printable(side.worker), declared.runtime
+            report.build = printable(self._settings.build or "")
             report.nondeterministic_keys = declared.nondeterministic_keys
             report.is_sample = (build.revision_root / SAMPLE_MARK).exists()
             sides.append(msgspec.structs.replace(side, declared=declared))
@@ -58,10 +59,6 @@ class Sides:
 
     def build(self, announce: Announce) -> list[Build]:
         settings = self._settings
-        folder = settings.cache / "builds"
-        with explaining_os_errors("use the cache folder"):
-            for private in (settings.cache, folder):
-                private.mkdir(mode=0o700, parents=True, exist_ok=True)
         harnessed = list(map(self._needs_harness, self.revisions))
         harness = None
         if settings.harness and any(harnessed):
@@ -79,7 +76,7 @@ class Sides:
             else Recipe(revision, settings.build)
             for revision, needs in zip(self.revisions, harnessed, strict=True)
         ]
-        return Builder(folder.resolve(), announce).build(recipes)
+        return Builder(cache_folder(settings.cache, "builds"), announce).build(recipes)
 
     def _needs_harness(self, revision: Revision) -> bool:
         if not self._settings.harness_is_implied:

@@ -30,8 +30,11 @@ class Workers:
         self._specs = specs[:]
         specs.clear()
 
-    def open(self) -> int:
-        """Returns the number of jobs."""
+    @property
+    def jobs(self) -> int:
+        return len(self._specs)
+
+    def open(self) -> None:
         manager = getattr(self._session, "nodemanager", None)
         needed = [(self._session, "_active_nodes"), (self._session, "queue"), (manager, "setup_node")]
         if not all(hasattr(holder, name) for holder, name in needed):
@@ -42,7 +45,6 @@ class Workers:
         if not all(spec.popen and not spec.via and not spec.chdir for spec in self._specs):
             raise OrefvalError("a comparison runs on this machine only. Use -n in place of --tx.")
         self._session.nodemanager.specs[:] = self._specs
-        return len(self._specs)
 
     @property
     def is_stopping(self) -> bool:

@@ -118,6 +118,9 @@ def counts(identical, differing):
 
 
 class Project:
+    no_cache = True
+    """Most tests count what a worker is asked, so answers are kept only where a test says so."""
+
     def __init__(self, pytester, scratch, monkeypatch):
         self.pytester, self.root, self.scratch = pytester, pytester.path, scratch
         self.repo, self.corpus = self.root / "Trio", self.root / "fixed_bug_inputs"
@@ -166,7 +169,12 @@ class Project:
 
     def arguments(self, *more, a="dev", b="same"):
         sides = [f"--orefval-{side}={spec}" for side, spec in (("a", a), ("b", b)) if spec is not None]
-        return [*sides, f"--orefval-cache={self.cache}", *map(str, more)]
+        return [
+            *sides,
+            f"--orefval-cache={self.cache}",
+            *["--orefval-no-cache"] * self.no_cache,
+            *map(str, more),
+        ]
 
     def compare(self, *more, **sides):
         """In this process, with no xdist workers."""
@@ -185,7 +193,9 @@ class Project:
         return start([Path(sys.executable).with_name("orefval"), *self._command(*arguments)], self.root)
 
     def _command(self, command, *more):
-        cache = [] if command in ("diff", "jetlag") else [f"--cache={self.cache}"]
+        cache = [] if command in ("diff", "merge", "jetlag") else [f"--cache={self.cache}"]
+        if self.no_cache and command in ("run", "compare"):
+            cache.append("--no-cache")
         return [command, *cache, *map(str, more)]
 
     def start(self, *more, **sides):

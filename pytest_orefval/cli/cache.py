@@ -1,0 +1,35 @@
+"""The `cache` command."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pytest_orefval.cli import flags as shared
+from pytest_orefval.text import counted, printable
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["show", "clear"]), default="show")
+@click.option("--clear", is_flag=True, help="the same as the argument `clear`")
+@shared.plugin_options("cache")
+def cache(action: str, clear: bool, **flags: Any) -> None:
+    """Show or clear the builds, corpus indexes and answers that are kept. Nothing else is touched."""
+    from pytest_orefval import cache as kept
+    from pytest_orefval.replay.store import FILE_NAME, Store
+    from pytest_orefval.settings import Options, cache_of
+
+    folder: Path = cache_of(Options(shared.given_options(flags)))
+    click.echo(printable(f"cache: {folder}"))
+    for kind in kept.KINDS:
+        if clear or action == "clear":
+            for entry in list(kept.entries(folder, kind)):
+                if not kept.remove(entry):
+                    click.echo(printable(f"left {entry}, which another run is building"))
+        entries = list(kept.entries(folder, kind))
+        size, held = sum(map(kept.size_of, entries)), counted(len(entries), "item")
+        if kind == "results" and (file := folder / kind / FILE_NAME) in entries:
+            with closing(Store(file)) as store:
+                held = counted(store.count(), "answer")
+        click.echo(f"{kind:8} {size / 2**20:10.1f} MiB  {held}")

@@ -1,0 +1,66 @@
+"""Reading many files for their zone and function, on several cores if there are enough of them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import msgspec
+
+from pytest_orefval.corpus.records import NoRecordError, read_record
+from pytest_orefval.processes import ProcessGroup, environment
+
+Found = tuple[str, str, str]
+"""A file's zone and function, or else why it is no record."""
+
+# Fewer would not repay starting a process.
+FILES_FOR_A_PROCESS = 2000
+
+_START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as reading; reading.serve()"
+
+
+def read_files(files: Sequence[bytes], jobs: int) -> list[Found]:
+    parts = max(1, min(jobs, len(files) // FILES_FOR_A_PROCESS))
+    found: list[Found] = [("", "", "")] * len(files)
+    with ExitStack() as stack:
+        helpers = []
+        # In strides, so that each process gets the same mix of sizes.
+        for part in range(1, parts):
+            request, reply = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+            request.write(msgspec.msgpack.encode(files[part::parts]))
+            request.seek(0)
+            argv = [sys.executable, "-c", _START, *sys.path]
+            group = ProcessGroup(
+                argv,
+                cwd=Path.cwd(),
+                env=environment(),
+                stdin=request,
+                stdout=reply,
+                stderr=subprocess.DEVNULL,
+            )
+            helpers.append((stack.enter_context(group).process, reply))
+        found[::parts] = map(_read, files[::parts])
+        for part, (process, reply) in enumerate(helpers, 1):
+            if process.wait():
+                # Whatever stopped it, we meet it here, where it can be named.
+                found[part::parts] = map(_read, files[part::parts])
+            else:
+                reply.seek(0)
+                found[part::parts] = msgspec.msgpack.decode(reply.read(), type=list[Found])
+    return found
+
+
+def serve() -> None:
+    files = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=list[bytes])
+    sys.stdout.buffer.write(msgspec.msgpack.encode(list(map(_read, files))))
+
+
+def _read(file: bytes) -> Found:
+    try:
+        _, timezone, function = read_record(os.fsdecode(file), exact_depth=False)
+    except NoRecordError as cause:
+        return "", "", str(cause)
+    return timezone, function, ""

@@ -1,0 +1,81 @@
+"""Reusing kept answers, and checking a sample of them against the real thing."""
+
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from pytest_orefval.corpus.records import Record
+from pytest_orefval.corpus.zones import zone_rules
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.replay.engine import Answer, Engine, Input, Side
+from pytest_orefval.replay.store import Store, answer_key
+from pytest_orefval.report.judgement import Said, judge
+from pytest_orefval.report.result import Source
+
+
+class Keeping(msgspec.Struct, frozen=True):
+    store: bytes
+    side_keys: list[bytes]
+    sample: set[str]
+    """At each of these paths, each side replays its next kept answer to check it."""
+
+
+def choose_sample(paths: Sequence[str]) -> set[str]:
+    """The first record, so that every run checks something, and a different few each time."""
+    size = min(2, len(paths) // 10) + len(paths) // 200
+    return {paths[0], *random.SystemRandom().sample(paths, size)}
+
+
+class Keeper:
+    """Stands between one side's engine and its records."""
+
+    def __init__(self, side: Side, side_key: bytes, keeping: Keeping) -> None:
+        self._side, self._side_key, self._sample = side, side_key, keeping.sample
+        self._store = Store(Path(os.fsdecode(keeping.store)))
+        self._checks_due = 0
+
+    def answers(
+        self, engine: Engine, batch: Sequence[Input], hashes: Sequence[str]
+    ) -> list[tuple[Answer, Source]]:
+        zone = zone_rules(batch[0].record.timezone)
+        keys = [answer_key(self._side_key, zone, record_hash) for record_hash in hashes]
+        kept = list(map(self._store.get, keys))
+        asked = [n for n, answer in enumerate(kept) if self._must_replay(batch[n].record, answer)]
+        fresh = dict(zip(asked, engine.replay([batch[n] for n in asked]) if asked else (), strict=True))
+        self._store.put(self._side_key, [(keys[n], answer) for n, answer in fresh.items() if kept[n] is None])
+        found: list[tuple[Answer, Source]] = []
+        for number, old in enumerate(kept):
+            if old is None:
+                found.append((fresh[number], "replayed"))
+            elif number in fresh:
+                self._check(batch[number].record, old, fresh[number])
+                found.append((fresh[number], "checked"))
+            else:
+                found.append((old, "reused"))
+        return found
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _must_replay(self, record: Record, kept: Answer | None) -> bool:
+        self._checks_due += record.path in self._sample
+        if kept is not None and self._checks_due:
+            self._checks_due -= 1
+            return True
+        return kept is None
+
+    def _check(self, record: Record, old: Answer, new: Answer) -> None:
+        masked = self._side.nondeterministic_keys.get(record.function, [])
+        both = [Said(answer.status, answer.body) for answer in (old, new)]
+        outcome = judge(record.path, record.function, record.timezone, both, masked).outcome
+        if not outcome.passed:
+            self._store.forget(self._side_key)
+            raise OrefvalError(
+                f"the kept answer of {self._side.label} for {record.path} differs from a fresh one "
+                f"({', '.join(outcome.keys[:5]) or new.status}). Its worker is not repeatable, or reads "
+                "something that we do not track. That side's kept answers are dropped: run again, with "
+                "--orefval-no-cache if this recurs."
+            )
