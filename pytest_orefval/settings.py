@@ -160,7 +160,11 @@ def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: 
 
 
 def cache_of(options: "Options") -> Path:
-    return options.path("cache") or user_cache_path("pytest-orefval")
+    return options.path("cache") or default_cache()
+
+
+def default_cache() -> Path:
+    return user_cache_path("pytest-orefval")
 
 
 def holds_defaults(folder: Path) -> bool:

@@ -12,7 +12,7 @@ from support.project import Project
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
 
-PROGRAMS = {"node": "node", "oref0": "npm", "swift": "swiftc"}
+PROGRAMS = {"node": "node", "oref0": "npm", "swift": "swiftc", "ssh": "/usr/sbin/sshd"}
 
 
 def pytest_runtest_setup(item):

@@ -4,6 +4,7 @@ import os
 from abc import abstractmethod
 from functools import partial
 
+import msgspec
 import pytest
 
 from pytest_orefval.report.judgement import Judgement
@@ -14,7 +15,7 @@ from pytest_orefval.session.base_controller import BaseController
 from pytest_orefval.session.items import RecordItem, RecordItems, take_finding
 from pytest_orefval.session.job import Job
 from pytest_orefval.session.judging import Setup
-from pytest_orefval.session.lanes import Assignment, Lane, cut_into_batches, cut_into_lanes
+from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_batches, cut_into_lanes
 from pytest_orefval.session.off_limits import folders_off_limits
 
 
@@ -109,13 +110,21 @@ class Controller(BaseController):
             self._distribution.hand_over(lanes, partial(self._assignment, job, setup))
         elif setup is not None:
             records = [record for lane in lanes for record in lane.records]
-            self._items.replay_with(setup, job.share_of(records, [b for lane in lanes for b in lane.batches]))
+            self._items.replay_with(
+                lambda: setup, job.share_of(records, [b for lane in lanes for b in lane.batches])
+            )
 
-    def _assignment(self, job: Job, setup: Setup | None, lane: Lane) -> Assignment:
+    def _assignment(self, job: Job, setup: Setup | None, lane: Lane, place: Place) -> Assignment:
         off_limits = folders_off_limits(job.settings)
         if lane.is_ordinary:
             return Assignment(off_limits, list(map(os.fsencode, self._config.args)))
-        return Assignment(off_limits, [], setup, lane.records, job.share_of(lane.records, lane.batches))
+        share, host = job.share_of(lane.records, lane.batches), None
+        if setup and place.is_other_host:
+            host, hashes = job.for_host(
+                lane.records, self._config.invocation_params.dir if place.has_own_folder else None
+            )
+            share = msgspec.structs.replace(share, hashes=hashes)
+        return Assignment(off_limits, [], setup, lane.records, share, host)
 
     def _exit_code(self, pytests: int) -> int:
         """The verdict can make pytest's exit code worse, but never better."""

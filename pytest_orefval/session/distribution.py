@@ -8,7 +8,7 @@ import pytest
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.options import WORKER_INPUT_KEY
-from pytest_orefval.session.lanes import Assignment, Lane
+from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
 from pytest_orefval.session.xdist_private import Workers, is_stop_signal
@@ -16,7 +16,7 @@ from pytest_orefval.session.xdist_private import Workers, is_stop_signal
 
 class Distribution:
     def __init__(self, session: pytest.Session, fail: Callable[[str], None]) -> None:
-        self._session, self._config = session, session.config
+        self._session, self._config, self._fail = session, session.config, fail
         self._workers = Workers(session.config)
         self._lanes: list[Lane] = []
         self._scheduler = ZoneScheduler(self._lanes, self, fail)
@@ -27,7 +27,7 @@ class Distribution:
             raise OrefvalError("--dist=each would replay every record in every worker. Leave it out.")
         self._workers.open()
 
-    def hand_over(self, lanes: list[Lane], assignment_for: Callable[[Lane], Assignment]) -> None:
+    def hand_over(self, lanes: list[Lane], assignment_for: Callable[[Lane, Place], Assignment]) -> None:
         self._assignment_for = assignment_for
         self._lanes += lanes
         config = self._config
@@ -42,10 +42,14 @@ class Distribution:
 
     @property
     def is_stopping(self) -> bool:
-        return self._workers.is_stopping
+        return self._is_stopped or self._workers.is_stopping
 
     def start(self, lane: Lane) -> None:
-        self._workers.start(self._lanes.index(lane), lane.zone)
+        try:
+            # Only records can be checked against the controller's, so all else runs here.
+            self._workers.start(self._lanes.index(lane), lane.zone, here=not lane.records)
+        except OrefvalError as error:
+            self._fail(str(error))
 
     def stop(self, reason: str) -> None:
         self._is_stopped = True
@@ -62,7 +66,9 @@ class Distribution:
 
     def pytest_configure_node(self, node: Any) -> None:
         lane = self._lanes[self._workers.lane_number(node)]
-        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(self._assignment_for(lane))
+        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(
+            self._assignment_for(lane, self._workers.place(node))
+        )
         self._scheduler.assign(node, lane)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
@@ -88,6 +94,13 @@ class Distribution:
         except KeyboardInterrupt as interruption:
             # To xdist, -x is an interruption with exit code 2. To pytest, it is a failed test.
             if not (is_stop_signal(interruption) and (session.shouldfail or self._is_stopped)):
+                raise
+            return True
+        except OrefvalError as error:  # From a crashed worker's replacement.
+            self._fail(str(error))
+            return True
+        except RuntimeError:  # xdist, finding that no worker could be started.
+            if not self._is_stopped:
                 raise
             return True
         finally:

@@ -1,6 +1,6 @@
 """Records as pytest items: orefval::<zone>::<function>[<relative path>]."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +55,8 @@ class RecordItem(PlainItem):
         self.finding: Finding | None = None
 
     def runtest(self) -> None:
-        judge = self.config.stash[_RECORD_ITEMS].judge
-        assert judge is not None
         try:
-            self.finding = replayed = judge.judge(self.record)
+            self.finding = replayed = self.config.stash[_RECORD_ITEMS].judge(self.record)
         except OrefvalError as broken_rail:
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
@@ -98,14 +96,21 @@ class RecordItems:
 
     def __init__(self) -> None:
         self.records: Sequence[Record] = ()
-        self.judge: Judge | None = None
+        self._make_judge: Callable[[], Judge] | None = None
+        self._judge: Judge | None = None
 
     def register(self, config: pytest.Config) -> None:
         config.stash[_RECORD_ITEMS] = self
         config.pluginmanager.register(self, "orefval-items")
 
-    def replay_with(self, setup: Setup, share: Share) -> None:
-        self.judge = Judge(setup, share)
+    def replay_with(self, set_up: Callable[[], Setup], share: Share) -> None:
+        """`set_up` is called in the first item, whose report can carry its error to the controller."""
+        self._make_judge = lambda: Judge(set_up(), share)
+
+    def judge(self, record: Record) -> Replayed:
+        assert self._make_judge is not None
+        self._judge = self._judge or self._make_judge()
+        return self._judge.judge(record)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -131,8 +136,8 @@ class RecordItems:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        if self.judge is not None:
-            self.judge.close()
+        if self._judge is not None:
+            self._judge.close()
 
 
 _RECORD_ITEMS = pytest.StashKey[RecordItems]()

@@ -6,21 +6,20 @@ from pathlib import Path
 
 from pytest_orefval.cache import cache_folder
 from pytest_orefval.corpus.index import index_file
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.corpus.records import Record, load
 from pytest_orefval.corpus.routing import route
 from pytest_orefval.corpus.selection import select
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.replay.engine import Side
-from pytest_orefval.replay.fingerprint import side_key
-from pytest_orefval.replay.store import FILE_NAME, Store
 from pytest_orefval.report.findings import Findings, report_file
 from pytest_orefval.report.merge import plan_digest
 from pytest_orefval.report.result import Result, Shard, Tally
 from pytest_orefval.report.terminal import skipped_lines
+from pytest_orefval.report.trees.writer import short_hash
+from pytest_orefval.session.hosts import HostPlan, plan_for_host
 from pytest_orefval.session.judging import Replayed, Setup, Share
-from pytest_orefval.session.keeping import Keeping, choose_sample
+from pytest_orefval.session.keeping import Keeping, choose_sample, open_keeping
 from pytest_orefval.session.sides import Announce, Sides
 from pytest_orefval.session.trees import Trees
 from pytest_orefval.settings import Settings
@@ -59,8 +58,9 @@ class Job:
         self.findings: Findings | None = None
         """None until the replay has begun."""
         self._trees: Trees | None = None
-        self._store: Store | None = None
+        self._keeping: Keeping | None = None
         self._plan: Sequence[Record] = ()
+        self._hashes: dict[bytes, str] = {}
 
     def route(self, jobs: int) -> list[Record]:
         """The records that our own filters select."""
@@ -103,9 +103,10 @@ class Job:
         settings = self.settings
         self._trees = Trees(settings, self.result)
         sides = self._sides.start(self._plan[0].timezone, announce)
+        self._keeping = open_keeping(settings, sides, self._sides.builds, choose_sample(self.result.planned))
         trees = list(map(os.fsencode, settings.trees))
         setup = Setup(
-            os.fsencode(settings.corpus), sides, settings.timeout, trees, settings.strip, self._keeping(sides)
+            os.fsencode(settings.corpus), sides, settings.timeout, trees, settings.strip, self._keeping
         )
         findings = Findings(self.result, settings.output if settings.is_comparison else None)
         try:
@@ -118,6 +119,16 @@ class Job:
 
     def share_of(self, records: Sequence[Record], batches: list[list[Record]]) -> Share:
         return Share(batches, self._trees.resumed([record.path for record in records]) if self._trees else [])
+
+    def for_host(
+        self, records: Sequence[Record], moved_from: Path | None
+    ) -> tuple[HostPlan, dict[bytes, str]]:
+        """What another machine must build, and the hash that each of its records must have."""
+        for record in records:
+            if record.file not in self._hashes:
+                self._hashes[record.file] = short_hash(load(self.settings.corpus, record))
+        hashes = {record.file: self._hashes[record.file] for record in records}
+        return plan_for_host(self.settings, self._sides, moved_from), hashes
 
     def record(self, replayed: Replayed) -> None:
         assert self.findings is not None
@@ -133,25 +144,13 @@ class Job:
             self.findings.save()
         if self.findings is None or self._trees is None:
             return
-        if self._store is not None:
-            self._store.trim(self.settings.cache_limit << 20)
+        if self._keeping is not None:
+            self._keeping.trim()
         if not (self.result.error or Tally.of(self.result).missing):
             self._trees.finish(jobs)
         self.findings.save()
 
     def close(self) -> None:
-        for holder in (self.findings, self._trees, self._store):
+        for holder in (self.findings, self._trees):
             if holder is not None:
                 holder.close()
-
-    def _keeping(self, sides: Sequence[Side]) -> Keeping | None:
-        if self.settings.no_cache:
-            return None
-        keys = [side_key(*each) for each in zip(sides, self._sides.builds, strict=True)]
-        # A revision against itself is a test of its repeatability, which one kept answer would always pass.
-        if len(set(keys)) < len(keys):
-            return None
-        file = cache_folder(self.settings.cache, "results") / FILE_NAME
-        self._store = Store(file)
-        self._store.begin(keys)
-        return Keeping(os.fsencode(file), keys, choose_sample(self.result.planned))

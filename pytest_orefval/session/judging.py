@@ -1,6 +1,7 @@
 """Records through each side to their findings. This is what runs in each xdist worker."""
 
 import os
+import platform
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ import msgspec
 
 from pytest_orefval.compare import masks
 from pytest_orefval.corpus.records import Record, load
+from pytest_orefval.errors import OrefvalError
 from pytest_orefval.replay.engine import Answer, Engine, Input, Side
 from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.report.judgement import Judgement, Said, judge
@@ -43,6 +45,8 @@ class Share(msgspec.Struct, frozen=True):
     """Records that are replayed together. Any other goes alone."""
     resumed: list[dict[str, Hashes]] = []
     """For each tree, the envelopes that it already has."""
+    hashes: dict[bytes, str] = {}
+    """On another machine: the hash of the controller's copy of each record."""
 
 
 class Replayed(msgspec.Struct, frozen=True, array_like=True):
@@ -64,6 +68,7 @@ class Judge:
 
     def __init__(self, setup: Setup, share: Share) -> None:
         self._setup, self._resumed, self._masks = setup, share.resumed, setup.masks
+        self._expected = share.hashes
         self._corpus = Path(os.fsdecode(setup.corpus))
         self._batch_of = {record: batch for batch in share.batches for record in batch}
         self._ahead: dict[Record, Replayed] = {}
@@ -92,7 +97,14 @@ class Judge:
 
     def _replay(self, records: Sequence[Record]) -> Iterable[Replayed]:
         batch = [Input(record, load(self._corpus, record)) for record in records]
-        hashes = [short_hash(content) if self._setup.trees or self._keepers else "" for _, content in batch]
+        needs_hashes = self._setup.trees or self._keepers or self._expected
+        hashes = [short_hash(content) if needs_hashes else "" for _, content in batch]
+        for record, record_hash in zip(records, hashes, strict=True):
+            if self._expected and self._expected[record.file] != record_hash:
+                raise OrefvalError(
+                    f"on the host {platform.node()}: {record.path} is not the same as on the controller. "
+                    "Bring its corpus up to date."
+                )
         engines = self._engines_for(records[0].timezone)
         by_side = [self._hear(side, engine, batch, hashes) for side, engine in enumerate(engines)]
         for record, record_hash, *heard in zip(records, hashes, *by_side, strict=True):

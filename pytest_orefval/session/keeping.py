@@ -3,17 +3,22 @@
 import os
 import random
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
 
+from pytest_orefval.cache import cache_folder
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.zones import zone_rules
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.replay.engine import Answer, Engine, Input, Side
-from pytest_orefval.replay.store import Store, answer_key
+from pytest_orefval.replay.fingerprint import side_key
+from pytest_orefval.replay.store import FILE_NAME, Store, answer_key
 from pytest_orefval.report.judgement import Said, judge
 from pytest_orefval.report.result import Source
+from pytest_orefval.revisions.builds import Build
+from pytest_orefval.settings import Settings
 
 
 class Keeping(msgspec.Struct, frozen=True):
@@ -21,6 +26,11 @@ class Keeping(msgspec.Struct, frozen=True):
     side_keys: list[bytes]
     sample: set[str]
     """At each of these paths, each side replays its next kept answer to check it."""
+    most_bytes: int
+
+    def trim(self) -> None:
+        with closing(Store(Path(os.fsdecode(self.store)))) as store:
+            store.trim(self.most_bytes)
 
 
 def choose_sample(paths: Sequence[str]) -> set[str]:
@@ -29,11 +39,28 @@ def choose_sample(paths: Sequence[str]) -> set[str]:
     return {paths[0], *random.SystemRandom().sample(paths, size)}
 
 
+def open_keeping(
+    settings: Settings, sides: Sequence[Side], builds: Sequence[Build], sample: set[str]
+) -> Keeping | None:
+    if settings.no_cache:
+        return None
+    keys = [side_key(*each) for each in zip(sides, builds, strict=True)]
+    # A revision against itself is a test of its repeatability, which one kept answer would always pass.
+    if len(set(keys)) < len(keys):
+        return None
+    file = cache_folder(settings.cache, "results") / FILE_NAME
+    with closing(Store(file)) as store:
+        store.begin(keys)
+    keeping = Keeping(os.fsencode(file), keys, sample, settings.cache_limit << 20)
+    keeping.trim()  # A run that was killed, or ran on another host, did not get to it.
+    return keeping
+
+
 class Keeper:
     """Stands between one side's engine and its records."""
 
-    def __init__(self, side: Side, side_key: bytes, keeping: Keeping) -> None:
-        self._side, self._side_key, self._sample = side, side_key, keeping.sample
+    def __init__(self, side: Side, key: bytes, keeping: Keeping) -> None:
+        self._side, self._side_key, self._sample = side, key, keeping.sample
         self._store = Store(Path(os.fsdecode(keeping.store)))
         self._checks_due = 0
 

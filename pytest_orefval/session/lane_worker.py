@@ -7,6 +7,7 @@ import pytest
 
 from pytest_orefval.options import WORKER_INPUT_KEY
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
+from pytest_orefval.session.hosts import set_up_host
 from pytest_orefval.session.items import RecordItems
 from pytest_orefval.session.lanes import Assignment
 from pytest_orefval.session.off_limits import OffLimits
@@ -29,8 +30,12 @@ class LaneWorker:
             items = RecordItems()
             items.register(config)
             items.records = assignment.records
-            if assignment.setup is not None:  # --setup-only replays nothing.
-                items.replay_with(assignment.setup, assignment.share)
+            # --setup-only has no set-up, and replays nothing.
+            if (setup := assignment.setup) and (host := assignment.host):
+                zone = assignment.records[0].timezone
+                items.replay_with(lambda: set_up_host(host, setup, zone), assignment.share)
+            elif setup:
+                items.replay_with(lambda: setup, assignment.share)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         forget_item_ids(session.config)

@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import msgspec
 import pytest
 
 from pytest_orefval.corpus.records import Record
+from pytest_orefval.session.hosts import HostPlan
 from pytest_orefval.session.items import RecordItem, is_ours
 from pytest_orefval.session.judging import Setup, Share
 
@@ -27,7 +29,15 @@ class Assignment(msgspec.Struct):
     setup: Setup | None = None
     records: list[Record] = []
     share: Share = msgspec.field(default_factory=Share)
+    host: HostPlan | None = None
     jetlag: bytes = b""
+
+
+class Place(NamedTuple):
+    """Where a worker runs."""
+
+    is_other_host: bool = False
+    has_own_folder: bool = False
 
 
 @dataclass(eq=False)

@@ -138,7 +138,10 @@ class ZoneScheduler:
 
     def _feed(self, node: Node) -> None:
         worker = self._workers[node]
-        if node.shutting_down or self._pool.is_stopping:
+        if node.shutting_down:
+            return
+        if self._pool.is_stopping:
+            node.shutdown()
             return
         assert worker.indices is not None
         lane = worker.lane

@@ -14,6 +14,8 @@ JOBS_WERE_DEFAULTED = pytest.StashKey[bool]()
 
 
 def default_to_all_cores(config: pytest.Config) -> None:
+    if getattr(config.option, "tx", None) and config.option.dist == "no":
+        config.option.dist = "load"  # Without it, xdist would ignore --tx.
     if (
         config.pluginmanager.hasplugin("xdist")
         and config.option.numprocesses is None

@@ -4,14 +4,27 @@ import copy
 import shlex
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import execnet
 import pytest
 import xdist
 
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.session.lanes import Place
+from pytest_orefval.text import last_lines
 
 _SECONDS_TO_EXIT = 10
+_XDISTS_OWN_FOLDER = "pyexecnetcache"
+_HOST_ARGUMENTS = (
+    "-porefval",
+    "-pno:cacheprovider",
+    "--noconftest",
+    "--config-file=/dev/null",
+    "--rootdir=.",
+)
 
 
 class Workers:
@@ -21,6 +34,7 @@ class Workers:
         self._session: Any = config.pluginmanager.getplugin("dsession")
         self._specs: list[Any] = []
         self._retired: list[Any] = []
+        self._busy_slots: set[int] = set()
         # Its status lines count a fixed set of workers, and would overwrite the progress line.
         if reporter := getattr(self._session, "trdist", None):
             reporter.setstatus = reporter.ensure_show_status = lambda *_, **__: None
@@ -42,9 +56,19 @@ class Workers:
                 f"pytest-xdist {xdist.__version__} lacks internals that our scheduler needs. "
                 "Install a version that pytest-orefval lists as supported, or run with -n0."
             )
-        if not all(spec.popen and not spec.via and not spec.chdir for spec in self._specs):
-            raise OrefvalError("a comparison runs on this machine only. Use -n in place of --tx.")
-        self._session.nodemanager.specs[:] = self._specs
+        for spec in self._specs:
+            if spec.via or not (spec.popen or spec.ssh):
+                raise OrefvalError(
+                    f"--tx {spec} cannot start a process for each timezone. Use popen or ssh gateways."
+                )
+            if spec.chdir == _XDISTS_OWN_FOLDER:
+                spec.chdir = None
+        manager = self._session.nodemanager
+        manager.specs[:] = self._specs
+        manager.roots = []  # Each host has its own pytest, so nothing is copied to it.
+        manager.setup_node = partial(self._set_up_node, manager.setup_node)
+        if self._session._max_worker_restart is None:
+            self._session._max_worker_restart = 4 * self.jobs
 
     @property
     def is_stopping(self) -> bool:
@@ -53,13 +77,18 @@ class Workers:
     def stop(self, reason: str) -> None:
         self._session.shouldstop = reason
 
-    def start(self, lane_number: int, zone: str | None) -> None:
-        spec = copy.copy(self._specs[0])
+    def start(self, lane_number: int, zone: str | None, *, here: bool) -> None:
+        slot = min(set(range(self.jobs)) - self._busy_slots)
+        self._busy_slots.add(slot)
+        spec: Any = copy.copy(self._specs[slot])
+        if here and (spec.ssh or spec.chdir):
+            spec = execnet.XSpec("popen//execmodel=main_thread_only")
         # On the spec, because that is what a crashed worker's replacement inherits.
-        spec.orefval_lane = lane_number
+        spec.orefval_lane, spec.orefval_slot = lane_number, slot
         if zone is not None:
             # execnet's own env: is applied after the interpreter has read its zone.
-            spec.python = f"env {shlex.quote(f'TZ={zone}')} {spec.python or shlex.quote(sys.executable)}"
+            python = spec.python or ("python" if spec.ssh else shlex.quote(sys.executable))
+            spec.python = f"env {shlex.quote(f'TZ={zone}')} {python}"
         spec.id = None
         manager = self._session.nodemanager
         manager.group.allocate_id(spec)
@@ -69,8 +98,30 @@ class Workers:
     def lane_number(node: Any) -> int:
         return int(node.gateway.spec.orefval_lane)
 
+    @staticmethod
+    def place(node: Any) -> Place:
+        spec = node.gateway.spec
+        return Place(bool(spec.ssh or spec.chdir), bool(spec.chdir))
+
+    def _set_up_node(self, set_up: Callable[..., Any], spec: Any, *more: Any) -> Any:
+        """Another host gets none of the user's arguments, which name this machine's files and plugins."""
+        config = self._session.config
+        ours = config.invocation_params
+        if spec.ssh or spec.chdir:
+            config.invocation_params = type(ours)(args=_HOST_ARGUMENTS, plugins=None, dir=ours.dir)
+        try:
+            return set_up(spec, *more)
+        except (execnet.HostNotFound, execnet.RemoteError, EOFError, OSError) as error:
+            raise OrefvalError(
+                f"cannot start a worker with --tx {spec}. Check that ssh logs in with no prompt, and that "
+                f"python= and chdir= exist there.\n{last_lines(str(error).encode(), 3)}"
+            ) from None
+        finally:
+            config.invocation_params = ours
+
     def retire(self, node: Any) -> None:
         """Let a finished worker's process end. xdist would keep it until the run is over."""
+        self._busy_slots.discard(node.gateway.spec.orefval_slot)
         node.gateway.exit()
         self._retired = [gateway for gateway in self._retired if gateway._io.popen.poll() is None]
         self._retired.append(node.gateway)

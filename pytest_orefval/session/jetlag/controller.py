@@ -17,7 +17,7 @@ from pytest_orefval.session.base_controller import BaseController
 from pytest_orefval.session.jetlag.items import JETLAG_ID, Check, CheckItem, JetlagItems
 from pytest_orefval.session.jetlag.job import JetlagJob
 from pytest_orefval.session.junit import JUnit
-from pytest_orefval.session.lanes import Assignment, Lane, cut_into_lanes
+from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_lanes
 from pytest_orefval.session.off_limits import OffLimits, folders_off_limits
 from pytest_orefval.session.startup import given_options, require_safe_basetemp
 from pytest_orefval.text import counted
@@ -124,7 +124,7 @@ class JetlagController(BaseController):
         if self._distribution:
             self._distribution.hand_over(cut_into_lanes(self._session.items), self._assignment)
 
-    def _assignment(self, lane: Lane) -> Assignment:
+    def _assignment(self, lane: Lane, _: Place) -> Assignment:
         assert self._job is not None
         if lane.is_ordinary:
             return Assignment(self._off_limits, list(map(os.fsencode, self._config.args)))
