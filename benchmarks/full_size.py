@@ -97,9 +97,8 @@ def main() -> None:
             f"{count} records in {whole.wall:.0f} s; {each * 1e3:.2f} ms against {stock_each * 1e3:.2f} ms"
         )
         report("CPU for an item / stock pytest and xdist", each / stock_each, "at most 1.25", detail)
-        print(
-            f"peak memory: controller {peaks['controller']:.0f} MB (target: 1200), worker {peaks['worker']:.0f} MB (200)"
-        )
+        for role, most in (("controller", 1200), ("worker", 200)):
+            print(f"peak memory of a {role}: {peaks[role]:.0f} MB (target: under {most})", flush=True)
         report(
             "10 times the records", whole.wall / tenth.wall, "at most 12", f"{tenth.wall:.0f} s for a tenth"
         )

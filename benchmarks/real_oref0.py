@@ -1,4 +1,4 @@
-"""A first run and reruns on real oref0, against a bare script that pipes the same records to the same workers."""
+"""A first run and reruns on real oref0, against a bare script that feeds the same workers."""
 
 import argparse
 import os
