@@ -54,14 +54,15 @@ class Child:
         deadline = time.monotonic() + timeout
         unsent, reply = memoryview(line), bytearray()
         # Writing has the same deadline as reading: a record is bigger than a pipe.
-        self._ready.register(self._input, selectors.EVENT_WRITE)
+        if unsent := self._send(unsent):
+            self._ready.register(self._input, selectors.EVENT_WRITE)
         while (left := deadline - time.monotonic()) > 0:
             has_exited = self._process.poll() is not None
             ready = {key.fd for key, _ in self._ready.select(0 if has_exited else min(left, _POLL_SECONDS))}
             if self._log_pipe in ready and self._read_log() == b"":
                 self._ready.unregister(self._log_pipe)
-            if self._input.fileno() in ready:
-                unsent = self._send(unsent)
+            if self._input.fileno() in ready and not (unsent := self._send(unsent)):
+                self._ready.unregister(self._input)
             if self._replies in ready:
                 chunk = os.read(self._replies, _READ_SIZE)
                 if not chunk:
@@ -94,14 +95,11 @@ class Child:
 
     def _send(self, unsent: memoryview) -> memoryview:
         try:
-            unsent = unsent[os.write(self._input.fileno(), unsent) :]
+            return unsent[os.write(self._input.fileno(), unsent) :]
         except BlockingIOError:
             return unsent
         except BrokenPipeError:
             raise self._crash() from None
-        if not unsent:
-            self._ready.unregister(self._input)
-        return unsent
 
     def _read_log(self) -> bytes | None:
         try:

@@ -87,6 +87,8 @@ def cut_into_batches(lanes: Sequence[Lane], jobs: int, *, stops_early: bool) -> 
     """Big batches spread a program's start over many records. Small last ones let all jobs end together."""
     most = _BATCH_WHEN_STOPPING_EARLY if stops_early else _BIGGEST_BATCH
     least = min(_SMALLEST_BATCH, most, 1 + sum(len(lane.records) for lane in lanes) // (2 * jobs))
+    if jobs == 1:
+        least = most
     for lane in lanes:
         end = 0
         for _, of_one_zone in groupby(record.timezone for record in lane.records):
