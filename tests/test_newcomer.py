@@ -92,6 +92,8 @@ def test_the_demo_works_for_an_installed_user(clone, project, source):
     subprocess.run([venv / "bin/orefval", "demo", demo], check=True)
     run_pytest(demo, *HEADLINE, python=python).equivalent(12, SAMPLE)
     (installed,) = venv.glob("lib/*/site-packages/pytest_orefval")
+    planner = ("--orefval-planner=reference", "--orefval-variations=0", "--orefval-html=page.html")
+    run_pytest(demo, *planner, "-n0", "-kH01", python=python).expect(0, None, "10 passed")
     assert (installed / "py.typed").exists()
     assert (installed / "workers/node/serve.js").exists()
 
