@@ -30,7 +30,7 @@ def cache_folder(cache: Path, kind: Kind) -> Path:
 
 def entries(cache: Path, kind: Kind) -> Iterator[Path]:
     folder = cache / kind
-    if folder.is_dir() and not folder.is_symlink():
+    if folder.is_dir():
         for entry in sorted(folder.iterdir()):
             # A build's lock is made before the build, and tells it from a stranger's hashed name.
             is_build = (

@@ -71,6 +71,11 @@ def merge(folders: tuple[Path, ...], output: Path, junitxml: Path | None, exampl
         )
     if junitxml and junitxml.suffix.lower() == ".json":
         raise OrefvalError(f"--junitxml could overwrite an input: {junitxml}. Name an .xml file.")
+    # They would outlast an error, and pass for this merge's.
+    pairs = {file.name for folder in folders for file in folder.glob("result-*-vs-*.json")}
+    for earlier in (*(output / name for name in pairs), junitxml):
+        if earlier and earlier.is_file():
+            earlier.unlink()
     merged = Merge(folders)
     with closing(Findings(merged.result, output)) as findings:
         merged.gather(findings)

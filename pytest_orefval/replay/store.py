@@ -17,6 +17,7 @@ _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, side BLOB, output BLOB, seconds REAL, checksum INTEGER);
+CREATE INDEX IF NOT EXISTS by_side ON answers (side);
 CREATE TABLE IF NOT EXISTS sides (side BLOB PRIMARY KEY, used REAL);
 """
 _SECONDS_TO_WAIT = 10.0

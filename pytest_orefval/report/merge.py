@@ -71,7 +71,7 @@ def _terms(result: Result) -> tuple[object, object, object]:
     plan = (shard.of, shard.plan_digest) if shard else plan_digest(result.planned)
     return (
         (plan, result.corpus_records, result.skipped),
-        [(side.commit, side.build, side.worker) for side in result.sides],
+        [(side.commit, side.sources, side.worker) for side in result.sides],
         [{f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in result.sides],
     )
 

@@ -30,7 +30,8 @@ class SideReport(msgspec.Struct, rename="camel"):
     commit: str
     branch: str | None
     description: str
-    build: str = ""
+    sources: str = ""
+    """A hash of what was built and how, and of the worker's scripts."""
     worker: str = ""
     runtime: str = ""
     nondeterministic_keys: dict[str, list[str]] = {}

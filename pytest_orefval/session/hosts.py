@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_orefval import __version__
+from pytest_orefval.corpus.records import Record
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.revisions.revision import RevisionSpec
 from pytest_orefval.session.judging import Setup
@@ -21,7 +22,7 @@ class HostPlan(msgspec.Struct, frozen=True):
     settings: bytes
     has_default_cache: bool
     contents: list[str]
-    build_keys: list[str]
+    sources: list[str]
 
 
 def plan_for_host(settings: Settings, sides: Sides, moved_from: Path | None) -> HostPlan:
@@ -44,18 +45,19 @@ def plan_for_host(settings: Settings, sides: Sides, moved_from: Path | None) -> 
         msgspec.msgpack.encode(replace(settings, revisions=pinned), enc_hook=portable),
         settings.cache == default_cache(),
         [revision.content for revision in sides.revisions],
-        [build.key for build in sides.builds],
+        [report.sources for report in sides.reports],
     )
 
 
-def set_up_host(plan: HostPlan, controllers: Setup, zone: str) -> Setup:
+def set_up_host(plan: HostPlan, controllers: Setup, first: Record) -> Setup:
     try:
-        return _set_up(plan, controllers, zone)
+        return _set_up(plan, controllers, first)
     except OrefvalError as error:
         raise OrefvalError(f"on the host {platform.node()}: {error}") from None
 
 
-def _set_up(plan: HostPlan, controllers: Setup, zone: str) -> Setup:
+def _set_up(plan: HostPlan, controllers: Setup, first: Record) -> Setup:
+    zone = first.timezone
     if plan.version != __version__:
         raise OrefvalError(
             f"pytest-orefval is {__version__}, not {plan.version}. Install the same everywhere."
@@ -70,8 +72,8 @@ def _set_up(plan: HostPlan, controllers: Setup, zone: str) -> Setup:
         if revision.content != content:
             raise OrefvalError(f"{theirs.label} has other files than on the controller. Bring it up to date.")
     started = sides.start(zone, lambda _: None)
-    if [build.key for build in sides.builds] != plan.build_keys:
-        raise OrefvalError("the harness has other files than on the controller. Bring it up to date.")
+    if [report.sources for report in sides.reports] != plan.sources:
+        raise OrefvalError("the harness or the worker has other files than the controller's. Update it.")
     for theirs, own in zip(controllers.sides, started, strict=True):
         assert own.declared is not None
         theirs.require_same_keys(zone, own.declared)
@@ -80,7 +82,7 @@ def _set_up(plan: HostPlan, controllers: Setup, zone: str) -> Setup:
         for theirs, own in zip(controllers.sides, started, strict=True)
     ]
     keeping = controllers.keeping and open_keeping(
-        settings, labelled, sides.builds, controllers.keeping.sample
+        settings, labelled, sides.builds, {first.path, *controllers.keeping.sample}
     )
     return msgspec.structs.replace(
         controllers, corpus=os.fsencode(settings.corpus), sides=labelled, keeping=keeping

@@ -65,7 +65,9 @@ class Job:
     def route(self, jobs: int) -> list[Record]:
         """The records that our own filters select."""
         settings = self.settings
-        index = index_file(cache_folder(settings.cache, "index"), settings.corpus)
+        index = (
+            None if settings.no_cache else index_file(cache_folder(settings.cache, "index"), settings.corpus)
+        )
         corpus = route(settings.corpus, self._listing.paths, settings.known_functions, jobs=jobs, index=index)
         if not corpus.records:
             advice = f"the corpus {settings.corpus} holds no records. Check --orefval-input."

@@ -62,6 +62,7 @@ class Keeper:
     def __init__(self, side: Side, key: bytes, keeping: Keeping) -> None:
         self._side, self._side_key, self._sample = side, key, keeping.sample
         self._store = Store(Path(os.fsdecode(keeping.store)))
+        self._keys_of_both = keeping.side_keys
         self._checks_due = 0
 
     def answers(
@@ -99,10 +100,12 @@ class Keeper:
         both = [Said(answer.status, answer.body) for answer in (old, new)]
         outcome = judge(record.path, record.function, record.timezone, both, masked).outcome
         if not outcome.passed:
-            self._store.forget(self._side_key)
+            # The other side is likely to share the cause.
+            for key in self._keys_of_both:
+                self._store.forget(key)
             raise OrefvalError(
                 f"the kept answer of {self._side.label} for {record.path} differs from a fresh one "
                 f"({', '.join(outcome.keys[:5]) or new.status}). Its worker is not repeatable, or reads "
-                "something that we do not track. That side's kept answers are dropped: run again, with "
+                "something that we do not track. Both sides' kept answers are dropped: run again, with "
                 "--orefval-no-cache if this recurs."
             )

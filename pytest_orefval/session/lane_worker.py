@@ -32,8 +32,8 @@ class LaneWorker:
             items.records = assignment.records
             # --setup-only has no set-up, and replays nothing.
             if (setup := assignment.setup) and (host := assignment.host):
-                zone = assignment.records[0].timezone
-                items.replay_with(lambda: set_up_host(host, setup, zone), assignment.share)
+                first = assignment.records[0]
+                items.replay_with(lambda: set_up_host(host, setup, first), assignment.share)
             elif setup:
                 items.replay_with(lambda: setup, assignment.share)
 

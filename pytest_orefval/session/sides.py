@@ -8,6 +8,7 @@ import msgspec
 from pytest_orefval.cache import cache_folder
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.engines import open_engine
+from pytest_orefval.replay.fingerprint import sources_fingerprint
 from pytest_orefval.replay.sides import choose_side
 from pytest_orefval.report.result import SideReport
 from pytest_orefval.resources import SAMPLE_MARK
@@ -51,7 +52,7 @@ class Sides:
             with closing(open_engine(side, zone, self._settings.timeout)) as engine:
                 declared = engine.declaration()
             report.worker, report.runtime = printable(side.worker), declared.runtime
-            report.build = printable(self._settings.build or "")
+            report.sources = sources_fingerprint(side, build)
             report.nondeterministic_keys = declared.nondeterministic_keys
             report.is_sample = (build.revision_root / SAMPLE_MARK).exists()
             sides.append(msgspec.structs.replace(side, declared=declared))

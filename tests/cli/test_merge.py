@@ -72,7 +72,9 @@ def test_a_shard_that_stopped_or_had_other_masks_makes_it_incomplete(project, sh
 def test_bad_use_is_refused(project, shard):
     shard("0/2").refused("I from 1 to N")
     shard("1/1", b="doubled").different(4, 3)
-    project.orefval("merge", "s1", "nowhere").refused("nowhere must hold the saved result")
+    project.orefval("merge", "s1", "--junitxml=report.xml").different(4, 3)
+    project.orefval("merge", "s1", "nowhere", "--junitxml=report.xml").refused("nowhere must hold the saved")
+    assert [*project.output.glob("result-*"), *project.root.glob("*.xml")] == []
     project.orefval("merge", "s1", "--output=s1").refused("would be lost")
     (project.root / "s1/mismatches-dev-vs-doubled.json").write_text("{}")
     project.orefval("merge", "s1").refused("lacks meal-berlin-00.json")

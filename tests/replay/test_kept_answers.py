@@ -54,10 +54,11 @@ def test_no_change_to_a_record_a_revision_or_a_build_is_answered_from_the_store(
     project.compare("--orefval-build=true", b="doubled").equivalent(5, ALL_NEW)
 
 
-def test_no_change_to_a_worker_or_to_zone_rules_is_answered_from_the_store(project, monkeypatch):
+@pytest.mark.parametrize("command", ['python3 "$SCRATCH/w.py"', "sh -c 'python3 $SCRATCH/w.py'"])
+def test_no_change_to_a_worker_or_to_zone_rules_is_answered_from_the_store(project, monkeypatch, command):
     project.use_puppet()
     script = write_files(project.scratch, {"w.py": (STAND_INS / "puppet.py").read_text()}) / "w.py"
-    worker = '--orefval-worker=python3 "$SCRATCH/w.py"'
+    worker = f"--orefval-worker={command}"
     for expected in (ALL_NEW, ALL_KEPT):
         project.compare(worker).equivalent(5, expected)
     script.write_text(script.read_text() + "# changed")
@@ -77,7 +78,7 @@ def test_a_kept_answer_that_a_fresh_one_contradicts_stops_the_run_and_is_dropped
     project.compare().equivalent(5)
     monkeypatch.setenv("F", "2")
     project.compare().expect(2, "INCOMPLETE", "kept answer of B (same) for 0.json", "output.rate")
-    project.compare().different(2, 3, B_IS_NEW)
+    project.compare().different(2, 3, ALL_NEW)
 
 
 def test_a_crash_is_not_kept(project, monkeypatch):
