@@ -11,7 +11,7 @@ from pytest_orefval.options import WORKER_INPUT_KEY
 from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
-from pytest_orefval.session.xdist_private import Workers, is_stop_signal
+from pytest_orefval.session.xdist_private import Workers, is_stop_signal, receive_bundles
 
 
 class Distribution:
@@ -69,7 +69,12 @@ class Distribution:
         node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(
             self._assignment_for(lane, self._workers.place(node))
         )
+        receive_bundles(node)
         self._scheduler.assign(node, lane)
+
+    def pytest_testnodeready(self, node: Any) -> None:
+        # xdist keeps each node until the end, and with it the list of a whole lane.
+        node.workerinput.pop(WORKER_INPUT_KEY, None)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error:

@@ -1,5 +1,6 @@
 """The plugin inside an xdist worker: it collects one lane, as the controller planned it."""
 
+import gc
 import os
 
 import msgspec
@@ -11,6 +12,7 @@ from pytest_orefval.session.hosts import set_up_host
 from pytest_orefval.session.items import RecordItems
 from pytest_orefval.session.lanes import Assignment
 from pytest_orefval.session.off_limits import OffLimits
+from pytest_orefval.session.xdist_private import send_in_bundles
 
 
 class LaneWorker:
@@ -26,6 +28,7 @@ class LaneWorker:
             from pytest_orefval.session.jetlag.items import JetlagItems, Work
 
             JetlagItems(config, msgspec.json.decode(assignment.jetlag, type=Work))
+        self._has_records = bool(assignment.records)
         if assignment.records:
             items = RecordItems()
             items.register(config)
@@ -40,6 +43,9 @@ class LaneWorker:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         forget_item_ids(session.config)
         LeanReports(session.config)
+        # With -v, the start of an item is shown as it happens.
+        if self._has_records and session.config.get_verbosity() <= 0:
+            send_in_bundles(session.config)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._collected.append(item)
@@ -49,3 +55,5 @@ class LaneWorker:
         # The controller has selected already. A plugin that samples or splits must not do so again.
         kept = set(session.items)
         session.items += [item for item in self._collected if item not in kept]
+        if self._has_records:
+            gc.freeze()  # The items last as long as the process, so there is no use in scanning them.

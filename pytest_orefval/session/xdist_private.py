@@ -1,6 +1,7 @@
 """Everything that we use of xdist and execnet beyond their documented hooks."""
 
 import copy
+import marshal
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,10 @@ from pytest_orefval.text import last_lines
 
 _SECONDS_TO_EXIT = 10
 _XDISTS_OWN_FOLDER = "pyexecnetcache"
+_BUNDLE = "orefval-bundle"
+_EVENTS_WITHIN_AN_ITEM = frozenset({"logstart", "testreport", "logfinish"})
+# It takes the same plain types as execnet's own, far slower format. Every Python 3 host reads this version.
+_MARSHAL_VERSION = 4
 _HOST_ARGUMENTS = (
     "-porefval",
     "-pno:cacheprovider",
@@ -133,6 +138,36 @@ class Workers:
                 gateway._io.popen.wait(_SECONDS_TO_EXIT)
             except subprocess.TimeoutExpired:
                 gateway._io.popen.kill()
+
+
+def send_in_bundles(config: pytest.Config) -> None:
+    """In a worker: send an item's six events as one message. Apart, they cost more than the item."""
+    plugins = config.pluginmanager.get_plugins()
+    interactor: Any = next((each for each in plugins if type(each).__name__ == "WorkerInteractor"), None)
+    send = getattr(interactor, "sendevent", None)
+    if send is None:
+        return
+    held: list[tuple[str, dict[str, object]]] = []
+
+    def hold_or_send(name: str, **details: object) -> None:
+        held.append((name, details))
+        if name not in _EVENTS_WITHIN_AN_ITEM:
+            events, held[:] = held[:], []
+            send(_BUNDLE, events=marshal.dumps(events, _MARSHAL_VERSION))
+
+    interactor.sendevent = hold_or_send
+
+
+def receive_bundles(node: Any) -> None:
+    """In the controller, whose hooks then see each event as ever."""
+    process = node.process_from_remote
+
+    def unpack(event: Any) -> None:
+        is_bundle = isinstance(event, tuple) and event[0] == _BUNDLE
+        for each in marshal.loads(event[1]["events"]) if is_bundle else (event,):
+            process(each)
+
+    node.process_from_remote = unpack
 
 
 def is_stop_signal(error: BaseException) -> bool:
