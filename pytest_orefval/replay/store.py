@@ -1,6 +1,7 @@
 """Answers kept between runs. Whatever goes wrong here costs time, and never gives a wrong answer."""
 
 import hashlib
+import math
 import sqlite3
 import time
 import zlib
@@ -21,6 +22,7 @@ CREATE INDEX IF NOT EXISTS by_side ON answers (side);
 CREATE TABLE IF NOT EXISTS sides (side BLOB PRIMARY KEY, used REAL);
 """
 _SECONDS_TO_WAIT = 10.0
+_SECONDS_BETWEEN_COMMITS = 0.5
 _ROWS_EVICTED_AT_ONCE = 500
 
 
@@ -35,6 +37,8 @@ class Store:
         self._file = file
         self._database: sqlite3.Connection | None = None
         self._is_usable = True
+        self._unsaved: list[tuple[bytes, bytes, bytes, float, int]] = []
+        self._saved_at = -math.inf
 
     def begin(self, sides: Iterable[bytes]) -> None:
         """Once for a run, before any other process opens it. The second try is for a damaged file."""
@@ -60,17 +64,17 @@ class Store:
         return None
 
     def put(self, side: bytes, answers: Sequence[tuple[bytes, Answer]]) -> None:
-        """Committed at once, so that `kill -9` loses nothing. A failure may pass, so none is kept."""
-        rows = [
+        """`kill -9` loses the last half second's. A failure may pass, so none is kept."""
+        self._unsaved += [
             (key, side, answer.body, answer.seconds, _checksum(key, answer.body))
             for key, answer in answers
             if answer.status == "ok"
         ]
-        if rows and self._is_usable:
-            with self._guarded(), self._open() as database:
-                database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", rows)
+        if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_COMMITS:
+            self._save()
 
     def forget(self, side: bytes) -> None:
+        self._unsaved = [row for row in self._unsaved if row[1] != side]
         with self._guarded(), self._open() as database:
             database.execute("DELETE FROM answers WHERE side = ?", (side,))
 
@@ -96,10 +100,18 @@ class Store:
             database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def close(self) -> None:
+        self._save()
         database, self._database = self._database, None
         if database is not None:
             with suppress(sqlite3.Error):
                 database.close()
+
+    def _save(self) -> None:
+        rows, self._unsaved = self._unsaved, []
+        if rows and self._is_usable:
+            with self._guarded(), self._open() as database:
+                database.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", rows)
+            self._saved_at = time.monotonic()
 
     def _open(self) -> sqlite3.Connection:
         if self._database is None:

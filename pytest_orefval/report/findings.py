@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.report.judgement import Judgement
 from pytest_orefval.report.mismatches import Mismatch, MismatchSpool, is_mismatch_file
 from pytest_orefval.report.output_folder import open_output_folder
-from pytest_orefval.report.result import Result, Tally, Verdict
+from pytest_orefval.report.result import Outcome, Result, Tally, Verdict
 
 _MOST_MESSAGES_KEPT = 100
 
@@ -24,6 +27,7 @@ class Findings:
         """The first records that did not pass, and why."""
         self.mismatch_file: Path | None = None
         """Once it is written."""
+        self._parts: dict[object, Any] = {}
         with explaining_os_errors("use the output folder"):
             if folder is not None:
                 open_output_folder(folder)
@@ -31,7 +35,7 @@ class Findings:
 
     def add(self, judgement: Judgement) -> None:
         path = judgement.outcome.path
-        self.result.outcomes.append(judgement.outcome)
+        self.result.outcomes.append(self._sharing_parts(judgement.outcome))
         if judgement.message and len(self.messages) < _MOST_MESSAGES_KEPT:
             self.messages.append((path, judgement.message))
         if judgement.mismatch:
@@ -62,3 +66,12 @@ class Findings:
 
     def close(self) -> None:
         self._spool.close()
+
+    def _sharing_parts(self, outcome: Outcome) -> Outcome:
+        """Each arrives with its own copies of a few common values, which would take 100 MB at full size."""
+        parts = {
+            name: getattr(outcome, name) for name in ("function", "timezone", "statuses", "keys", "sources")
+        }
+        return msgspec.structs.replace(
+            outcome, **{name: self._parts.setdefault(part, part) for name, part in parts.items()}
+        )

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-import orjson
 
 from pytest_orefval.compare import masks
 from pytest_orefval.errors import OrefvalError
@@ -86,7 +85,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
 
     def save(self, path: Path) -> None:
         with replacing(path) as stream:
-            stream.write(orjson.dumps(msgspec.to_builtins(self)))
+            stream.write(msgspec.json.encode(self))
 
     @classmethod
     def load(cls, path: Path) -> "Result":

@@ -14,12 +14,14 @@ _MOST_DOTS_IN_A_LOG = 500
 
 
 @contextmanager
-def collecting_quickly() -> Iterator[None]:
-    """Collection makes no garbage, but sets off the collector again and again."""
+def collecting_quickly(config: pytest.Config) -> Iterator[None]:
+    """Items are never garbage, but the collector would scan them again and again, now and later."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
+        gc.freeze()
+        config.add_cleanup(gc.unfreeze)
     finally:
         if was_enabled:
             gc.enable()

@@ -90,7 +90,7 @@ class Controller(BaseController):
             self._items.register(self._config)
         forget_item_ids(self._config)
         LeanReports(self._config)
-        with collecting_quickly():
+        with collecting_quickly(self._config):
             self._session.perform_collect()
         self._is_collected = True
         job.plan([item.record for item in self._session.items if isinstance(item, RecordItem)])

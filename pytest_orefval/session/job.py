@@ -47,10 +47,11 @@ class Job:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._listing = walk(settings.corpus)
+        listing = walk(settings.corpus)
         for path in settings.written:
-            if self._listing.holds(path):
+            if listing.holds(path):
                 raise OutputInCorpusError(path, settings.corpus)
+        self._unrouted = listing.paths
         self._sides = Sides(settings)
         self.result = Result(
             sides=self._sides.reports, corpus_records=0, warnings=self._sides.warnings, planned=[]
@@ -68,7 +69,8 @@ class Job:
         index = (
             None if settings.no_cache else index_file(cache_folder(settings.cache, "index"), settings.corpus)
         )
-        corpus = route(settings.corpus, self._listing.paths, settings.known_functions, jobs=jobs, index=index)
+        paths, self._unrouted = self._unrouted, []
+        corpus = route(settings.corpus, paths, settings.known_functions, jobs=jobs, index=index)
         if not corpus.records:
             advice = f"the corpus {settings.corpus} holds no records. Check --orefval-input."
             raise OrefvalError("\n".join([advice, *skipped_lines(corpus.skipped)]))
