@@ -12,11 +12,13 @@ from typing import IO, BinaryIO
 
 from pytest_orefval.errors import OrefvalError
 
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all. A link in its place is replaced, not followed."""
-    if path.exists() and not path.is_file():
+    if path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS):
         # Such as /dev/null or a pipe, which a regular file must not replace.
         with path.open("wb") as special:
             yield special

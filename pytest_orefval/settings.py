@@ -1,18 +1,15 @@
 """What the user asked for, checked, with defaults filled in and paths made absolute."""
 
-import math
 import os
-import re
 from collections.abc import Mapping, Sequence
-from configparser import ConfigParser
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
 from pytest_orefval.corpus.functions import OREF_FUNCTIONS, function_named
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.given import Given, Options
 from pytest_orefval.revisions.resolve import Resolver
 from pytest_orefval.revisions.revision import RevisionSpec, file_safe_names
 
@@ -20,13 +17,6 @@ DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
 DEFAULT_OUTPUT = "output"
 DEFAULT_BUILD = "./build.sh"
-
-
-class Given(NamedTuple):
-    """An option's values, and the folder that relative paths in them start from."""
-
-    values: Sequence[str]
-    base: Path
 
 
 @dataclass(frozen=True)
@@ -58,8 +48,11 @@ class Settings:
     """An output tree for each side, or none."""
     strip: bool = False
     resume: bool = False
+    accept: Path | None = None
+    markdown: Path | None = None
+    html: Path | None = None
     report_files: tuple[Path, ...] = ()
-    """Outputs that lie outside the output folder, such as the JUnit file."""
+    """Other outputs that lie outside the output folder, such as the JUnit file."""
 
     @property
     def names(self) -> list[str]:
@@ -79,7 +72,13 @@ class Settings:
 
     @property
     def written(self) -> list[Path]:
-        return [*self.report_files, self.output, *self.trees, self.cache]
+        return [
+            *self.report_files,
+            *filter(None, (self.markdown, self.html)),
+            self.output,
+            *self.trees,
+            self.cache,
+        ]
 
     @property
     def folders(self) -> list[Path]:
@@ -107,8 +106,7 @@ def read_settings(
     is_validator_folder = "worker" not in given and _is_validator_folder(
         harness, repo, has_input="input" in given
     )
-    known_functions = (*OREF_FUNCTIONS, *options.names("known-function"))
-    examples = options.whole_number("examples", least=0)
+    known_functions = known_functions_of(options)
     settings = Settings(
         revisions=(_one_revision(given, repo, project),) if single else _two_revisions(given),
         project=project,
@@ -128,8 +126,11 @@ def read_settings(
         functions=tuple(function_named(name, known_functions) for name in options.names("function")),
         timezones=options.names("timezone"),
         limit=options.whole_number("limit", least=1),
-        examples=Settings.examples if examples is None else examples,
+        examples=examples_of(options),
         timeout=options.seconds("timeout") or Settings.timeout,
+        accept=options.path("accept"),
+        markdown=options.path("markdown"),
+        html=options.path("html"),
         report_files=tuple(report_files),
     )
     if options.switch("trees"):
@@ -159,7 +160,16 @@ def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: 
     return has_input or os.path.lexists(repo.parent / DEFAULT_CORPUS)
 
 
-def cache_of(options: "Options") -> Path:
+def known_functions_of(options: Options) -> tuple[str, ...]:
+    return (*OREF_FUNCTIONS, *options.names("known-function"))
+
+
+def examples_of(options: Options) -> int:
+    examples = options.whole_number("examples", least=0)
+    return Settings.examples if examples is None else examples
+
+
+def cache_of(options: Options) -> Path:
     return options.path("cache") or default_cache()
 
 
@@ -169,73 +179,3 @@ def default_cache() -> Path:
 
 def holds_defaults(folder: Path) -> bool:
     return any(os.path.lexists(folder / name) for name in (DEFAULT_REPO, DEFAULT_CORPUS))
-
-
-class Options:
-    """Typed readings of what was given."""
-
-    def __init__(self, given: Mapping[str, Given]) -> None:
-        self._given = given
-        for name, (values, _) in given.items():
-            if not all(value.strip(" \t,") for value in values):
-                raise OrefvalError(f"--orefval-{name} is empty. Is a shell variable not set?")
-
-    def text(self, name: str) -> str | None:
-        return self._given[name].values[-1] if name in self._given else None
-
-    def switch(self, name: str) -> bool:
-        text = self.text(name) or "false"
-        try:
-            return ConfigParser.BOOLEAN_STATES[text.strip().lower()]
-        except KeyError:
-            raise OrefvalError(
-                f"orefval_{name.replace('-', '_')} takes true or false, not {text!r}."
-            ) from None
-
-    def choice(self, name: str, *allowed: str) -> str:
-        """The first is the default."""
-        text = (self.text(name) or allowed[0]).strip().lower()
-        if text not in allowed:
-            raise OrefvalError(f"--orefval-{name} takes {' or '.join(allowed)}, not {text!r}.")
-        return text
-
-    def fraction(self, name: str) -> tuple[int, int] | None:
-        text = self.text(name)
-        if text is None:
-            return None
-        parts = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
-        if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
-            raise OrefvalError(f"--orefval-{name} takes I/N with I from 1 to N, such as 2/4, not {text!r}.")
-        return int(parts[1]), int(parts[2])
-
-    def names(self, name: str) -> tuple[str, ...]:
-        values = self._given[name].values if name in self._given else ()
-        return tuple(word for value in values for word in value.replace(",", " ").split())
-
-    def path(self, name: str) -> Path | None:
-        return self.paths(name)[-1] if name in self._given else None
-
-    def paths(self, name: str) -> list[Path]:
-        values, base = self._given.get(name, Given((), Path()))
-        # The shell leaves the ~ in --option=~/corpus alone.
-        return [base / os.path.expanduser(value) for value in values]  # noqa: PTH111
-
-    def whole_number(self, name: str, least: int) -> int | None:
-        text = self.text(name)
-        if text is None:
-            return None
-        if not text.strip().isdecimal() or int(text) < least:
-            raise OrefvalError(f"--orefval-{name} takes a whole number from {least} up, not {text!r}.")
-        return int(text)
-
-    def seconds(self, name: str) -> float | None:
-        text = self.text(name)
-        if text is None:
-            return None
-        try:
-            seconds = float(text)
-        except ValueError:
-            seconds = math.nan
-        if not 0 < seconds < math.inf:
-            raise OrefvalError(f"--orefval-{name} takes a number of seconds above 0, not {text!r}.")
-        return seconds

@@ -7,6 +7,7 @@ import pytest
 # pytester forgets modules that an in-process run imports, and extension modules cannot be imported twice.
 import pytest_orefval.session.jetlag.controller
 import pytest_orefval.session.plugin_controller  # noqa: F401
+from support.browser import browser, tab  # noqa: F401
 from support.project import Project
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

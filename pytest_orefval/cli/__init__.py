@@ -4,6 +4,7 @@ import click
 
 from pytest_orefval import __version__
 from pytest_orefval.cli.cache import cache
+from pytest_orefval.cli.investigating import bisect, minimize
 from pytest_orefval.cli.jetlag import jetlag
 from pytest_orefval.cli.one_record import run_one
 from pytest_orefval.cli.replaying import compare, run
@@ -37,6 +38,6 @@ def main() -> None:
     """Compare two revisions of oref over recorded inputs."""
 
 
-for command in (compare, run, run_one, diff, merge, cache, jetlag, demo, synth):
+for command in (compare, run, run_one, bisect, minimize, diff, merge, cache, jetlag, demo, synth):
     command = click.version_option(__version__, prog_name="orefval")(command)
     main.add_command(command)

@@ -17,8 +17,9 @@ from pytest_orefval.text import counted, printable
 def cache(action: str, clear: bool, **flags: Any) -> None:
     """Show or clear the builds, corpus indexes and answers that are kept. Nothing else is touched."""
     from pytest_orefval import cache as kept
+    from pytest_orefval.given import Options
     from pytest_orefval.replay.store import FILE_NAME, Store
-    from pytest_orefval.settings import Options, cache_of
+    from pytest_orefval.settings import cache_of
 
     folder: Path = cache_of(Options(shared.given_options(flags)))
     click.echo(printable(f"cache: {folder}"))

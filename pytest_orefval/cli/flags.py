@@ -10,13 +10,15 @@ import click
 from pytest_orefval.options import OPTIONS
 
 if TYPE_CHECKING:
+    from pytest_orefval.given import Given
+    from pytest_orefval.report.report_files import ReportFiles
     from pytest_orefval.session.command_controller import Verbosity
-    from pytest_orefval.settings import Given
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 REVISION_OPTIONS = ("repo", "build", "worker", "harness", "known-function", "timeout", "cache")
 CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "no-cache", "cache-limit")
+REPORT_OPTIONS = ("accept", "examples", "markdown", "html")
 
 _OTHER_NAMES = {"repo": ["--trio"]}
 
@@ -81,7 +83,7 @@ def record_option() -> Callable[[Command], Command]:
 
 
 def given_options(flags: Mapping[str, Any], **more: str | None) -> "dict[str, Given]":
-    from pytest_orefval.settings import Given
+    from pytest_orefval.given import Given
 
     values = {option.name: flags.get(option.key) for option in OPTIONS} | more
     return {
@@ -89,6 +91,16 @@ def given_options(flags: Mapping[str, Any], **more: str | None) -> "dict[str, Gi
         for name, value in values.items()
         if value is not None and value != ()
     }
+
+
+def withdrawn_reports(given: "Mapping[str, Given]") -> "ReportFiles":
+    """The first thing to do, so that no error leaves an earlier run's verdict in them."""
+    from pytest_orefval.given import report_paths
+    from pytest_orefval.report.report_files import ReportFiles
+
+    reports = ReportFiles(*report_paths(given))
+    reports.withdraw()
+    return reports
 
 
 def verbosity(flags: Mapping[str, Any]) -> "Verbosity":

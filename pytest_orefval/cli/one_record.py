@@ -33,7 +33,7 @@ def run_one(
     """
     from pytest_orefval.corpus.zones import known_zones
     from pytest_orefval.report.examples import describe_answer
-    from pytest_orefval.session.single import read_input, replay_one
+    from pytest_orefval.session.one_record.replaying import read_input, replay_one
     from pytest_orefval.settings import read_settings
 
     settings = read_settings(shared.given_options(flags, a=rev), Path.cwd(), Path.cwd(), single=True)
@@ -67,6 +67,8 @@ def require_safe_output(output: Path, settings: "Settings") -> None:
 
     if is_record_file(output):
         raise OrefvalError(f"--output would overwrite the record {output}. Name another file.")
+    if settings.accept and lies_in(output, settings.accept):
+        raise OrefvalError(f"--output would overwrite the accept file {output}. Name another file.")
     if lies_in(output, settings.corpus):
         raise OrefvalError(f"--output lies in the corpus {settings.corpus}. Name a file outside it.")
 

@@ -8,14 +8,19 @@ import click
 
 if TYPE_CHECKING:
     from pytest_orefval.report.findings import Findings
-    from pytest_orefval.report.result import Result, Tally
+    from pytest_orefval.report.review import Review
 
 
 def print_comparison(
-    result: "Result", tally: "Tally", findings: "Findings | None", examples: int, trees: Sequence[Path] = ()
+    review: "Review",
+    findings: "Findings | None",
+    examples: int,
+    reports: Sequence[Path],
+    trees: Sequence[Path] = (),
 ) -> None:
-    from pytest_orefval.report.terminal import summary_lines, verdict_line
+    from pytest_orefval.report.review.verdict import verdict_line
+    from pytest_orefval.report.terminal import summary_lines
 
-    for line in summary_lines(result, tally, findings, examples, trees):
-        click.echo(line)
-    click.secho(verdict_line(result, tally), bold=True, fg="red" if tally.verdict.exit_code else "green")
+    for line in summary_lines(review, findings, examples, trees, reports):
+        click.echo(line.replace("run with --orefval-no-cache", "run with --no-cache"))
+    click.secho(verdict_line(review), bold=True, fg="red" if review.tally.verdict.exit_code else "green")

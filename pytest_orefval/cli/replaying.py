@@ -14,7 +14,7 @@ from pytest_orefval.cli.printing import print_comparison
 from pytest_orefval.errors import OrefvalError
 
 if TYPE_CHECKING:
-    from pytest_orefval.report.result import Tally
+    from pytest_orefval.report.review import Review
     from pytest_orefval.session.job import Job
     from pytest_orefval.settings import Settings
 
@@ -22,20 +22,21 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@shared.plugin_options("output", "examples", "shard")
+@shared.plugin_options("output", "shard", *shared.REPORT_OPTIONS)
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
 def compare(a: str, b: str, **flags: Any) -> None:
     """Replay a corpus through revisions A and B, write both output trees, and compare.
 
-    Exits 0 if they are equivalent, 1 on a mismatch or a failed record, and 2 otherwise.
+    Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
     from pytest_orefval.settings import read_settings
 
     given = shared.given_options(flags, a=a, b=b, trees="true")
+    shared.withdrawn_reports(given)
     settings = replace(read_settings(given, Path.cwd(), Path.cwd()), resume=flags["resume"])
-    with _replayed(settings, flags) as (job, tally):
-        print_comparison(job.result, tally, job.findings, settings.examples, settings.trees)
+    with _replayed(settings, flags) as (job, review):
+        print_comparison(review, job.findings, settings.examples, job.reports.paths, settings.trees)
 
 
 @click.command()
@@ -53,8 +54,8 @@ def run(rev: str | None, **flags: Any) -> None:
 
     settings = read_settings(shared.given_options(flags, a=rev), Path.cwd(), Path.cwd(), single=True)
     settings = replace(settings, trees=(settings.output,), resume=flags["resume"], strip=flags["strip"])
-    with _replayed(settings, flags) as (job, tally):
-        result = job.result
+    with _replayed(settings, flags) as (job, review):
+        result, tally = review.result, review.tally
         for line in (*warning_lines(result.warnings), *skipped_lines(result.skipped)):
             click.echo(line)
         for path, message in job.findings.messages[:10] if job.findings else ():
@@ -70,21 +71,20 @@ def run(rev: str | None, **flags: Any) -> None:
 
 
 @contextmanager
-def _replayed(settings: "Settings", flags: Mapping[str, Any]) -> "Iterator[tuple[Job, Tally]]":
+def _replayed(settings: "Settings", flags: Mapping[str, Any]) -> "Iterator[tuple[Job, Review]]":
     """Replay, let the caller report, and exit with the right code."""
     from pytest_orefval.report.terminal import warning_lines
     from pytest_orefval.session.command_controller import CommandController
-    from pytest_orefval.session.job import Job, discard_earlier_result
+    from pytest_orefval.session.job import Job
 
-    discard_earlier_result(settings)
     with closing(Job(settings)) as job:
         controller = CommandController(job, shared.verbosity(flags))
         code = controller.run(jobs=flags["jobs"], fail_fast=flags["fail_fast"])
-        if controller.tally is not None:
-            yield job, controller.tally
+        if controller.review is not None:
+            yield job, controller.review
         if controller.error:
             raise OrefvalError(controller.error)
-        if controller.tally is None:
+        if controller.review is None:
             why = "no record is selected" if code == 5 else "the run was stopped"
             raise OrefvalError(
                 "\n".join([f"{why}, so nothing was replayed.", *warning_lines(job.result.warnings)])

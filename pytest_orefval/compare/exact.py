@@ -4,7 +4,9 @@ import enum
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 
 from pytest_orefval.compare.values import Number, Value, parse, too_deep
@@ -22,6 +24,7 @@ ABSENT = Absent.ABSENT
 Place = tuple[str | int, ...]
 
 _PLAIN_KEY = re.compile(r"[A-Za-z0-9_-]+")
+_STEP = re.compile(rf'\.({_PLAIN_KEY.pattern})|\[("(?:[^"\\]|\\.)*")\]|\[\]')
 
 
 def path_of(place: Place, *, positions: bool = True) -> str:
@@ -33,6 +36,19 @@ def path_of(place: Place, *, positions: bool = True) -> str:
         else:
             steps.append(f".{step}" if _PLAIN_KEY.fullmatch(step) else f"[{json.dumps(step)}]")
     return "".join(steps)
+
+
+def read_key(text: str) -> str:
+    """A key that a user wrote, as `path_of` writes it. Raises ValueError."""
+    steps = text[len("output") :]
+    if text[: len("output")].lower() == "output" and re.fullmatch(f"(?:{_STEP.pattern})*", steps):
+        with suppress(json.JSONDecodeError):
+            place = (plain or (json.loads(quoted) if quoted else 0) for plain, quoted in _STEP.findall(steps))
+            return path_of(tuple(place), positions=False)
+    raise ValueError(
+        "a path is written as the summary lists it, such as output.rate or output.predBGs.IOB[]: "
+        "it starts with output, has [] for any list position, and has no wildcard"
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +66,24 @@ class Difference:
         return path_of(self.place, positions=False)
 
 
-@dataclass(slots=True)
+@dataclass
 class Comparison:
+    outputs: tuple[Value, Value] = (None, None)
+    """With null for what is masked."""
     differences: list[Difference] = field(default_factory=list)
     respelled: bool = False
     """Some equal number was written differently, such as 1 and 1.0."""
 
+    @cached_property
+    def by_key(self) -> dict[str, list[Difference]]:
+        grouped: dict[str, list[Difference]] = {}
+        for difference in self.differences:
+            grouped.setdefault(difference.key, []).append(difference)
+        return dict(sorted(grouped.items()))
+
     @property
     def keys(self) -> list[str]:
-        return sorted({difference.key for difference in self.differences})
+        return list(self.by_key)
 
 
 def compare(a: bytes, b: bytes, masked: Collection[str] = ()) -> Comparison:
@@ -71,7 +96,7 @@ def compare(a: bytes, b: bytes, masked: Collection[str] = ()) -> Comparison:
         for key in masked:
             if key in value_a and key in value_b:
                 value_a[key] = value_b[key] = None
-    comparison = Comparison()
+    comparison = Comparison((value_a, value_b))
     _walk(value_a, value_b, (), comparison)
     return comparison
 

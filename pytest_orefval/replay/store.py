@@ -40,9 +40,9 @@ class Store:
         self._unsaved: list[tuple[bytes, bytes, bytes, float, int]] = []
         self._saved_at = -math.inf
 
-    def begin(self, sides: Iterable[bytes]) -> None:
-        """Once for a run, before any other process opens it. The second try is for a damaged file."""
-        for _ in range(2):
+    def begin(self, sides: Iterable[bytes]) -> int:
+        """Once for a run, before any other process opens it. Returns the number of its newest row."""
+        for _ in range(2):  # The second try is for a damaged file.
             self._is_usable = True
             with self._guarded():
                 database = self._open()
@@ -51,13 +51,14 @@ class Store:
                     database.executemany(
                         "REPLACE INTO sides VALUES (?, ?)", [(s, time.time()) for s in sides]
                     )
-                return
+                return int(database.execute("SELECT max(rowid) FROM answers").fetchone()[0] or 0)
+        return 0
 
-    def get(self, key: bytes) -> Answer | None:
+    def get(self, key: bytes, newest_row: int) -> Answer | None:
         if self._is_usable:
             with self._guarded():
-                query = "SELECT output, seconds, checksum FROM answers WHERE key = ?"
-                for output, seconds, checksum in self._open().execute(query, (key,)).fetchall():
+                query = "SELECT output, seconds, checksum FROM answers WHERE key = ? AND rowid <= ?"
+                for output, seconds, checksum in self._open().execute(query, (key, newest_row)).fetchall():
                     is_typed = isinstance(output, bytes) and isinstance(seconds, float)
                     if is_typed and checksum == _checksum(key, output):
                         return Answer("ok", output, seconds)

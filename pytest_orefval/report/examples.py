@@ -1,15 +1,20 @@
 """One mismatch, laid out for a person."""
 
+import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator
+from decimal import Decimal
 from itertools import takewhile
 
 import orjson
 
-from pytest_orefval.compare.exact import ABSENT, Difference, compare
+from pytest_orefval.compare.amounts import change
+from pytest_orefval.compare.dose import DOSE_PATHS
+from pytest_orefval.compare.exact import ABSENT, Comparison, Difference, compare
 from pytest_orefval.compare.explain import explain_list
-from pytest_orefval.compare.values import parse, render
+from pytest_orefval.compare.values import Number, parse, render
 from pytest_orefval.report.mismatches import Mismatch
+from pytest_orefval.report.result import Outcome
 from pytest_orefval.text import counted, printable, shorten
 
 _WIDTH = 240
@@ -17,8 +22,8 @@ _MOST_PLACES_FOR_A_KEY = 3
 _MOST_KEYS = 30
 
 
-def example_lines(mismatch: Mismatch, masked: Collection[str]) -> Iterator[str]:
-    yield f"  {printable(mismatch.path)}"
+def example_lines(outcome: Outcome, mismatch: Mismatch, masked: Collection[str]) -> Iterator[str]:
+    yield f"  {printable(mismatch.path)}" + (" (accepted)" if outcome.accepted else "")
     a, b = mismatch.a, mismatch.b
     if a.status != "ok" or b.status != "ok":
         for letter, answer in (("A", a), ("B", b)):
@@ -26,19 +31,37 @@ def example_lines(mismatch: Mismatch, masked: Collection[str]) -> Iterator[str]:
             yield from (f"    {line}" for line in f"{letter}: {described}".splitlines())
         return
 
-    differences = compare(a.body, b.body, masked).differences
-    shown: Counter[str] = Counter()
-    for difference in differences:
-        key = difference.key
-        if shown[key] < _MOST_PLACES_FOR_A_KEY and (key in shown or len(shown) < _MOST_KEYS):
-            shown[key] += 1
-            yield f"    {shorten(difference.path, _WIDTH)}"
-            yield from (f"      {side}: {text}" for side, text in zip("AB", _both(difference), strict=True))
-    for key in sorted(set(mismatch.keys) - {difference.key for difference in differences}):
+    if outcome.dose and outcome.dose.has_changed:
+        yield f"    {outcome.dose.summary()}"
+    comparison = compare(a.body, b.body, masked)
+    differences, shown = comparison.differences, telling_differences(outcome, comparison)
+    for difference in shown:
+        yield f"    {shorten(difference.path, _WIDTH)}" + (
+            " (accepted)" * (difference.key in outcome.accepted_keys)
+        )
+        yield from (f"      {side}: {text}" for side, text in zip("AB", both_values(difference), strict=True))
+    for key in sorted(set(mismatch.keys) - comparison.by_key.keys()):
         yield f"    {shorten(key, _WIDTH)} is not the same in the two envelopes, or was stripped from one"
-    if hidden := len(differences) - shown.total():
+    if hidden := len(differences) - len(shown):
         yield f"    and {counted(hidden, 'more difference')}, all in the mismatch file"
     yield from (f"    note: {note}" for note in _notes_on_lists(a.body, b.body, differences))
+
+
+def telling_differences(outcome: Outcome, comparison: Comparison) -> list[Difference]:
+    """The largest few of each key. The dose comes first, and what is accepted last."""
+    dose = DOSE_PATHS if outcome.dose else ()
+    keys = sorted(comparison.by_key, key=lambda key: (key in outcome.accepted_keys, key not in dose))
+    largest = (
+        heapq.nlargest(_MOST_PLACES_FOR_A_KEY, comparison.by_key[key], _size) for key in keys[:_MOST_KEYS]
+    )
+    return [difference for few in largest for difference in few]
+
+
+def _size(difference: Difference) -> Decimal:
+    a, b = difference.a, difference.b
+    return (
+        change(a.value, b.value).copy_abs() if isinstance(a, Number) and isinstance(b, Number) else Decimal(0)
+    )
 
 
 def describe_answer(status: str, body: bytes) -> str:
@@ -54,7 +77,7 @@ def describe_answer(status: str, body: bytes) -> str:
     return "\n".join([f"{label}: {first}", *(line if line[:2] == "  " else f"    {line}" for line in rest)])
 
 
-def _both(difference: Difference) -> list[str]:
+def both_values(difference: Difference) -> list[str]:
     texts = [
         "(absent)" if value is ABSENT else printable(render(value)) for value in (difference.a, difference.b)
     ]

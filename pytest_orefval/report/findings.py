@@ -1,6 +1,5 @@
 """Gathering judgements into a result and a mismatch file."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,10 @@ from pytest_orefval.report.judgement import Judgement
 from pytest_orefval.report.mismatches import Mismatch, MismatchSpool, is_mismatch_file
 from pytest_orefval.report.output_folder import open_output_folder
 from pytest_orefval.report.result import Outcome, Result, Tally, Verdict
+from pytest_orefval.report.survey import Largest, Survey
 
 _MOST_MESSAGES_KEPT = 100
+_COMMON_PARTS = ("function", "timezone", "statuses", "keys", "sources", "accepted_keys", "rules")
 
 
 def report_file(folder: Path, kind: str, names: list[str]) -> Path:
@@ -40,10 +41,11 @@ class Findings:
             self.messages.append((path, judgement.message))
         if judgement.mismatch:
             with explaining_os_errors(f"keep the mismatch of {path}"):
-                self._spool.add(path, judgement.mismatch)
+                self._spool.add(judgement.outcome, judgement.mismatch)
+        self._add_to_survey(judgement)
 
-    def mismatches(self) -> Iterator[Mismatch]:
-        return iter(self._spool)
+    def mismatch(self, path: str) -> Mismatch:
+        return self._spool.get(path)
 
     def save(self) -> None:
         if self._folder is None:
@@ -57,21 +59,29 @@ class Findings:
         """A run that is merely incomplete keeps the last one's."""
         tally = Tally.of(self.result)
         with explaining_os_errors(f"write {file}"):
-            if tally.differing:
+            if tally.differing or tally.accepted:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 self._spool.save(file, self.result)
                 self.mismatch_file = file
-            elif tally.verdict is Verdict.EQUIVALENT and is_mismatch_file(file):
+            elif tally.verdict is not Verdict.INCOMPLETE and is_mismatch_file(file):
                 file.unlink()
 
     def close(self) -> None:
         self._spool.close()
 
+    def _add_to_survey(self, judgement: Judgement) -> None:
+        outcome, surveys = judgement.outcome, self.result.surveys
+        survey = surveys.get(outcome.function) or surveys.setdefault(outcome.function, Survey())
+        for key, change in judgement.largest.items():
+            survey.add_change(key, Largest(change, outcome.path))
+        for side, kind in enumerate(judgement.kinds):
+            survey.add_kind(side, kind)
+        if judgement.time_ratio is not None:
+            survey.time_ratios.append(judgement.time_ratio)
+
     def _sharing_parts(self, outcome: Outcome) -> Outcome:
         """Each arrives with its own copies of a few common values, which would take 100 MB at full size."""
-        parts = {
-            name: getattr(outcome, name) for name in ("function", "timezone", "statuses", "keys", "sources")
-        }
+        parts = {name: getattr(outcome, name) for name in _COMMON_PARTS}
         return msgspec.structs.replace(
             outcome, **{name: self._parts.setdefault(part, part) for name, part in parts.items()}
         )

@@ -5,21 +5,23 @@ from collections import Counter
 from pathlib import Path
 
 from pytest_orefval.files import replacing
-from pytest_orefval.report.result import Result, Tally, Verdict
-from pytest_orefval.report.terminal import verdict_line
+from pytest_orefval.report.result import Tally, Verdict
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.verdict import verdict_line
 from pytest_orefval.text import counted, first_of, printable
 
 
 def passed_groups(tally: Tally) -> list[tuple[str, str]]:
     """A zone and a case's name, for each function and zone that has passed records."""
-    groups = Counter((outcome.timezone, outcome.function) for outcome in tally.identical)
+    groups = Counter((outcome.timezone, outcome.function) for outcome in (*tally.identical, *tally.accepted))
     return [(zone, f"{function}[{counted(n, 'record')}]") for (zone, function), n in sorted(groups.items())]
 
 
-def write_junit(file: Path, result: Result, tally: Tally) -> None:
+def write_junit(file: Path, review: Review) -> None:
+    result, tally = review.result, review.tally
     suite = ET.Element("testsuite", name="orefval")
     properties = ET.SubElement(suite, "properties")
-    verdict = verdict_line(result, tally)
+    verdict = verdict_line(review)
     for letter, side in zip("ab", result.sides, strict=True):
         ET.SubElement(properties, "property", name=f"orefval_{letter}", value=printable(side.revision))
         ET.SubElement(properties, "property", name=f"orefval_{letter}_commit", value=printable(side.commit))
@@ -33,14 +35,12 @@ def write_junit(file: Path, result: Result, tally: Tally) -> None:
 
     for zone, name in passed_groups(tally):
         add(zone, name)
-    for outcome in tally.differing:
-        why = (
-            f"A and B differ in {first_of(outcome.keys, 12)}" if outcome.keys else "/".join(outcome.statuses)
-        )
+    for outcome in review.examples[: len(tally.differing)]:
+        why = outcome.difference() if outcome.keys else "/".join(outcome.statuses)
         add(outcome.timezone, f"{outcome.function}[{outcome.path}]", "failure", why)
     for cause, paths in sorted(result.skipped.items()):
         add("", f"skipped[{cause}]", "skipped", first_of(paths, 100))
-    if tally.missing or tally.verdict is Verdict.INCOMPLETE:
+    if tally.missing or tally.verdict is Verdict.INCOMPLETE or (tally.idle_rules and tally.is_whole):
         add("", "verdict", "error", verdict)
     for key, tag in (
         ("tests", "testcase"),

@@ -11,7 +11,8 @@ from pytest_orefval.errors import OrefvalError
 from pytest_orefval.report.findings import Findings, report_file
 from pytest_orefval.report.judgement import Judgement
 from pytest_orefval.report.mismatches import read_entries
-from pytest_orefval.report.result import Result
+from pytest_orefval.report.result import Result, Tally
+from pytest_orefval.report.survey import Survey
 from pytest_orefval.text import counted, first_of, printable
 
 
@@ -30,6 +31,9 @@ class Merge:
             shard=None,
             planned=sorted(times),
             outcomes=[],
+            surveys={},
+            replayed_again=sum(shard.replayed_again for _, shard in self._shards),
+            noise=list(dict.fromkeys(noise for _, shard in self._shards for noise in shard.noise)),
             warnings=list(dict.fromkeys(line for _, shard in self._shards for line in shard.warnings)),
             error=next((shard.error for _, shard in self._shards if shard.error), None),
             gaps=list(map(printable, self._gaps(first, times))),
@@ -37,7 +41,8 @@ class Merge:
 
     def gather(self, findings: Findings) -> None:
         for folder, shard in self._shards:
-            failed = {outcome.path: outcome for outcome in shard.outcomes if not outcome.passed}
+            tally = Tally.of(shard)
+            failed = {outcome.path: outcome for outcome in (*tally.accepted, *tally.differing)}
             if failed:
                 file = report_file(folder, "mismatches", [side.name for side in shard.sides])
                 for path, entry in read_entries(file):
@@ -45,18 +50,18 @@ class Merge:
                         findings.add(Judgement(failed.pop(path), mismatch=entry))
                 if failed:
                     raise OrefvalError(f"{file} lacks {first_of(list(failed), 3)}. Is it from another run?")
-            self.result.outcomes += [outcome for outcome in shard.outcomes if outcome.passed]
+            self.result.outcomes += tally.identical
+            for function, survey in shard.surveys.items():
+                self.result.surveys.setdefault(function, Survey()).absorb(survey)
         answered = {outcome.path for outcome in self.result.outcomes}
         if not answered.issuperset(self.result.planned):
             self.result.gaps.append("A shard did not finish")
 
     def _gaps(self, first: Result, times: Counter[str]) -> Iterator[str]:
         for folder, shard in self._shards:
-            for what, expected, found in zip(
-                ("plan", "revisions", "masks"), _terms(first), _terms(shard), strict=True
-            ):
-                if found != expected and (shard.planned or what == "plan"):
-                    yield f"{folder} had other {what}" if what != "plan" else f"{folder} had another plan"
+            for (what, expected), found in zip(_terms(first).items(), _terms(shard).values(), strict=True):
+                if found != expected and (shard.planned or what in ("another plan", "other accept rules")):
+                    yield f"{folder} had {what}"
         if twice := [path for path, count in times.items() if count > 1]:
             yield f"{counted(len(twice), 'record')} came more than once: {first_of(twice, 2)}"
         if first.shard and plan_digest(times) != first.shard.plan_digest:
@@ -66,14 +71,18 @@ class Merge:
             yield f"The plan has {first.shard.plan_size} records, and the shards {len(times)}{missing}"
 
 
-def _terms(result: Result) -> tuple[object, object, object]:
-    shard = result.shard
+def _terms(result: Result) -> dict[str, object]:
+    """What all shards must share, each under the words for not sharing it."""
+    shard, sides = result.shard, result.sides
     plan = (shard.of, shard.plan_digest) if shard else plan_digest(result.planned)
-    return (
-        (plan, result.corpus_records, result.skipped),
-        [(side.commit, side.sources, side.worker) for side in result.sides],
-        [{f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in result.sides],
-    )
+    return {
+        "another plan": (plan, result.corpus_records, result.skipped),
+        "other revisions": [(side.commit, side.sources, side.worker) for side in sides],
+        "other masks": [
+            {f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in sides
+        ],
+        "other accept rules": result.rules,
+    }
 
 
 def _result_file(folder: Path) -> Path:

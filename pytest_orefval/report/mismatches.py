@@ -1,4 +1,4 @@
-"""The mismatch file: every record that did not pass, with both sides in full."""
+"""The mismatch file: every record that is not identical, with both sides in full."""
 
 import os
 import tempfile
@@ -72,31 +72,37 @@ class MismatchSpool:
 
     def __init__(self, folder: Path | None) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._places: dict[str, tuple[int, int]] = {}
+        self._failing: dict[str, tuple[int, int]] = {}
+        self._accepted: dict[str, tuple[int, int]] = {}
 
-    def add(self, path: str, entry: bytes) -> None:
-        if path not in self._places:
+    def add(self, outcome: Outcome, entry: bytes) -> None:
+        places = self._accepted if outcome.accepted else self._failing
+        if outcome.path not in places and outcome.path not in self._failing:
             start = self._file.tell()
             self._file.write(entry)
             self._file.flush()
-            self._places[path] = (start, len(entry))
+            self._accepted.pop(outcome.path, None)
+            places[outcome.path] = (start, len(entry))
 
-    def __iter__(self) -> Iterator[Mismatch]:
-        return (msgspec.json.decode(entry, type=Mismatch) for entry in self._entries())
+    def get(self, path: str) -> Mismatch:
+        return msgspec.json.decode(self._read(self._failing.get(path) or self._accepted[path]), type=Mismatch)
 
     def save(self, path: Path, result: Result) -> None:
         """Write the file, in order of path."""
         a, b = msgspec.to_builtins(result.sides)
         head = {"format": _FORMAT, "version": FORMAT_VERSION, "a": a, "b": b}
         with replacing(path) as stream:
-            stream.write(orjson.dumps({**head, "masks": result.masks})[:-1] + b',"mismatches":[')
-            for number, entry in enumerate(self._entries()):
-                stream.write((b",\n" if number else b"\n") + entry)
-            stream.write(b"\n]}\n")
+            stream.write(orjson.dumps({**head, "masks": result.masks})[:-1])
+            for name, places in ((b"mismatches", self._failing), (b"accepted", self._accepted)):
+                stream.write(b',"%b":[' % name)
+                for number, (_, place) in enumerate(sorted(places.items())):
+                    stream.write((b",\n" if number else b"\n") + self._read(place))
+                stream.write(b"\n]")
+            stream.write(b"}\n")
 
     def close(self) -> None:
         self._file.close()
 
-    def _entries(self) -> Iterator[bytes]:
-        for _, (start, length) in sorted(self._places.items()):
-            yield os.pread(self._file.fileno(), length, start)
+    def _read(self, place: tuple[int, int]) -> bytes:
+        start, length = place
+        return os.pread(self._file.fileno(), length, start)

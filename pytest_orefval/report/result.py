@@ -8,8 +8,12 @@ from typing import Literal
 import msgspec
 
 from pytest_orefval.compare import masks
+from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.dose import DOSE_PATHS, Dose
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import explaining_os_errors, replacing
+from pytest_orefval.report.survey import Survey
+from pytest_orefval.text import first_of, shorten
 
 Source = Literal["replayed", "reused", "checked", "resumed"]
 """Where an answer came from. `checked` was replayed, and equals the one that was kept."""
@@ -48,17 +52,62 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """The keys that differ."""
     respelled: bool = False
     sources: tuple[Source, ...] = ()
+    accepted_keys: tuple[str, ...] = ()
+    """Those of `keys` at which every difference falls under a rule."""
+    rules: tuple[int, ...] = ()
+    """The numbers of the rules that cover any of its differences."""
+    dose: Dose | None = None
+    """For a determination that is not identical."""
+    size: float = 0.0
+    """The largest relative change, for ranking."""
 
     @property
     def failed(self) -> bool:
-        return any(status != "ok" for status in self.statuses)
+        return self.statuses.count("ok") < len(self.statuses)
+
+    @property
+    def open_keys(self) -> tuple[str, ...]:
+        if not self.accepted_keys:
+            return self.keys
+        return tuple(key for key in self.keys if key not in self.accepted_keys)
 
     @property
     def passed(self) -> bool:
+        return not self.failed and not self.open_keys
+
+    @property
+    def identical(self) -> bool:
         return not self.failed and not self.keys
 
+    @property
+    def accepted(self) -> bool:
+        return bool(self.keys) and self.passed
+
+    @property
+    def item_id(self) -> str:
+        return f"orefval::{self.timezone}::{self.function}[{self.path}]"
+
     def describe(self) -> str:
-        return f"{'differs' if self.keys else '/'.join(self.statuses)}  {self.path}"
+        state = "accepted" if self.accepted else "differs" if self.keys else "/".join(self.statuses)
+        return f"{state}  {self.path}"
+
+    def difference(self) -> str:
+        """Why two outputs do not pass, in a line."""
+        dose_first = sorted(self.open_keys, key=lambda key: not (self.dose and key in DOSE_PATHS))
+        keys = first_of([shorten(key, 80) for key in dose_first], 12)
+        outside = ", outside the accept rules" if self.rules else ""
+        dose = f"{self.dose.summary()}: " if self.dose and self.dose.has_changed else ""
+        return f"{dose}A and B differ in {keys}{outside}"
+
+
+class Noise(msgspec.Struct, frozen=True, rename="camel"):
+    """A key that differed between two runs of one side."""
+
+    side: str
+    function: str
+    key: str
+    top_key: str | None
+    """The top-level key that it lies under, which is what a worker can declare."""
 
 
 class Result(msgspec.Struct, rename="camel", kw_only=True):
@@ -66,11 +115,23 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     version: Literal[1] = 1
     sides: list[SideReport]
     corpus_records: int
+    corpus_functions: dict[str, int] = {}
+    """Its records for each known function."""
+    is_subset: bool = False
+    """The corpus has more than `corpus_records`, but nothing says how many."""
     skipped: dict[str, list[str]] = {}
+    skipped_unnamed: int = 0
+    """Files that a tree's run skipped, of which only the number is known."""
     warnings: list[str] = []
     shard: Shard | None = None
     planned: list[str]
     outcomes: list[Outcome] = []
+    rules: list[Rule] = []
+    surveys: dict[str, Survey] = {}
+    replayed_again: int = 0
+    noise: list[Noise] = []
+    rerun: list[str] = []
+    """pytest's options for replaying one of these records again."""
     doubts: list[str] = []
     """Why the plan itself may be short, as with a tree that has lost files."""
     gaps: list[str] = []
@@ -82,6 +143,10 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     def masks(self) -> dict[str, list[str]]:
         a, b = self.sides
         return masks.in_force(a.nondeterministic_keys, b.nondeterministic_keys)
+
+    @property
+    def skipped_files(self) -> int:
+        return sum(map(len, self.skipped.values())) + self.skipped_unnamed
 
     def save(self, path: Path) -> None:
         with replacing(path) as stream:
@@ -97,21 +162,27 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
 
 
 class Verdict(enum.Enum):
-    EQUIVALENT = 0
-    DIFFERENT = 1
-    INCOMPLETE = 2
+    EQUIVALENT = enum.auto()
+    ACCEPTED = enum.auto()
+    DIFFERENT = enum.auto()
+    INCOMPLETE = enum.auto()
 
     @property
     def exit_code(self) -> int:
-        return self.value
+        return {Verdict.EQUIVALENT: 0, Verdict.ACCEPTED: 0, Verdict.DIFFERENT: 1, Verdict.INCOMPLETE: 2}[self]
 
 
 @dataclass(frozen=True)
 class Tally:
     identical: list[Outcome]
+    accepted: list[Outcome]
     differing: list[Outcome]
+    """Those that did not pass."""
     missing: list[str]
     """Planned, but with no outcome."""
+    idle_rules: list[Rule]
+    is_whole: bool
+    """Every record of the corpus has an outcome."""
     verdict: Verdict
 
     @classmethod
@@ -119,21 +190,31 @@ class Tally:
         by_path: dict[str, Outcome] = {}
         for outcome in result.outcomes:
             # A plugin may run an item again, and a later pass does not undo a difference.
-            if outcome.path not in by_path or by_path[outcome.path].passed:
+            earlier = by_path.get(outcome.path)
+            if earlier is None or earlier.identical or (earlier.accepted and not outcome.passed):
                 by_path[outcome.path] = outcome
-        identical = [outcome for outcome in by_path.values() if outcome.passed]
+        identical = [outcome for outcome in by_path.values() if outcome.identical]
+        accepted = [outcome for outcome in by_path.values() if outcome.accepted]
         differing = [outcome for outcome in by_path.values() if not outcome.passed]
         missing = [path for path in result.planned if path not in by_path]
+        used = {number for outcome in (*accepted, *differing) for number in outcome.rules}
+        idle_rules = [rule for rule in result.rules if rule.number not in used]
+        is_finished = bool(result.planned) and not (missing or result.doubts or result.gaps or result.error)
+        is_whole = is_finished and len(result.planned) >= result.corpus_records and not result.is_subset
         if result.gaps:
             verdict = Verdict.INCOMPLETE
-        elif differing:
+        elif differing or (idle_rules and is_whole):
             verdict = Verdict.DIFFERENT
-        elif missing or result.doubts or result.error or not result.planned:
+        elif not is_finished:
             verdict = Verdict.INCOMPLETE
         else:
-            verdict = Verdict.EQUIVALENT
-        return cls(identical, differing, missing, verdict)
+            verdict = Verdict.ACCEPTED if accepted else Verdict.EQUIVALENT
+        return cls(identical, accepted, differing, missing, idle_rules, is_whole, verdict)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [*self.identical, *self.accepted, *self.differing]
 
     @property
     def compared(self) -> int:
-        return len(self.identical) + len(self.differing)
+        return len(self.identical) + len(self.accepted) + len(self.differing)

@@ -2,17 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 
+from pytest_orefval.compare.amounts import signed
 from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.findings import Findings
-from pytest_orefval.report.result import Result, SideReport, Tally, Verdict
+from pytest_orefval.report.result import Result, SideReport
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.blind_spots import blind_spots
+from pytest_orefval.report.review.noise import how_to_declare, noise_remarks
+from pytest_orefval.report.review.review import most_first
+from pytest_orefval.report.review.rules import rule_uses
+from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
+from pytest_orefval.report.review.verdict import counts_line
 from pytest_orefval.text import counted, first_of, printable, shorten
 
-_MOST_KEYS = 40
+_MOST_LINES = 40
 _MOST_CAUSES = 20
+_MOST_DOSES = 5
 
 
 def side_lines(sides: Sequence[SideReport]) -> Iterator[str]:
@@ -27,36 +35,40 @@ def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
 
 
 def summary_lines(
-    result: Result, tally: Tally, findings: Findings | None, examples: int, trees: Sequence[Path] = ()
+    review: Review,
+    findings: Findings | None,
+    examples: int,
+    trees: Sequence[Path] = (),
+    reports: Sequence[Path] = (),
 ) -> Iterator[str]:
     """Everything that goes above the verdict line."""
+    result, tally = review.result, review.tally
     yield from side_lines(result.sides)
     yield from warning_lines(result.warnings)
-    yield from _mask_lines(result)
+    yield from mask_lines(result)
     yield from skipped_lines(result.skipped)
-    yield ""
-    yield (
-        f"records compared: {tally.compared}   identical: {len(tally.identical)}   "
-        f"differing: {len(tally.differing)}"
-    )
-    yield from source_lines(result)
-    if respelled := sum(outcome.respelled for outcome in tally.identical):
-        yield f"identical, but with a number spelled another way (1 and 1.0): {counted(respelled, 'record')}"
-    if tally.missing:
-        yield f"no result for {counted(len(tally.missing), 'planned record')}: {first_of(tally.missing, 3)}"
-    if tally.differing:
-        yield from _rollup_lines(tally)
-    if shown := list(islice(findings.mismatches() if findings else (), examples)):
-        yield from ("", f"first {counted(len(shown), 'example')}:")
-        for mismatch in shown:
+    yield from _count_lines(review)
+    if review.examples:
+        yield from _dose_lines(review, _MOST_DOSES if examples else 0)
+    noise = [*_at_most(noise_remarks(review)), *how_to_declare(result.noise, result.sides)]
+    yield from _section("noise", noise)
+    yield from _rule_lines(review)
+    yield from _rollup_lines(review)
+    if findings and (shown := review.examples[:examples]):
+        yield from ("", f"worst {counted(len(shown), 'example')}:")
+        for outcome in shown:
             yield ""
-            yield from example_lines(mismatch, result.masks.get(mismatch.function, ()))
+            masked = result.masks.get(outcome.function, ())
+            yield from example_lines(outcome, findings.mismatch(outcome.path), masked)
+    yield from _section(SPEED_HEADING, _at_most(speed_remarks(review)))
+    yield from _section("blind spots", _at_most(blind_spots(review)))
     yield ""
     if findings and findings.mismatch_file:
         yield printable(f"every mismatch, with both sides in full: {findings.mismatch_file}")
     if findings and trees:
         state = " (unfinished)" if tally.missing or result.error else ""
         yield printable(f"output trees{state}: {'  '.join(map(str, trees))}")
+    yield from (printable(f"report: {file}") for file in reports)
 
 
 def source_lines(result: Result) -> Iterator[str]:
@@ -78,37 +90,7 @@ def skipped_lines(skipped: Mapping[str, Sequence[str]]) -> Iterator[str]:
         yield f"{sum(len(skipped[cause]) for cause in others):9}  {counted(len(others), 'other cause')}"
 
 
-def verdict_line(result: Result, tally: Tally) -> str:
-    planned, differing = len(result.planned), len(tally.differing)
-    if tally.verdict is Verdict.EQUIVALENT:
-        parts = [f"all {planned} records match." if planned > 1 else "the 1 record matches."]
-    elif tally.verdict is Verdict.DIFFERENT:
-        failed = sum(outcome.failed for outcome in tally.differing)
-        parts = [
-            f"{differing} of {counted(tally.compared, 'record')} did not match"
-            + (f" ({failed} for want of an answer from one side or both)." if failed else ".")
-        ]
-    else:
-        parts = []
-    if tally.missing:
-        parts.append(f"No result for {len(tally.missing)} of {counted(planned, 'planned record')}.")
-    parts += [f"{doubt}." for doubt in (*result.gaps, *result.doubts)]
-    if result.shard:
-        parts.append(f"This is only shard {result.shard.number}/{result.shard.of}.")
-    if not planned:
-        parts.append("There was no record to compare.")
-    if result.error:
-        parts.append("The run was stopped by an error.")
-    if planned < result.corpus_records and not result.gaps:
-        parts.append(f"This was a subset: {planned} of the corpus's {result.corpus_records} records.")
-    if skipped := sum(map(len, result.skipped.values())):
-        parts.append(f"{counted(skipped, 'file')} skipped.")
-    if any(side.is_sample for side in result.sides):
-        parts.append("This is the sample algorithm, not Trio.")
-    return f"{tally.verdict.name}: {' '.join(parts)}"
-
-
-def _mask_lines(result: Result) -> Iterator[str]:
+def mask_lines(result: Result) -> Iterator[str]:
     yield f"masks in force: {_keys_by_function(result.masks) or 'none'}"
     a, b = (side.nondeterministic_keys for side in result.sides)
     for letter, alone in (("A", declared_alone(a, b)), ("B", declared_alone(b, a))):
@@ -120,19 +102,59 @@ def _keys_by_function(declared: Mapping[str, Sequence[str]]) -> str:
     return printable("; ".join(f"{function}: {', '.join(keys)}" for function, keys in declared.items()))
 
 
-def _rollup_lines(tally: Tally) -> Iterator[str]:
-    functions = Counter(outcome.function for outcome in tally.differing)
-    pairs = Counter(f"({', '.join(outcome.statuses)})" for outcome in tally.differing)
-    keys = Counter(key for outcome in tally.differing for key in outcome.keys)
-    yield ""
-    yield f"mismatches by function: {'   '.join(f'{name}: {n}' for name, n in _largest_first(functions))}"
-    yield f"status pairs (A, B): {'   '.join(f'{pair}: {n}' for pair, n in _largest_first(pairs))}"
-    if keys:
-        yield from ("", "differing keys (record count):")
-        yield from (f"{n:9}  {shorten(key, 200)}" for key, n in _largest_first(keys)[:_MOST_KEYS])
-    if len(keys) > _MOST_KEYS:
-        yield f"{'':9}  and {counted(len(keys) - _MOST_KEYS, 'more key')}"
+def _count_lines(review: Review) -> Iterator[str]:
+    tally = review.tally
+    yield from ("", counts_line(tally))
+    if review.result.rules:
+        yield f"of those differing, accepted: {len(tally.accepted)}   not accepted: {len(tally.differing)}"
+    yield from source_lines(review.result)
+    if respelled := sum(outcome.respelled for outcome in tally.identical):
+        yield f"identical, but with a number spelled another way (1 and 1.0): {counted(respelled, 'record')}"
+    if tally.missing:
+        yield f"no result for {counted(len(tally.missing), 'planned record')}: {first_of(tally.missing, 3)}"
 
 
-def _largest_first(counts: Counter[str]) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+def _dose_lines(review: Review, most_listed: int) -> Iterator[str]:
+    doses = review.doses
+    yield from ("", f"dose impact: {doses.headline}")
+    for row in doses.rows():
+        accepted = f" ({row.accepted} accepted)" if row.accepted else ""
+        yield f"{row.records:9}  {row.label}{accepted}" + (f", largest: {row.largest}" if row.largest else "")
+    for outcome, dose in doses.changed[:most_listed]:
+        yield f"  {printable(outcome.path)}" + (" (accepted)" if outcome.accepted else "")
+        yield f"    {dose.commands() or dose.summary()}"
+    if doses.caveat:
+        yield f"  {doses.caveat}"
+
+
+def _rule_lines(review: Review) -> Iterator[str]:
+    if review.result.rules:
+        yield from ("", "accept rules (accepted records):")
+    for rule, accepted, remark in rule_uses(review):
+        what = f"rule {rule.number}: {rule.function} {rule.path}, {rule.limits}: {rule.reason}"
+        yield f"{accepted:9}  {shorten(printable(what), 300)}"
+        if remark:
+            yield f"{'':11}{remark}"
+
+
+def _rollup_lines(review: Review) -> Iterator[str]:
+    if differing := review.tally.differing:
+        functions = most_first(outcome.function for outcome in differing)
+        pairs = most_first(f"({', '.join(outcome.statuses)})" for outcome in differing)
+        yield ""
+        yield f"mismatches by function: {'   '.join(f'{name}: {n}' for name, n in functions)}"
+        yield f"status pairs (A, B): {'   '.join(f'{pair}: {n}' for pair, n in pairs)}"
+    keys = [f"{n:7}  {shorten(key, 200)}" for key, n in review.open_keys]
+    outside = " outside the rules" if review.result.rules else ""
+    yield from _section(f"differing keys{outside} (record count)", _at_most(keys))
+    changes = [f"{signed(most.change):>14}  {name} {shorten(key, 200)}" for name, key, most in review.largest]
+    yield from _section("largest differences between numbers (B - A)", _at_most(changes))
+
+
+def _section(heading: str, lines: Sequence[str]) -> list[str]:
+    return ["", f"{heading}:", *(f"  {line}" for line in lines)] if lines else []
+
+
+def _at_most(lines: Sequence[object]) -> list[str]:
+    more = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+    return [*map(str, lines[:_MOST_LINES]), *more]

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from pytest_orefval.report.judgement import Judgement
-from pytest_orefval.report.result import Tally
+from pytest_orefval.report.review import Review
 from pytest_orefval.session.arguments import names_of_record
 from pytest_orefval.session.at_scale import LeanReports, collecting_quickly, forget_item_ids
 from pytest_orefval.session.base_controller import BaseController
@@ -26,7 +26,8 @@ class Controller(BaseController):
         super().__init__()
         self.job: Job | None = None
         """Set by `_open`."""
-        self.tally: Tally | None = None
+        self.review: Review | None = None
+        """Once the run has a verdict."""
         self._items = RecordItems()
         self._is_collected = False
 
@@ -67,12 +68,16 @@ class Controller(BaseController):
         """Ahead of pytest's JUnit writer."""
         job = self.job
         if job is not None and (job.result.planned or job.result.shard) and not self._is_dry_run:
+            if not self.error and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
+                job.look_for_noise()
             job.result.error = self.error
             with self._failing_cleanly():
                 job.finish(self._jobs)
             job.result.error = self.error
             if job.result.planned and (job.findings is not None or not self.error):
-                self.tally = Tally.of(job.result)
+                self.review = Review(job.result)
+                with self._failing_cleanly():
+                    job.reports.write(self.review, job.findings)
         session.exitstatus = self._exit_code(session.exitstatus)
         self._conclude()
 
@@ -133,8 +138,8 @@ class Controller(BaseController):
             return pytests
         if self.error:
             return codes.INTERRUPTED
-        if self.tally is not None:
-            return codes(max(self.tally.verdict.exit_code, pytests))
+        if self.review is not None:
+            return codes(max(self.review.tally.verdict.exit_code, pytests))
         if self._arguments.name_records and not self._items.records and pytests == codes.OK:
             # Our own filters matched nothing, and passing ordinary tests must not hide that.
             return codes.NO_TESTS_COLLECTED

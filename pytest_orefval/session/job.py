@@ -1,10 +1,12 @@
 """The course of a run, from settings to saved result. It knows nothing of pytest."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_orefval.cache import cache_folder
+from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.corpus.index import index_file
 from pytest_orefval.corpus.records import Record, load
 from pytest_orefval.corpus.routing import route
@@ -14,12 +16,15 @@ from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.report.findings import Findings, report_file
 from pytest_orefval.report.merge import plan_digest
+from pytest_orefval.report.report_files import ReportFiles
 from pytest_orefval.report.result import Result, Shard, Tally
 from pytest_orefval.report.terminal import skipped_lines
 from pytest_orefval.report.trees.writer import short_hash
 from pytest_orefval.session.hosts import HostPlan, plan_for_host
 from pytest_orefval.session.judging import Replayed, Setup, Share
-from pytest_orefval.session.keeping import Keeping, choose_sample, open_keeping
+from pytest_orefval.session.keeping import choose_sample, open_keeping
+from pytest_orefval.session.noise import look_for_noise
+from pytest_orefval.session.rerun import rerun_options
 from pytest_orefval.session.sides import Announce, Sides
 from pytest_orefval.session.trees import Trees
 from pytest_orefval.settings import Settings
@@ -30,36 +35,43 @@ class OutputInCorpusError(OrefvalError):
     def __init__(self, output: Path, corpus: Path) -> None:
         super().__init__(
             f"{output} lies in the corpus {corpus}, where it could overwrite a record or be read as one. "
-            "Put reports (--orefval-output, --junitxml) and the cache (--orefval-cache) outside it."
+            "Put reports (--orefval-output, --junitxml and the like) and --orefval-cache outside it."
         )
         self.output = output
-
-
-def discard_earlier_result(settings: Settings) -> None:
-    """It would outlast a set-up error, and pass for this run's."""
-    file = report_file(settings.output, "result", settings.names)
-    if settings.is_comparison and file.exists():
-        file.unlink()
 
 
 class Job:
     """Creating one resolves the revisions. Then: `route`, `plan`, `prepare`, `record` each, `finish`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, is_dry_run: bool = False) -> None:
         self.settings = settings
+        self.reports = ReportFiles(settings.markdown, settings.html)
+        if settings.is_comparison and not is_dry_run:
+            # It would outlast a set-up error, and pass for this run's.
+            earlier = report_file(settings.output, "result", settings.names)
+            if earlier.exists():
+                earlier.unlink()
         listing = walk(settings.corpus)
         for path in settings.written:
             if listing.holds(path):
                 raise OutputInCorpusError(path, settings.corpus)
+        if not is_dry_run:
+            self.reports.begin([settings.accept, *settings.report_files, *settings.trees], settings.output)
+        rules = read_rules(settings.accept, settings.known_functions) if settings.accept else []
         self._unrouted = listing.paths
         self._sides = Sides(settings)
         self.result = Result(
-            sides=self._sides.reports, corpus_records=0, warnings=self._sides.warnings, planned=[]
+            sides=self._sides.reports,
+            corpus_records=0,
+            warnings=self._sides.warnings,
+            planned=[],
+            rules=rules,
+            rerun=rerun_options(settings, self._sides.revisions),
         )
         self.findings: Findings | None = None
         """None until the replay has begun."""
         self._trees: Trees | None = None
-        self._keeping: Keeping | None = None
+        self._setup: Setup | None = None
         self._plan: Sequence[Record] = ()
         self._hashes: dict[bytes, str] = {}
 
@@ -75,8 +87,10 @@ class Job:
             advice = f"the corpus {settings.corpus} holds no records. Check --orefval-input."
             raise OrefvalError("\n".join([advice, *skipped_lines(corpus.skipped)]))
         self.result.corpus_records, self.result.skipped = len(corpus.records), corpus.skipped
+        by_function = Counter(record.function for record in corpus.records)
+        self.result.corpus_functions = {name: by_function[name] for name in settings.known_functions}
         for option, wanted, found in (
-            ("function", settings.functions, {record.function for record in corpus.records}),
+            ("function", settings.functions, set(by_function)),
             ("timezone", settings.timezones, {record.timezone for record in corpus.records}),
         ):
             self.result.warnings += [
@@ -107,18 +121,16 @@ class Job:
         settings = self.settings
         self._trees = Trees(settings, self.result)
         sides = self._sides.start(self._plan[0].timezone, announce)
-        self._keeping = open_keeping(settings, sides, self._sides.builds, choose_sample(self.result.planned))
-        trees = list(map(os.fsencode, settings.trees))
-        setup = Setup(
-            os.fsencode(settings.corpus), sides, settings.timeout, trees, settings.strip, self._keeping
-        )
+        keeping = open_keeping(settings, sides, self._sides.builds, choose_sample(self.result.planned))
+        corpus, *trees = map(os.fsencode, (settings.corpus, *settings.trees))
+        setup = Setup(corpus, sides, settings.timeout, trees, settings.strip, keeping, self.result.rules)
         findings = Findings(self.result, settings.output if settings.is_comparison else None)
         try:
             self._trees.begin(self._sides, setup)
         except BaseException:
             findings.close()
             raise
-        self.findings = findings
+        self.findings, self._setup = findings, setup
         return setup
 
     def share_of(self, records: Sequence[Record], batches: list[list[Record]]) -> Share:
@@ -141,6 +153,10 @@ class Job:
         self._trees.write(replayed)
         self.findings.add(replayed.judgement)
 
+    def look_for_noise(self) -> None:
+        if self.findings and self._setup and self.settings.is_comparison:
+            look_for_noise(self._setup, self._plan, self.findings)
+
     def finish(self, jobs: int) -> None:
         if self.result.shard and not self.result.planned:
             # More shards than records. `merge` must still find this one.
@@ -148,8 +164,8 @@ class Job:
             self.findings.save()
         if self.findings is None or self._trees is None:
             return
-        if self._keeping is not None:
-            self._keeping.trim()
+        if self._setup and self._setup.keeping:
+            self._setup.keeping.trim()
         if not (self.result.error or Tally.of(self.result).missing):
             self._trees.finish(jobs)
         self.findings.save()

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import msgspec
 
 from pytest_orefval.compare import masks
+from pytest_orefval.compare.accept import Rule
 from pytest_orefval.corpus.records import Record, load
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.replay.engine import Answer, Engine, Input, Side
 from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.report.judgement import Judgement, Said, judge
 from pytest_orefval.report.result import Source
+from pytest_orefval.report.survey import Variety
 from pytest_orefval.report.trees.envelope import enveloped, said_in
 from pytest_orefval.report.trees.manifest import Hashes
 from pytest_orefval.report.trees.writer import short_hash
@@ -32,6 +34,7 @@ class Setup(msgspec.Struct, frozen=True):
     """A folder for each side, or none."""
     strip: bool = False
     keeping: Keeping | None = None
+    rules: list[Rule] = []
 
     @property
     def masks(self) -> dict[str, list[str]]:
@@ -61,6 +64,8 @@ class _Heard(NamedTuple):
     said: Said
     envelope: bytes | None
     source: Source
+    seconds: float = 0.0
+    """0 unless it was replayed in this run."""
 
 
 class Judge:
@@ -75,6 +80,9 @@ class Judge:
         self._zone: str | None = None
         self._engines: list[Engine] = []
         self._open = ExitStack()
+        self._variety = Variety()
+        self._order = list(range(len(setup.sides)))
+        """The sides take turns to go first, or the second would look a little quicker."""
         self._keepers: list[Keeper] = []
         if keeping := setup.keeping:
             self._keepers = [
@@ -106,11 +114,18 @@ class Judge:
                     "Bring its corpus up to date."
                 )
         engines = self._engines_for(records[0].timezone)
-        by_side = [self._hear(side, engine, batch, hashes) for side, engine in enumerate(engines)]
+        heard_by = {side: self._hear(side, engines[side], batch, hashes) for side in self._order}
+        by_side = [heard_by[side] for side in range(len(engines))]
+        self._order.reverse()
         for record, record_hash, *heard in zip(records, hashes, *by_side, strict=True):
             masked = self._masks.get(record.function, [])
-            said, _, sources = zip(*heard, strict=True)
-            judgement = judge(record.path, record.function, record.timezone, said, masked, (), sources)
+            said, _, sources, seconds = zip(*heard, strict=True)
+            rules = self._setup.rules
+            judgement = judge(record.path, record.function, record.timezone, said, masked, (), sources, rules)
+            if len(said) == 2:
+                judgement.kinds = self._variety.news(record.function, [each.output for each in said], masked)
+                if min(seconds) > 0 and not judgement.outcome.failed:
+                    judgement.time_ratio = round(seconds[1] / seconds[0], 5)
             if self._setup.trees:
                 yield Replayed(judgement, record.file, record_hash, [h.envelope for h in heard])
             else:
@@ -132,10 +147,11 @@ class Judge:
 
     def _heard(self, given: Input, answer: Answer, source: Source) -> _Heard:
         said = Said(answer.status, answer.body)
+        seconds = 0.0 if source == "reused" else answer.seconds
         if not self._setup.trees:
-            return _Heard(said, None, source)
+            return _Heard(said, None, source, seconds)
         stripped = self._masks.get(given.record.function, []) if self._setup.strip else None
-        return _Heard(*enveloped(given.content, said, answer.seconds, stripped), source)
+        return _Heard(*enveloped(given.content, said, answer.seconds, stripped), source, seconds)
 
     def _from_tree(self, side: int, record: Record, record_hash: str) -> _Heard | None:
         hashes = self._resumed[side].get(record.path) if self._resumed else None

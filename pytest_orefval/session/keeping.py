@@ -27,10 +27,16 @@ class Keeping(msgspec.Struct, frozen=True):
     sample: set[str]
     """At each of these paths, each side replays its next kept answer to check it."""
     most_bytes: int
+    newest_row: int
+    """Later rows are this run's own. Reusing one for a copy of its record would hide a worker's noise."""
 
     def trim(self) -> None:
         with closing(Store(Path(os.fsdecode(self.store)))) as store:
             store.trim(self.most_bytes)
+
+    def forget(self, side: int) -> None:
+        with closing(Store(Path(os.fsdecode(self.store)))) as store:
+            store.forget(self.side_keys[side])
 
 
 def choose_sample(paths: Sequence[str]) -> set[str]:
@@ -50,8 +56,8 @@ def open_keeping(
         return None
     file = cache_folder(settings.cache, "results") / FILE_NAME
     with closing(Store(file)) as store:
-        store.begin(keys)
-    keeping = Keeping(os.fsencode(file), keys, sample, settings.cache_limit << 20)
+        newest_row = store.begin(keys)
+    keeping = Keeping(os.fsencode(file), keys, sample, settings.cache_limit << 20, newest_row)
     keeping.trim()  # A run that was killed, or ran on another host, did not get to it.
     return keeping
 
@@ -62,7 +68,7 @@ class Keeper:
     def __init__(self, side: Side, key: bytes, keeping: Keeping) -> None:
         self._side, self._side_key, self._sample = side, key, keeping.sample
         self._store = Store(Path(os.fsdecode(keeping.store)))
-        self._keys_of_both = keeping.side_keys
+        self._keys_of_both, self._newest_row = keeping.side_keys, keeping.newest_row
         self._checks_due = 0
 
     def answers(
@@ -70,7 +76,7 @@ class Keeper:
     ) -> list[tuple[Answer, Source]]:
         zone = zone_rules(batch[0].record.timezone)
         keys = [answer_key(self._side_key, zone, record_hash) for record_hash in hashes]
-        kept = list(map(self._store.get, keys))
+        kept = [self._store.get(key, self._newest_row) for key in keys]
         asked = [n for n, answer in enumerate(kept) if self._must_replay(batch[n].record, answer)]
         fresh = dict(zip(asked, engine.replay([batch[n] for n in asked]) if asked else (), strict=True))
         self._store.put(self._side_key, [(keys[n], answer) for n, answer in fresh.items() if kept[n] is None])
@@ -105,7 +111,7 @@ class Keeper:
                 self._store.forget(key)
             raise OrefvalError(
                 f"the kept answer of {self._side.label} for {record.path} differs from a fresh one "
-                f"({', '.join(outcome.keys[:5]) or new.status}). Its worker is not repeatable, or reads "
-                "something that we do not track. Both sides' kept answers are dropped: run again, with "
-                "--orefval-no-cache if this recurs."
+                f"({', '.join(outcome.keys[:5]) or new.status}). Its worker is not repeatable, as with "
+                "an undeclared nondeterministic key, or reads something that we do not track. Both sides' "
+                "kept answers are dropped: run again, with --orefval-no-cache if this recurs."
             )

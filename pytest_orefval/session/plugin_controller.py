@@ -8,19 +8,22 @@ import pytest
 
 from pytest_orefval.corpus.records import is_record_file
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import lies_in
+from pytest_orefval.given import report_paths
 from pytest_orefval.report.judgement import Judgement
 from pytest_orefval.report.junit_file import passed_groups
 from pytest_orefval.report.progress import Progress
-from pytest_orefval.report.result import Verdict
-from pytest_orefval.report.terminal import side_lines, verdict_line, warning_lines
+from pytest_orefval.report.report_files import ReportFiles
+from pytest_orefval.report.review.verdict import verdict_line
+from pytest_orefval.report.terminal import side_lines, warning_lines
 from pytest_orefval.session import summary
 from pytest_orefval.session.arguments import Arguments
 from pytest_orefval.session.at_scale import ProgressInPlaceOfDots
 from pytest_orefval.session.controller import Controller
-from pytest_orefval.session.job import Job, OutputInCorpusError, discard_earlier_result
+from pytest_orefval.session.job import Job, OutputInCorpusError
 from pytest_orefval.session.junit import JUnit
 from pytest_orefval.session.off_limits import OffLimits, folders_off_limits
-from pytest_orefval.session.startup import settings_from
+from pytest_orefval.session.startup import given_options, settings_from
 
 
 class PluginController(Controller):
@@ -39,7 +42,7 @@ class PluginController(Controller):
         self, terminalreporter: pytest.TerminalReporter
     ) -> Generator[None, object, object]:
         """Around pytest's own summary, so that the verdict comes last."""
-        with summary.listing_few_failures(terminalreporter):
+        with summary.listing_few_failures(terminalreporter, self.review):
             outcome = yield
         self._write_summary()
         return outcome
@@ -53,17 +56,20 @@ class PluginController(Controller):
 
     def _open(self) -> None:
         config = self._config
+        if not self._is_dry_run:
+            ReportFiles(*report_paths(given_options(config))).withdraw()
         self._junit = junit = JUnit.of(config)
         if junit and is_record_file(junit.file):
             junit.discard()
             raise OrefvalError("--junitxml names a record, and would overwrite it. Name another file.")
         settings = settings_from(config, junit.file if junit else None)
+        if junit and settings.accept and lies_in(junit.file, settings.accept):
+            junit.discard()
+            raise OrefvalError("--junitxml names the accept file, and would overwrite it. Name another file.")
         self._arguments = Arguments.of(config, settings)
         OffLimits(config, folders_off_limits(settings))
-        if not self._is_dry_run:
-            discard_earlier_result(settings)
         try:
-            self.job = Job(settings)
+            self.job = Job(settings, is_dry_run=self._is_dry_run)
         except OutputInCorpusError as error:
             if junit and error.output == junit.file:
                 junit.discard()
@@ -88,12 +94,13 @@ class PluginController(Controller):
             junit.describe(self.job.result)
         if self.error:
             junit.add_error("error", self.error)
-        if self.job is not None and self.tally is not None:
-            for zone, name in passed_groups(self.tally) if self.job.settings.compact_junit else ():
+        if self.job is not None and self.review is not None:
+            tally = self.review.tally
+            for zone, name in passed_groups(tally) if self.job.settings.compact_junit else ():
                 junit.add_passed(f"{zone}::{name}")
-            line = verdict_line(self.job.result, self.tally)
+            line = verdict_line(self.review)
             junit.add_property("verdict", line)
-            if self.tally.missing or (self.tally.verdict is not Verdict.EQUIVALENT and not junit.is_red):
+            if tally.missing or (tally.verdict.exit_code and not junit.is_red):
                 junit.add_error("verdict", line)
         elif not junit.is_red:
             add = junit.add_skipped if self._session.exitstatus == pytest.ExitCode.OK else junit.add_error
@@ -102,8 +109,8 @@ class PluginController(Controller):
     def _write_summary(self) -> None:
         job, self._is_summarised = self.job, True
         lines = [summary.Line(f"ERROR: {self.error}", "red")] if self.error else []
-        if job is not None and self.tally is not None:
-            lines += summary.with_verdict(job, self.tally)
+        if job is not None and self.review is not None:
+            lines += summary.with_verdict(job, self.review)
         elif job is not None and self._is_collected and not (job.result.planned or self.error):
             lines += summary.without_verdict(job, corpus_was_named=self._arguments.name_records)
         summary.write_section(self._terminal, lines)

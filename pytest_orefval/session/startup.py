@@ -7,8 +7,9 @@ import pytest
 
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.files import lies_in
+from pytest_orefval.given import Given
 from pytest_orefval.options import OPTIONS
-from pytest_orefval.settings import Given, Settings, read_settings
+from pytest_orefval.settings import Settings, read_settings
 
 JOBS_WERE_DEFAULTED = pytest.StashKey[bool]()
 
@@ -64,12 +65,7 @@ def given_options(config: pytest.Config) -> dict[str, Given]:
 def settings_from(config: pytest.Config, junit_file: Path | None) -> Settings:
     report_files = [junit_file] if junit_file else []
     current = config.invocation_params.dir
-    given = given_options(config)
-    settings = read_settings(given, current, config.rootpath, report_files)
-    if "html" in given:
-        raise OrefvalError(
-            "--orefval-html draws jet-lag plans. It needs --orefval-planner or --orefval-plans."
-        )
+    settings = read_settings(given_options(config), current, config.rootpath, report_files)
     require_safe_basetemp(config, settings)
     return settings
 

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 import pytest
 
-from pytest_orefval.report.result import Tally, Verdict
-from pytest_orefval.report.terminal import skipped_lines, summary_lines, verdict_line, warning_lines
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.verdict import verdict_line
+from pytest_orefval.report.terminal import skipped_lines, summary_lines, warning_lines
 from pytest_orefval.session.items import is_ours
 from pytest_orefval.session.job import Job
 from pytest_orefval.text import counted
@@ -19,21 +20,24 @@ _MOST_FAILURES_LISTED = 20
 
 
 @contextmanager
-def listing_few_failures(terminal: pytest.TerminalReporter) -> Iterator[None]:
-    """pytest scans every report for each failure that it prints, which takes hours for thousands."""
+def listing_few_failures(terminal: pytest.TerminalReporter, review: Review | None) -> Iterator[None]:
+    """The worst few: pytest scans every report for each failure that it prints, which could take hours."""
     failed = terminal.stats.get("failed", [])
     records = [report for report in failed if is_ours(report.nodeid)]
-    unlisted = len(records) - _MOST_FAILURES_LISTED
-    if unlisted <= 0:
+    if not records:
         yield
         return
+    if review is not None:
+        ranks = {outcome.item_id: rank for rank, outcome in enumerate(review.examples)}
+        records.sort(key=lambda report: ranks.get(report.nodeid, -1))
     ordinary = [report for report in failed if not is_ours(report.nodeid)]
     terminal.stats["failed"] = ordinary + records[:_MOST_FAILURES_LISTED]
     try:
         yield
     finally:
         terminal.stats["failed"] = failed
-    terminal.write_line(f"and {counted(unlisted, 'more failed record')}")
+    if unlisted := len(records[_MOST_FAILURES_LISTED:]):
+        terminal.write_line(f"and {counted(unlisted, 'more failed record')}")
 
 
 class Line(NamedTuple):
@@ -50,10 +54,12 @@ def write_section(terminal: pytest.TerminalReporter | None, lines: Sequence[Line
             terminal.write_line(text, **({colour: True, "bold": True} if colour else {}))
 
 
-def with_verdict(job: Job, tally: Tally) -> Iterator[Line]:
+def with_verdict(job: Job, review: Review) -> Iterator[Line]:
     settings = job.settings
-    yield from map(Line, summary_lines(job.result, tally, job.findings, settings.examples, settings.trees))
-    yield Line(verdict_line(job.result, tally), "green" if tally.verdict is Verdict.EQUIVALENT else "red")
+    yield from map(
+        Line, summary_lines(review, job.findings, settings.examples, settings.trees, job.reports.paths)
+    )
+    yield Line(verdict_line(review), "red" if review.tally.verdict.exit_code else "green")
 
 
 def without_verdict(job: Job, *, corpus_was_named: bool) -> Iterator[Line]:

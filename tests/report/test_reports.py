@@ -6,22 +6,19 @@ import msgspec
 import pytest
 
 from pytest_orefval.report.result import Outcome, Result, Tally, Verdict
-from pytest_orefval.report.terminal import verdict_line
-from support.project import ALGORITHM, BERLIN, git, write_files
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.verdict import verdict_line
+from support.project import ALGORITHM, BERLIN, git, outputs, write_files
 
 DIGITS = "11.7833981828955164921983014023306340117"
 
 
-def outputs(a, b):
-    return {"A": f"ok({a!r})", "B": f"ok({b!r})"}
-
-
-def test_the_summary_rolls_mismatches_up_and_shows_the_first(project):
+def test_the_summary_rolls_mismatches_up_and_shows_the_worst(project):
     project.record("1.json", **outputs('{"rate":1.65,"bg":[1,2,3,4,5]}', '{"rate":1.70,"bg":[0,1,2,3,4,5]}'))
     project.record("2.json", BERLIN, "meal", **outputs('{"rate":null}', "{}"))
     project.record("3.json", B="sys.exit(1)")
     project.record("4.json", **outputs("1", "1.0"))
-    run = project.compare(project.use_puppet(), "--orefval-examples=2").different(
+    run = project.compare(project.use_puppet(), "--orefval-examples=3").different(
         1,
         3,
         "masks in force: none\n",
@@ -33,7 +30,8 @@ def test_the_summary_rolls_mismatches_up_and_shows_the_first(project):
         "note: output.bg in B is A's list with 1 value inserted",
         "  2.json\n    output.rate\n      A: null\n      B: (absent)\n",
     )
-    assert "\n  3.json\n" not in run.text
+    assert run.text.index("\n  3.json\n") < run.text.index("\n  1.json\n")
+    assert "\n  1.json\n" not in project.compare(project.use_puppet(), "--orefval-examples=1").text
 
 
 def test_a_long_text_is_shown_where_it_differs(project):
@@ -136,7 +134,7 @@ def test_the_verdict_can_be_had_again_from_the_saved_result(project):
     project.record("2.json", rate=1)
     run = project.compare(b="doubled").different(1, 1)
     result = Result.load(project.output / "result-dev-vs-doubled.json")
-    assert verdict_line(result, Tally.of(result)) == run.verdict
+    assert verdict_line(Review(result)) == run.verdict
 
 
 def outcome(path, *keys):

@@ -66,6 +66,24 @@ def envelope(zone=CHICAGO, function="iob", **payload):
     return {"timezone": zone, "function": function, f"{function}Input": {"clock": CLOCK, **payload}}
 
 
+def outputs(a, b):
+    """A payload that has the puppet give these outputs, as JSON text or as values."""
+    texts = (each if isinstance(each, str) else json.dumps(each) for each in (a, b))
+    return {side: f"ok({text!r})" for side, text in zip("AB", texts, strict=True)}
+
+
+def rule(path, function="determineBasal", reason="meant", **limits):
+    lines = (f"{key} = {json.dumps(value)}" for key, value in limits.items())
+    return "\n".join(
+        [
+            f"[[accept]]\nfunction = {json.dumps(function)}\npath = {json.dumps(path)}",
+            f"reason = {json.dumps(reason)}",
+            *lines,
+            "",
+        ]
+    )
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -89,7 +107,7 @@ class Run:
 
     @property
     def verdict(self):
-        verdicts = ("EQUIVALENT", "DIFFERENT", "INCOMPLETE")
+        verdicts = ("EQUIVALENT", "ACCEPTED", "DIFFERENT", "INCOMPLETE")
         lines = [line for line in self.text.splitlines() if line.startswith(verdicts)]
         assert len(lines) <= 1, self
         return lines[0] if lines else None
@@ -160,6 +178,13 @@ class Project:
             self.record(
                 f"{function}-{zone.split('/')[-1].lower()}-{number:02}.json", zone, function, **payload
             )
+
+    def determination(self, name, a, b, zone=CHICAGO):
+        return self.record(name, zone, "determineBasal", **outputs(a, b))
+
+    def accepting(self, *rules, option="--orefval-accept"):
+        write_files(self.root, {"accept.toml": "\n".join(rules)})
+        return f"{option}=accept.toml"
 
     def use_puppet(self, option="--orefval-worker"):
         """Run with a worker that does to each side what the record tells it. See puppet.py."""

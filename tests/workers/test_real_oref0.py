@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_orefval.corpus.synth import Scenario, make_record
-from support.project import BERLIN, CHICAGO, REAL_HOME, write_files
+from support.project import BERLIN, CHICAGO, REAL_HOME, rule, write_files
 
 pytestmark = [pytest.mark.oref0, pytest.mark.xdist_group("oref0")]
 
@@ -37,10 +37,24 @@ def test_the_releases_differ_in_profiles_and_determinations_only(project):
     assert "predBGs" in project.mismatches()["determineBasal-0.json"]["a"]["output"]
 
 
-def test_flat_glucose_with_a_high_temp_shows_the_dosing_change(project):
+def test_the_dosing_change_leads_and_outlasts_accepting_the_new_keys_and_text(project):
     payload = add(project, "flat", make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP))
-    project.compare(a=OLD, b=NEW).different(0, 1, "output.rate\n      A: 0\n")
+    add(project, "a-usual-one", make_record("determineBasal", CHICAGO, 0, Scenario.HIGH))
+    run = project.compare(a=OLD, b=NEW).different(0, 2, "1  a zero temp lost", "output.rate\n      A: 0\n")
+    assert run.text.index("flat.json") < run.text.index("a-usual-one.json")
     assert project.mismatches()["flat.json"]["b"]["output"]["rate"] == payload["profile"]["current_basal"] > 0
+
+    meant = [rule(f"output.{key}") for key in ("reason", "BGI", "deviation", "ISF", "CR", "target_bg")]
+    project.compare(project.accepting(*meant), a=OLD, b=NEW).different(0, 2, "accepted: 1   not accepted: 1")
+    assert list(project.mismatches()) == ["flat.json"]
+
+
+def test_the_record_of_the_dosing_change_is_cut_to_a_tenth(project):
+    record = make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP)
+    add(project, "flat", record)
+    files = ("--input", project.corpus / "flat.json", "--output", "small.json")
+    project.orefval("minimize", OLD, NEW, *files).expect(0, None, "a zero temp lost")
+    assert (project.root / "small.json").stat().st_size <= len(json.dumps(record, separators=",:")) / 10
 
 
 @pytest.mark.parametrize(("release", "jobs"), [(OLD, "-n3"), (NEW, "-n0")])

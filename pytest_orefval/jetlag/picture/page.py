@@ -1,11 +1,8 @@
 """Filling the templates."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 
 import jinja2
 
@@ -14,9 +11,9 @@ from pytest_orefval.jetlag.findings import MEASURES, PlanResult
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
 from pytest_orefval.jetlag.picture import advice, rows
 from pytest_orefval.jetlag.picture.timeline import Listed, Timeline, lay_out, listed_findings
-from pytest_orefval.jetlag.picture.wording import as_text, showable, without
+from pytest_orefval.jetlag.picture.wording import as_text, without
 from pytest_orefval.jetlag.plan import Plan
-from pytest_orefval.text import counted, shorten
+from pytest_orefval.pages import inline, templates
 
 PACKAGE = "pytest_orefval.jetlag.picture"
 SIGNS = {"fail": "\N{BALLOT X}", "advisory": "!", "unassessable": "?", "pass": "\N{CHECK MARK}"}
@@ -64,21 +61,12 @@ def render_page(evaluation: Evaluation, journeys: Sequence[Journey], plans: Sequ
         timeline = lay_out(journey, plan, findings) if plan and judged else None
         section = Section(f"plan-{number}", journey, result, plan, findings, timeline)
         sections.setdefault((result.system, result.version), []).append(section)
-    style = files(PACKAGE).joinpath("templates/page.css").read_text(encoding="utf-8")
-    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    return _template().render(evaluation=evaluation, sections=sections, style=style, style_hash=style_hash)
+    return _template().render(evaluation=evaluation, sections=sections, style=inline(PACKAGE, "page.css"))
 
 
 @cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(PACKAGE),
-        autoescape=True,
-        finalize=showable,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(as_text=as_text, counted=counted, shorten=shorten, without=without)
+    environment = templates(PACKAGE)
+    environment.filters.update(as_text=as_text, without=without)
     environment.globals.update(MEASURES=MEASURES, HOLDOUT=HOLDOUT, SIGNS=SIGNS, advice=advice, size=rows)
     return environment.get_template("page.html")

@@ -1,10 +1,11 @@
 """Comparing two finished trees, record by record."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.values import UnreadableError, Value, parse
 from pytest_orefval.errors import OrefvalError
@@ -13,6 +14,7 @@ from pytest_orefval.json_text import as_text
 from pytest_orefval.marks import MANIFEST
 from pytest_orefval.report.judgement import Judgement, Said, judge
 from pytest_orefval.report.result import Result, SideReport
+from pytest_orefval.report.survey import Variety
 from pytest_orefval.report.trees.envelope import DURATION, STATUSES, compact
 from pytest_orefval.report.trees.manifest import Manifest, Provenance, read_manifest
 from pytest_orefval.report.trees.writer import short_hash
@@ -62,7 +64,9 @@ class _Envelope:
 
 
 class TreeDiff:
-    def __init__(self, a: Path, b: Path, names: list[str]) -> None:
+    def __init__(
+        self, a: Path, b: Path, names: list[str], rules: list[Rule], functions: Sequence[str]
+    ) -> None:
         self._trees = [_Tree.open(folder) for folder in (a, b)]
         if identity(a) == identity(b):
             raise OrefvalError(f"{a} and {b} are the same folder, which always agrees with itself.")
@@ -71,11 +75,16 @@ class TreeDiff:
         self.result = Result(
             sides=[_side(tree, name) for tree, name in zip(self._trees, names, strict=True)],
             corpus_records=max(len(planned), *(m.orefval.corpus_records for m in manifests if m.orefval), 0),
+            corpus_functions=dict.fromkeys(functions, 0),
+            is_subset=any(map(_is_their_subset, manifests)),
+            skipped_unnamed=max(manifest.counts.skipped for manifest in manifests),
             planned=planned,
+            rules=rules,
+            rerun=_rerun_options(manifests),
             warnings=list(_warnings(manifests)),
             doubts=[printable(doubt) for tree in self._trees if (doubt := tree.doubt())],
         )
-        self._masks = self.result.masks
+        self._masks, self._variety = self.result.masks, Variety()
         self._ignored = set.intersection(*(set(m.nondeterministic_envelope_keys) for m in manifests))
 
     def judgements(self) -> Iterator[Judgement]:
@@ -108,7 +117,9 @@ class TreeDiff:
                     side.nondeterministic_keys.get(function, ())
                 ).difference(masked)
                 also |= {printable(f"output.{key}") for key in lost}
-        return judge(path, function, timezone, [a.said, b.said], masked, also)
+        judgement = judge(path, function, timezone, [a.said, b.said], masked, also, rules=self.result.rules)
+        judgement.kinds = self._variety.news(function, [a.said.output, b.said.output], masked)
+        return judgement
 
 
 def _read_envelope(tree: _Tree, path: str) -> _Envelope:
@@ -155,6 +166,21 @@ def _side(tree: _Tree, name: str) -> SideReport:
     )
 
 
+def _is_their_subset(manifest: Manifest) -> bool:
+    """Only our own manifests say how large the corpus was."""
+    options = manifest.options
+    return not manifest.orefval and bool(options.limit or options.functions or options.timezones)
+
+
+def _rerun_options(manifests: list[Manifest]) -> list[str]:
+    words = []
+    for letter, manifest in zip("ab", manifests, strict=True):
+        named = manifest.orefval.revision if manifest.orefval else ""
+        commit = manifest.trio.commit if manifest.trio else None
+        words.append(f"--orefval-{letter}={named if named.startswith(('dir:', 'npm:')) else commit or 'REV'}")
+    return [printable(word) for word in (*words, f"--orefval-input={manifests[0].input_root or 'DIR'}")]
+
+
 def _warnings(manifests: list[Manifest]) -> Iterator[str]:
     a, b = (manifest.trio for manifest in manifests)
     if a and b and a.commit and a.commit == b.commit and not (a.dirty or b.dirty):
@@ -164,10 +190,9 @@ def _warnings(manifests: list[Manifest]) -> Iterator[str]:
     if changed := [path for path, one, other in hashes if one and other and one != other]:
         yield printable(f"these records changed between the two runs: {first_of(changed, 3)}")
     for letter, manifest in zip("AB", manifests, strict=True):
-        options = manifest.options
-        if not manifest.orefval and (options.limit or options.functions or options.timezones):
+        if _is_their_subset(manifest):
             yield f"{letter} holds a subset of its corpus: it was made with --limit, --function or --timezone"
-        if not manifest.orefval and options.resume:
+        if not manifest.orefval and manifest.options.resume:
             yield f"{letter} was resumed by oref-validator, which does not check where older files came from"
         if manifest.counts.skipped:
             yield f"the run that made {letter} skipped {counted(manifest.counts.skipped, 'file')}"

@@ -7,6 +7,7 @@ import orjson
 
 from pytest_orefval.compare.values import Number, UnreadableError, parse, too_deep
 from pytest_orefval.report.judgement import Said
+from pytest_orefval.report.mismatches import SideAnswer
 
 DURATION = "durationSeconds"
 STATUSES = ("ok", "error", "decodeError")
@@ -24,12 +25,6 @@ class _Origin(msgspec.Struct, rename="camel"):
     function: str
     id: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     created_at: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-
-
-class _Answered(msgspec.Struct):
-    status: str
-    output: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-    error: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
 def tree_status(status: str) -> str:
@@ -52,14 +47,14 @@ def enveloped(
 
 def said_in(envelope: bytes) -> Said:
     """What an envelope of our own holds."""
-    answered = msgspec.json.decode(envelope, type=_Answered)
-    return Said(answered.status, bytes(answered.output if answered.status == "ok" else answered.error))
+    answered = msgspec.json.decode(envelope, type=SideAnswer)
+    return Said(answered.status, answered.body)
 
 
-def compact(value: object) -> bytes:
-    """With sorted keys, and each number's own digits."""
+def compact(value: object, *, sort_keys: bool = True) -> bytes:
+    """With each number's own digits."""
     try:
-        return orjson.dumps(value, default=_digits, option=orjson.OPT_SORT_KEYS)
+        return orjson.dumps(value, default=_digits, option=orjson.OPT_SORT_KEYS if sort_keys else None)
     except orjson.JSONEncodeError as error:
         raise (too_deep() if "ecursion" in str(error) else UnreadableError(str(error))) from None
 

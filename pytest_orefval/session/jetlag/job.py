@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_orefval.errors import OrefvalError
+from pytest_orefval.given import Given, Options
 from pytest_orefval.jetlag.evaluation import Evaluation, evaluate
 from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.jetlag.journeys import frozen_journeys, read_journeys
@@ -20,7 +21,7 @@ from pytest_orefval.jetlag.stability import by_journey, compare_plans
 from pytest_orefval.revisions.git import Repository
 from pytest_orefval.session.jetlag.items import STABILITY, VARIATIONS, Check, Ruling, Work, describe_findings
 from pytest_orefval.session.sides import Announce, Sides
-from pytest_orefval.settings import Given, Options, Settings, read_settings
+from pytest_orefval.settings import Settings, read_settings
 from pytest_orefval.text import printable, printable_lines
 
 DEFAULT_VARIATIONS = 25

@@ -8,7 +8,7 @@ from pytest_orefval.child import LogSink
 from pytest_orefval.corpus.records import NoRecordError, Record, read_record
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.replay.engine import Input
+from pytest_orefval.replay.engine import Answer, Input, Side
 from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.report.judgement import Said
 from pytest_orefval.report.trees.envelope import enveloped
@@ -26,6 +26,11 @@ def read_input(file: Path, settings: Settings) -> Input:
     return Input(Record(os.fsencode(file), timezone, function), content)
 
 
+def ask_new_worker(side: Side, zone: str, given: Input, timeout: float, log: LogSink | None = None) -> Answer:
+    with closing(open_engine(side, zone, timeout)) as engine:
+        return engine.replay_alone(given, log)
+
+
 def replay_one(
     given: Input, settings: Settings, *, zone: str | None, log: LogSink | None, announce: Announce
 ) -> tuple[Said, bytes]:
@@ -34,7 +39,6 @@ def replay_one(
         require_known_zones([given.record])
         zone = given.record.timezone
     (side,) = Sides(settings).start(zone, announce)
-    with closing(open_engine(side, zone, settings.timeout)) as engine:
-        answer = engine.replay_alone(given, log)
+    answer = ask_new_worker(side, zone, given, settings.timeout, log)
     stripped = side.nondeterministic_keys.get(given.record.function, []) if settings.strip else None
     return enveloped(given.content, Said(answer.status, answer.body), answer.seconds, stripped)

@@ -1,0 +1,130 @@
+"""Reading the TOML file of accepted differences. docs/accepting.md is its reference."""
+
+import difflib
+import tomllib
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal
+
+from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.exact import read_key
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.json_text import as_text
+from pytest_orefval.text import printable, shorten
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2**20
+_MAX_LINE = 2000
+_REQUIRED, _OPTIONAL = ("function", "path", "reason"), ("max_change", "direction")
+
+
+def read_rules(file: Path, known_functions: Collection[str]) -> list[Rule]:
+    with explaining_os_errors("read the accept file"), file.open("rb") as stream:
+        saved = stream.read(MAX_BYTES + 1)
+    try:
+        return parse_rules(saved, known_functions)
+    except ValueError as error:
+        raise OrefvalError(printable(f"the accept file {file}: {error}.")) from None
+
+
+def parse_rules(saved: bytes, known_functions: Collection[str]) -> list[Rule]:
+    """Raises ValueError."""
+    document = _document(saved)
+    _refuse_unknown_keys(document, ("accept", "version"))
+    version = document.get("version", FORMAT_VERSION)
+    if str(version) != str(FORMAT_VERSION):
+        raise ValueError(f"its version is {_quoted(version)}, and this release reads {FORMAT_VERSION}")
+    tables = document.get("accept", [])
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise ValueError("each rule must start with the line [[accept]], in double brackets")
+    rules = []
+    for number, table in enumerate(tables, 1):
+        try:
+            rules.append(_rule(number, table, known_functions))
+        except ValueError as error:
+            named = " ".join(str(table[key]) for key in ("function", "path") if key in table)
+            raise ValueError(
+                f"rule {number}{f' ({shorten(named, 120)})' if named else ''}: {error}"
+            ) from None
+    return rules
+
+
+def _document(saved: bytes) -> dict[str, Any]:
+    if len(saved) > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        text = as_text(saved)
+    except UnicodeError:
+        raise ValueError("it is not UTF-8 text. Save it as that") from None
+    # A dotted key takes the parser time and memory with the square of its length.
+    if any(len(line) > _MAX_LINE for line in text.split("\n")):
+        raise ValueError(f"it has a line longer than the limit of {_MAX_LINE} characters")
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except (tomllib.TOMLDecodeError, ArithmeticError) as error:
+        quotes = '. Write straight quotes (")' if "\N{LEFT DOUBLE QUOTATION MARK}" in text else ""
+        raise ValueError(f"it is not TOML: {error}{quotes}") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply. A rule holds only text and a number") from None
+
+
+def _rule(number: int, table: dict[str, Any], known_functions: Collection[str]) -> Rule:
+    _refuse_unknown_keys(table, (*_REQUIRED, *_OPTIONAL))
+    function, path, reason = (_text(table, key) for key in _REQUIRED)
+    return Rule(
+        number,
+        _function(function, known_functions),
+        read_key(path),
+        " ".join(reason.split()),
+        _bound(table["max_change"]) if "max_change" in table else None,
+        _direction(_text(table, "direction")) if "direction" in table else None,
+    )
+
+
+def _refuse_unknown_keys(keys: Iterable[str], known: Collection[str]) -> None:
+    for key in keys:
+        if key not in known:
+            near = difflib.get_close_matches(key.lower(), known, n=1)
+            advice = f"The nearest is {near[0]}" if near else f"The keys here are {', '.join(known)}"
+            raise ValueError(f"unknown key {_quoted(key)}. {advice}")
+
+
+def _text(table: dict[str, Any], key: str) -> str:
+    value = table.get(key, "")
+    if not isinstance(value, str):
+        raise ValueError(f"{key} must be text in quotes")
+    if not value.strip():
+        raise ValueError(f"it has no {key}" + (". Say why the change is meant" if key == "reason" else ""))
+    return value.strip()
+
+
+def _function(spelling: str, known: Collection[str]) -> str:
+    if spelling in known:
+        return spelling
+    meant = [name for name in known if spelling.lower() in (name.lower(), f"{name.lower()}input")]
+    if len(set(meant)) != 1:
+        raise ValueError(
+            f"unknown function {_quoted(spelling)}. Choose from {', '.join(sorted(known))}, "
+            "or declare your own with --orefval-known-function"
+        )
+    return meant[0]
+
+
+def _bound(value: object) -> Decimal:
+    with suppress(ArithmeticError):
+        if (bound := Decimal(str(value))).is_finite() and bound >= 0:
+            return bound
+    raise ValueError(f"max_change must be a number from 0 up, such as 0.05, not {_quoted(value)}")
+
+
+def _direction(text: str) -> Literal["up", "down"]:
+    if text.lower() not in ("up", "down"):
+        raise ValueError(f'direction must be "up" or "down", not {_quoted(text)}')
+    return "up" if text.lower() == "up" else "down"
+
+
+def _quoted(value: object) -> str:
+    return repr(shorten(str(value), 60))

@@ -1,0 +1,173 @@
+"""What a differing determination means for the person wearing the pump. Nothing here bears on a verdict."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+import msgspec
+
+from pytest_orefval.compare.amounts import change, signed
+from pytest_orefval.compare.answers import is_refusal
+from pytest_orefval.compare.exact import Comparison
+from pytest_orefval.compare.values import Number, Value
+from pytest_orefval.text import shorten
+
+DOSING_FUNCTION = "determineBasal"
+DOSE_KEYS = ("rate", "duration", "units")
+DOSE_PATHS = tuple(f"output.{key}" for key in DOSE_KEYS)
+
+CHANGES_OF_DOSE = {
+    "not-a-number": "a dose that is not a number",
+    "more": "more insulin",
+    "zero-temp-lost": "a zero temp lost",
+    "microbolus-gained": "a microbolus gained",
+    "refusal-gained": "an answer turned into a refusal",
+    "refusal-lost": "a refusal turned into an answer",
+    "less": "less insulin",
+    "zero-temp-gained": "a zero temp gained",
+    "microbolus-lost": "a microbolus lost",
+    "other-command": "another pump command, direction unknown",
+}
+CONSEQUENCES = {
+    **CHANGES_OF_DOSE,
+    "unanswered": "a side failed, so the dose is unknown",
+    "other-values": "other values, with the same dose",
+    "forecasts": "forecasts only",
+    "text": "text only",
+}
+
+_TEXT_KEYS = {"reason", "error", "manualBolusErrorString"}
+_FORECAST_KEYS = {"predBGs", "eventualBG", "minPredBG", "minGuardBG"}
+
+
+class Command(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What one side tells the pump, in the worker's digits."""
+
+    rate: str | None = None
+    """None leaves the pump alone."""
+    duration: str | None = None
+    units: str | None = None
+
+    @property
+    def cancels(self) -> bool:
+        return self.duration is not None and float(self.duration) == 0
+
+    @property
+    def temp_basal(self) -> str:
+        if self.rate is None:
+            return "pump left alone"
+        if self.cancels:
+            return "cancelled"
+        return f"{shorten(self.rate, 45)} U/h" + (
+            f" for {shorten(self.duration, 45)} min" if self.duration else ""
+        )
+
+    @property
+    def microbolus(self) -> str:
+        return "none" if self.units is None else f"{shorten(self.units, 45)} U"
+
+
+class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    consequences: tuple[str, ...]
+    """Each one that applies, in the order of `CONSEQUENCES`."""
+    a: Command = Command()
+    b: Command = Command()
+    rate_change: str | None = None
+    """In U/h, if both sides set a temp basal."""
+    units_change: str | None = None
+
+    @property
+    def has_changed(self) -> bool:
+        return self.consequences[0] in CHANGES_OF_DOSE
+
+    @property
+    def may_be_more(self) -> bool:
+        """Whether it might give more insulin, though the outputs do not show that."""
+        open_ended = {"not-a-number", "zero-temp-lost", "other-command"}
+        return "more" not in self.consequences and not open_ended.isdisjoint(self.consequences)
+
+    def summary(self) -> str:
+        """The consequences and the size of the change, but neither dose."""
+        changes = ((self.rate_change, "U/h"), (self.units_change, "U"))
+        amounts = ", ".join(f"{signed(amount)} {unit}" for amount, unit in changes if amount)
+        return "; ".join(CONSEQUENCES[name] for name in self.consequences) + (
+            f" ({amounts})" if amounts else ""
+        )
+
+    def commands(self) -> str:
+        a, b = self.a, self.b
+        pairs = (("temp basal", a.temp_basal, b.temp_basal), ("microbolus", a.microbolus, b.microbolus))
+        return "; ".join(f"{name}: {before} -> {after}" for name, before, after in pairs if before != after)
+
+
+UNANSWERED = Dose(("unanswered",))
+
+
+class _Temp(NamedTuple):
+    rate: Decimal
+    minutes: Decimal | None
+    is_percent: bool
+
+
+class _Determination:
+    def __init__(self, output: Value) -> None:
+        self.is_refusal = not isinstance(output, dict) or is_refusal(DOSING_FUNCTION, output)
+        fields = output if isinstance(output, dict) else {}
+        numbers = {key: value for key in DOSE_KEYS if isinstance(value := fields.get(key), Number)}
+        self.has_non_number = any(fields.get(key) is not None and key not in numbers for key in DOSE_KEYS)
+        self.command = Command(**{key: number.digits for key, number in numbers.items()})
+        rate, minutes, units = (numbers[key].value if key in numbers else None for key in DOSE_KEYS)
+        self.units = units or Decimal(0)
+        # A duration of 0 returns the pump to its schedule, whatever the rate: it is no zero temp.
+        self.cancels = rate is not None and minutes == 0
+        is_percent = fields.get("temp") == "percent"
+        self.temp = None if rate is None or self.cancels else _Temp(rate, minutes, is_percent)
+        self.is_zero_temp = self.temp is not None and self.temp.rate == 0
+
+
+def dose_of(comparison: Comparison) -> Dose:
+    """For two determinations that differ."""
+    a, b = map(_Determination, comparison.outputs)
+    keys = {difference.place[0] if difference.place else None for difference in comparison.differences}
+    if (a.has_non_number or b.has_non_number) and keys & {*DOSE_KEYS, None}:
+        return Dose(("not-a-number",))
+    rate = None
+    if a.temp and b.temp and not (a.temp.is_percent or b.temp.is_percent):
+        rate = change(a.temp.rate, b.temp.rate)
+    units = change(a.units, b.units)
+    found = {*_of_temp_basal(a, b), *_of_microbolus(a, b)}
+    if a.is_refusal != b.is_refusal:
+        found.add("refusal-gained" if b.is_refusal else "refusal-lost")
+    if found:
+        consequences = tuple(name for name in CONSEQUENCES if name in found)
+        return Dose(
+            consequences, a.command, b.command, *(str(each) if each else None for each in (rate, units))
+        )
+    if keys <= _TEXT_KEYS:
+        return Dose(("text",))
+    # The text quotes the forecasts, so it changes with them.
+    return Dose(("forecasts",) if keys <= _FORECAST_KEYS | _TEXT_KEYS else ("other-values",))
+
+
+def _of_temp_basal(a: _Determination, b: _Determination) -> Iterator[str]:
+    if (a.temp, a.cancels) == (b.temp, b.cancels):
+        return
+    if a.is_zero_temp != b.is_zero_temp:
+        yield "zero-temp-lost" if a.is_zero_temp else "zero-temp-gained"
+    if a.temp and b.temp and a.temp.is_percent == b.temp.is_percent and a.temp.rate != b.temp.rate:
+        yield "more" if b.temp.rate > a.temp.rate else "less"
+    elif a.temp and b.temp and a.is_zero_temp and b.is_zero_temp and a.temp.minutes != b.temp.minutes:
+        if a.temp.minutes is None or b.temp.minutes is None:
+            yield "other-command"
+        else:
+            yield "more" if b.temp.minutes < a.temp.minutes else "less"
+    elif a.is_zero_temp == b.is_zero_temp:
+        # Which way it goes depends on the running temp and the schedule, and those are inputs.
+        yield "other-command"
+
+
+def _of_microbolus(a: _Determination, b: _Determination) -> Iterator[str]:
+    if a.units != b.units:
+        yield "more" if b.units > a.units else "less"
+    if (a.units > 0) != (b.units > 0):
+        yield "microbolus-gained" if b.units > 0 else "microbolus-lost"

@@ -1,0 +1,103 @@
+"""A comment for a pull request. That is public, so it has no output, error message, log or local path."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pytest_orefval.report.result import Outcome, SideReport
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.blind_spots import blind_spots
+from pytest_orefval.report.review.noise import noise_remarks
+from pytest_orefval.report.review.remarks import Remark
+from pytest_orefval.report.review.review import most_first
+from pytest_orefval.report.review.rules import rule_uses
+from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
+from pytest_orefval.report.review.verdict import counts_line, explanation
+from pytest_orefval.text import counted, printable, shorten
+
+# Nine lists of this size and the fixed parts stay well under 60,000 bytes.
+_BYTES_FOR_A_LIST = 5_000
+_MOST_IN_A_LIST = 30
+_MOST_RECORDS = 10
+
+
+def render_markdown(review: Review) -> str:
+    return "\n\n".join(filter(None, _blocks(review))) + "\n"
+
+
+def _blocks(review: Review) -> Iterator[str]:
+    result, tally, doses = review.result, review.tally, review.doses
+    yield f"## {tally.verdict.name}: {explanation(review, public=True)}"
+    if review.examples:
+        yield f"### Dose impact\n\n{doses.headline}"
+        if rows := [f"| {r.label} | {r.records} | {r.accepted} | {r.largest} |" for r in doses.rows()]:
+            yield "\n".join(
+                ["| consequence | determinations | accepted | largest |", "|---|--:|--:|---|", *rows]
+            )
+        worst = (f"{_record(outcome)}: {dose.summary()}" for outcome, dose in doses.changed)
+        yield _list("", worst, len(doses.changed), _MOST_RECORDS)
+        yield doses.caveat or ""
+    a, b = result.sides
+    alike = " **They are the same revision.**" if a.commit == b.commit != "unknown" else ""
+    yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}"
+    yield f"`{counts_line(tally)}`"
+    reused = sum(source == "reused" for outcome in tally.outcomes for source in outcome.sources)
+    yield f"{counted(reused, 'answer')} came from earlier runs." if reused else ""
+    yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
+    functions = most_first(outcome.function for outcome in tally.differing)
+    yield _list("", (f"{_code(name)}: {n} did not match" for name, n in functions), len(functions))
+    yield _remarks("Noise", noise_remarks(review))
+    rules = (
+        f"rule {rule.number}, {_code(f'{rule.function} {rule.path}')}, {_code(rule.limits)}: "
+        + "; ".join(filter(None, (f"{accepted} accepted", remark)))
+        for rule, accepted, remark in rule_uses(review)
+    )
+    yield _list("Accept rules", rules, len(result.rules))
+    keys = (f"{_code(key)}: {counted(records, 'record')}" for key, records in review.open_keys)
+    yield _list("Differing keys" + " outside the rules" * bool(result.rules), keys, len(review.open_keys))
+    others = [o for o in review.examples if not (o.accepted or (o.dose and o.dose.has_changed))]
+    yield _list("Worst of the other mismatches", map(_mismatch, others), len(others), _MOST_RECORDS)
+    masks = [Remark("masked", f"{function} {key}") for function, keys in result.masks.items() for key in keys]
+    yield _remarks("Blind spots", [*blind_spots(review), *masks])
+    yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
+
+
+def _code(text: str) -> str:
+    """In a code span, text is no markup, link or mention. Not so in a table, which `|` would break."""
+    text = shorten(printable(text), 200)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _side(side: SideReport) -> str:
+    if side.commit.startswith("dir:") or not side.worker:
+        # The name of a folder or a tree says where somebody keeps their files.
+        return _code(side.commit[:16])
+    return _code(side.revision) + ("" if side.commit in side.revision else f" at {_code(side.commit[:12])}")
+
+
+def _record(outcome: Outcome) -> str:
+    return _code(outcome.path) + (" (accepted)" if outcome.accepted else "")
+
+
+def _mismatch(outcome: Outcome) -> str:
+    keys = outcome.open_keys
+    more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
+    what = ", ".join(map(_code, keys[:3])) + more if keys else _code("/".join(outcome.statuses))
+    return f"{_record(outcome)}: {what}"
+
+
+def _remarks(heading: str, remarks: list[Remark]) -> str:
+    lines = (f"{_code(subject)}: {text}" if subject else text for text, subject in remarks)
+    return _list(heading, lines, len(remarks))
+
+
+def _list(heading: str, entries: Iterable[str], total: int, most: int = _MOST_IN_A_LIST) -> str:
+    lines: list[str] = []
+    room = _BYTES_FOR_A_LIST
+    for entry in entries:
+        room -= len(entry.encode()) + 3
+        if room < 0 or len(lines) == most:
+            lines.append(f"- and {total - len(lines)} more")
+            break
+        lines.append(f"- {entry}")
+    return "\n".join([f"### {heading}", "", *lines] if heading and lines else lines)

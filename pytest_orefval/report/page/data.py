@@ -1,0 +1,136 @@
+"""What the page's script reads: a short row for each mismatch, and both outputs for the worst."""
+
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+
+import orjson
+
+from pytest_orefval.compare.dose import CONSEQUENCES, Dose
+from pytest_orefval.compare.exact import compare
+from pytest_orefval.compare.values import Number, UnreadableError, Value, parse, render
+from pytest_orefval.report.examples import both_values, describe_answer, telling_differences
+from pytest_orefval.report.findings import Findings
+from pytest_orefval.report.mismatches import Mismatch, SideAnswer
+from pytest_orefval.report.result import Outcome
+from pytest_orefval.report.review import Review
+from pytest_orefval.text import printable, printable_lines, shorten
+
+MOST_ROWS = 50_000
+
+_MOST_EXAMPLES = 500
+_BYTES_FOR_EXAMPLES = 6_000_000
+_LONGEST_OUTPUT = 30_000
+_MOST_CURVES, _LONGEST_CURVE = 6, 500
+
+
+def page_data(review: Review, findings: Findings | None) -> dict[str, object]:
+    outcomes = review.examples[:MOST_ROWS]
+    key_sets: dict[tuple[str, ...], int] = {}
+    rows = [
+        (
+            outcome.path,
+            outcome.function,
+            outcome.timezone,
+            "accepted" if outcome.accepted else "failed" if outcome.failed else "differs",
+            key_sets.setdefault(outcome.keys if outcome.accepted else outcome.open_keys, len(key_sets)),
+            outcome.dose.consequences if outcome.dose else (),
+            _dose(outcome.dose) if outcome.dose and outcome.dose.has_changed else None,
+        )
+        for outcome in outcomes
+    ]
+    return {
+        "rows": rows,
+        "keySets": [[shorten(key, 200) for key in keys] for keys in key_sets],
+        "consequences": CONSEQUENCES,
+        "rerun": shlex.join(["pytest", *review.result.rerun, "--orefval-no-cache"]),
+        "examples": dict(_examples(review, outcomes, findings)) if findings else {},
+    }
+
+
+def _dose(dose: Dose) -> dict[str, object]:
+    # None is no command. orjson writes that for infinity too, which only a plot would miss.
+    rates = [None if side.rate is None or side.cancels else float(side.rate) for side in (dose.a, dose.b)]
+    units = [float(side.units or 0) for side in (dose.a, dose.b)]
+    return {"text": dose.summary(), "commands": dose.commands(), "rate": rates, "units": units}
+
+
+def _examples(
+    review: Review, outcomes: Sequence[Outcome], findings: Findings
+) -> Iterator[tuple[str, object]]:
+    room, masks = _BYTES_FOR_EXAMPLES, review.result.masks
+    for number in _most_wanted(outcomes)[:_MOST_EXAMPLES]:
+        outcome = outcomes[number]
+        example = orjson.dumps(
+            _example(outcome, findings.mismatch(outcome.path), masks.get(outcome.function, ()))
+        )
+        if (room := room - len(example)) < 0:
+            return
+        yield str(number), orjson.Fragment(example)
+
+
+def _most_wanted(outcomes: Sequence[Outcome]) -> list[int]:
+    """The worst, and in turn the worst that each filter would show."""
+    seen: Counter[object] = Counter()
+    turns = []
+    for number, outcome in enumerate(outcomes):
+        kind = (
+            outcome.function,
+            outcome.accepted,
+            outcome.statuses,
+            outcome.dose and outcome.dose.consequences,
+        )
+        groups = (kind, (outcome.function, outcome.timezone), *outcome.keys)
+        turns.append(min(number / 50, *(seen[group] for group in groups)))
+        seen.update(groups)
+    return sorted(range(len(outcomes)), key=turns.__getitem__)
+
+
+def _example(outcome: Outcome, mismatch: Mismatch, masked: Collection[str]) -> dict[str, object]:
+    differences, total = [], 0
+    if not outcome.failed:
+        comparison = compare(mismatch.a.body, mismatch.b.body, masked)
+        total = len(comparison.differences)
+        differences = [
+            (shorten(each.path, 200), *both_values(each), each.key in outcome.accepted_keys)
+            for each in telling_differences(outcome, comparison)
+        ]
+    return {"differences": differences, "total": total, "sides": [_side(mismatch.a), _side(mismatch.b)]}
+
+
+def _side(answer: SideAnswer) -> dict[str, object]:
+    text, curves = describe_answer(answer.status, answer.body), {}
+    if answer.status == "ok":
+        text = answer.body[:_LONGEST_OUTPUT].decode(errors="replace")
+        with suppress(UnreadableError):
+            output = parse(answer.body)
+            text, curves = _laid_out(output), _curves(output)
+    return {"text": printable_lines(shorten(text, _LONGEST_OUTPUT)), "curves": curves}
+
+
+def _laid_out(output: Value) -> str:
+    """A line for each key or element."""
+    if isinstance(output, dict) and output:
+        return "\n".join(f"{render(key)}: {render(output[key])}" for key in sorted(output))
+    return "\n".join(map(render, output)) if isinstance(output, list) and output else render(output)
+
+
+def _curves(output: Value) -> dict[str, list[float | None]]:
+    """A determination's glucose forecasts, or iob's forecast of insulin on board."""
+    series: Value = output.get("predBGs") if isinstance(output, dict) else None
+    if (
+        isinstance(output, list)
+        and output
+        and all(isinstance(step, dict) and "iob" in step for step in output)
+    ):
+        series = {"iob": [step["iob"] for step in output if isinstance(step, dict)]}
+    if not isinstance(series, dict):
+        return {}
+    return {
+        shorten(printable(name), 20): [
+            float(v.digits) if isinstance(v, Number) else None for v in values[:_LONGEST_CURVE]
+        ]
+        for name, values in list(series.items())[:_MOST_CURVES]
+        if isinstance(values, list)
+    }

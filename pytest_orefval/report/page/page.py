@@ -1,0 +1,67 @@
+"""Filling the template. The summary is plain HTML, and a script draws the plots and the list."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import orjson
+
+from pytest_orefval.compare.amounts import signed
+from pytest_orefval.pages import inline, templates
+from pytest_orefval.report.findings import Findings
+from pytest_orefval.report.page.data import MOST_ROWS, page_data
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.blind_spots import blind_spots
+from pytest_orefval.report.review.noise import how_to_declare, noise_remarks
+from pytest_orefval.report.review.rules import rule_uses
+from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
+from pytest_orefval.report.review.verdict import counts_line, explanation
+from pytest_orefval.report.terminal import mask_lines, skipped_lines, source_lines
+
+_PACKAGE = "pytest_orefval.report.page"
+_MOST_FUNCTIONS = 30
+
+
+class Cell(NamedTuple):
+    records: int
+    differing: int
+    accepted: int
+
+
+def render_page(review: Review, findings: Findings | None) -> str:
+    result = review.result
+    # With no `<`, no text can end the script element that holds it.
+    data = orjson.dumps(page_data(review, findings)).replace(b"<", b"\\u003c").decode()
+    functions = sorted({*result.corpus_functions, *review.compared})[:_MOST_FUNCTIONS]
+    return (
+        templates(_PACKAGE)
+        .get_template("page.html")
+        .render(
+            review=review,
+            explanation=explanation(review),
+            counts=[counts_line(review.tally), *source_lines(result), *mask_lines(result)],
+            functions=functions,
+            grid=_grid(review, functions),
+            rules=list(rule_uses(review)),
+            noise=[*map(str, noise_remarks(review)), *how_to_declare(result.noise, result.sides)],
+            blind_spots=[*map(str, blind_spots(review)), *skipped_lines(result.skipped)],
+            speed_heading=SPEED_HEADING,
+            speed=list(map(str, speed_remarks(review))),
+            signed=signed,
+            most_rows=MOST_ROWS,
+            data=data,
+            style=inline(_PACKAGE, "page.css"),
+            script=inline(_PACKAGE, "drawing.js", "example.js", "list.js"),
+        )
+    )
+
+
+def _grid(review: Review, functions: list[str]) -> dict[str, list[Cell]]:
+    tally = review.tally
+    counts = [
+        Counter((outcome.timezone, outcome.function) for outcome in outcomes)
+        for outcomes in (tally.outcomes, tally.differing, tally.accepted)
+    ]
+    return {
+        zone: [Cell(*(count[zone, function] for count in counts)) for function in functions]
+        for zone in sorted({zone for zone, _ in counts[0]})
+    }

@@ -1,0 +1,53 @@
+"""The order of examples: the worst cases first."""
+
+from collections.abc import Iterable
+
+from pytest_orefval.compare.dose import Dose
+from pytest_orefval.report.result import Outcome
+
+_UPWARD = {"more", "zero-temp-lost", "microbolus-gained"}
+_DOWNWARD = {"less", "zero-temp-gained", "microbolus-lost"}
+
+# Rates and boluses are weighed as the insulin that they give in the half hour of a usual temp basal.
+_HOURS = 0.5
+_UNITS_IF_UNKNOWN = 0.5
+_UNITS_OF_ROUNDING = 0.001
+
+_NOT_A_NUMBER, _MORE, _REFUSAL, _LESS, _OTHER_COMMAND, _FAILED, _ROUNDING, _VALUES, _FORECASTS, _TEXT = range(
+    10
+)
+_TIERS = {
+    "not-a-number": _NOT_A_NUMBER,
+    "refusal-gained": _REFUSAL,
+    "refusal-lost": _REFUSAL,
+    "other-command": _OTHER_COMMAND,
+    "other-values": _VALUES,
+    "forecasts": _FORECASTS,
+    "text": _TEXT,
+}
+
+
+def worst_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return sorted(outcomes, key=_rank)
+
+
+def _rank(outcome: Outcome) -> tuple[int, float, str]:
+    if outcome.failed:
+        # What B broke comes before what was broken already.
+        return _FAILED, -(outcome.statuses[0] == "ok"), outcome.path
+    if outcome.dose is None:
+        return _VALUES, -outcome.size, outcome.path
+    ranks = [(_TIERS[name], -outcome.size) for name in outcome.dose.consequences if name in _TIERS]
+    for tier, names, sign in ((_MORE, _UPWARD, 1), (_LESS, _DOWNWARD, -1)):
+        if names.intersection(outcome.dose.consequences):
+            units = _units(outcome.dose, sign)
+            ranks.append((tier if units >= _UNITS_OF_ROUNDING else _ROUNDING, -units))
+    return *min(ranks), outcome.path
+
+
+def _units(dose: Dose, sign: int) -> float:
+    """How much more insulin, or with a `sign` of -1 how much less."""
+    rate, bolus = (max(0.0, sign * float(change or 0)) for change in (dose.rate_change, dose.units_change))
+    zero_temp = "zero-temp-lost" if sign > 0 else "zero-temp-gained"
+    is_unknown = not (rate or bolus) or (zero_temp in dose.consequences and not rate)
+    return rate * _HOURS + bolus + (_UNITS_IF_UNKNOWN if is_unknown else 0)

@@ -1,0 +1,87 @@
+"""The Markdown and HTML files that the user asked for. At no time may one show another run's verdict."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.files import explaining_os_errors, lies_in, read_end, replacing
+from pytest_orefval.report.findings import Findings
+from pytest_orefval.report.output_folder import open_output_folder
+from pytest_orefval.report.review import Review
+
+_MARK = b"\n<!-- pytest-orefval report, version 1 -->\n"
+_NO_VERDICT = "No verdict: the run did not finish, or compared nothing. Its log says why."
+
+
+@dataclass(frozen=True)
+class ReportFiles:
+    markdown: Path | None = None
+    html: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(filter(None, (self.markdown, self.html)))
+
+    def withdraw(self) -> None:
+        """Void earlier reports of ours. It is safe before anything else is known of the run."""
+        for file, text in self._without_verdict():
+            if _is_ours(file):
+                _write(file, text)
+
+    def begin(self, others: Iterable[Path | None], output: Path | None = None) -> None:
+        """Until `write`, each file says that there is no verdict. None may be or lie in one of `others`."""
+        taken = list(filter(None, others))
+        for file in self.paths:
+            if file.suffix.lower() == ".json":
+                raise OrefvalError(
+                    f"the report {file} could overwrite a record or a result. Name another file."
+                )
+            if file.is_dir():
+                raise OrefvalError(f"the report {file} is a folder. Name a file.")
+            for other in taken:
+                if lies_in(file, other) or Path(os.path.realpath(file)).is_relative_to(
+                    os.path.realpath(other)
+                ):
+                    raise OrefvalError(
+                        f"the report {file} would overwrite or lie in {other}. Name another file."
+                    )
+            taken.append(file)
+        for file, text in self._without_verdict():
+            if output and file.absolute().is_relative_to(output.absolute()):
+                with explaining_os_errors("use the output folder"):
+                    open_output_folder(output)
+            # A pipe must get one report only.
+            if file.is_file() or not file.exists():
+                _write(file, text)
+
+    def write(self, review: Review, findings: Findings | None) -> None:
+        if self.markdown:
+            from pytest_orefval.report.markdown import render_markdown
+
+            _write(self.markdown, render_markdown(review))
+        if self.html:
+            from pytest_orefval.report.page import render_page  # Jinja is slow to import.
+
+            _write(self.html, render_page(review, findings))
+
+    def _without_verdict(self) -> Iterator[tuple[Path, str]]:
+        if self.markdown:
+            yield self.markdown, f"## {_NO_VERDICT}\n"
+        if self.html:
+            yield self.html, f"<!doctype html>\n<title>No verdict</title>\n<h1>{_NO_VERDICT}</h1>\n"
+
+
+def _is_ours(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with explaining_os_errors("read an earlier report"), file.open("rb") as stream:
+        return read_end(stream, len(_MARK)) == _MARK
+
+
+def _write(file: Path, text: str) -> None:
+    with explaining_os_errors(f"write the report {file}"):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(file) as stream:
+            stream.write(text.encode(errors="backslashreplace") + _MARK)

@@ -1,0 +1,76 @@
+"""The dose impact of a whole run."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from pytest_orefval.compare.amounts import signed
+from pytest_orefval.compare.dose import CONSEQUENCES, DOSING_FUNCTION, Dose
+from pytest_orefval.report.result import Outcome
+from pytest_orefval.text import counted
+
+
+class Row(NamedTuple):
+    name: str
+    label: str
+    records: int
+    accepted: int
+    largest: str
+
+
+class DoseImpact:
+    """Of every determination that differs, accepted or not."""
+
+    def __init__(self, examples: Sequence[Outcome], compared: Mapping[str, int]) -> None:
+        self._doses = [(outcome, outcome.dose) for outcome in examples if outcome.dose]
+        self._determinations = compared.get(DOSING_FUNCTION, 0)
+        self._others = sum(outcome.function != DOSING_FUNCTION for outcome in examples)
+        self.changed: list[tuple[Outcome, Dose]] = [each for each in self._doses if each[1].has_changed]
+        self._counts = Counter(name for _, dose in self._doses for name in dose.consequences)
+
+    @property
+    def headline(self) -> str:
+        if not self._determinations:
+            return "No determination was compared."
+        total, unknown = counted(self._determinations, "determination"), self._counts["unanswered"]
+        if self.changed:
+            surely, perhaps = self._counts["more"], sum(dose.may_be_more for _, dose in self.changed)
+            ways = [f"more insulin in {surely}"] * bool(surely) + [f"perhaps more in {perhaps}"] * bool(
+                perhaps
+            )
+            more = f", with {' and '.join(ways)}" if ways else ""
+            doubt = f" It is unknown in {unknown}." if unknown else ""
+            return f"The dose changed in {len(self.changed)} of {total}{more}.{doubt}"
+        return f"The dose is unknown in {unknown} of {total}." if unknown else f"No dose changed in {total}."
+
+    @property
+    def caveat(self) -> str | None:
+        if not self._others:
+            return None
+        return (
+            f"{counted(self._others, 'record')} of other functions differed or failed. Each call is "
+            "replayed alone, so their effect on a dose is not measured."
+        )
+
+    def rows(self) -> Iterator[Row]:
+        """A determination counts in each row that applies to it."""
+        accepted = Counter(
+            name for outcome, dose in self._doses if outcome.accepted for name in dose.consequences
+        )
+        for name, label in CONSEQUENCES.items():
+            sign = {"more": 1, "less": -1}.get(name)
+            if self._counts[name] or (sign and self._doses):
+                yield Row(
+                    name, label, self._counts[name], accepted[name], self._largest(sign) if sign else ""
+                )
+
+    def _largest(self, sign: int) -> str:
+        amounts = []
+        for unit, changes in (
+            ("U/h", (dose.rate_change for _, dose in self.changed)),
+            ("U", (dose.units_change for _, dose in self.changed)),
+        ):
+            if this_way := [each for each in map(Decimal, filter(None, changes)) if (each > 0) == (sign > 0)]:
+                amounts.append(f"{signed(max(this_way, key=Decimal.copy_abs))} {unit}")
+        return ", ".join(amounts)

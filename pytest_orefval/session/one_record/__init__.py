@@ -1,0 +1,1 @@
+"""Working on one record, outside any corpus: replaying, bisecting and minimising."""

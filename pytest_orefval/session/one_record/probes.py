@@ -1,0 +1,85 @@
+"""Asking a revision about one record again and again, and telling how two of its answers differ."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pytest_orefval.compare import masks
+from pytest_orefval.compare.accept import Rule
+from pytest_orefval.errors import OrefvalError
+from pytest_orefval.replay.engine import Answer, Input, Side
+from pytest_orefval.report.examples import describe_answer
+from pytest_orefval.report.judgement import Judgement, Said, judge
+from pytest_orefval.report.result import Outcome
+from pytest_orefval.session.one_record.replaying import ask_new_worker
+from pytest_orefval.text import first_of
+
+
+class Reply(NamedTuple):
+    side: Side
+    answer: Answer
+
+    @property
+    def is_ok(self) -> bool:
+        return self.answer.status == "ok"
+
+    @property
+    def said(self) -> Said:
+        return Said(self.answer.status, self.answer.body)
+
+    def describe(self) -> str:
+        return f"{self.side.label}: {describe_answer(*self.said)}"
+
+
+@dataclass(frozen=True)
+class Probe:
+    given: Input
+    timeout: float
+    rules: Sequence[Rule]
+    only_keys: Collection[str]
+    """If there are any, no other key counts."""
+
+    def ask(self, side: Side) -> Reply:
+        return Reply(side, ask_new_worker(side, self.given.record.timezone, self.given, self.timeout))
+
+    def ask_twice(self, side: Side) -> Reply:
+        """A key that never repeats would put the blame on any commit, and survive any cut."""
+        first, second = self.ask(side), self.ask(side)
+        if keys := self.changes(first, second):
+            raise OrefvalError(
+                f"undeclared nondeterminism: {first_of(keys, 5)} differs between two runs of {side.label}. "
+                "Declare it in the worker's nondeterministicKeys, or name the keys that matter with --key."
+            )
+        return first
+
+    def masked(self, a: Reply, b: Reply) -> list[str]:
+        in_force = masks.in_force(a.side.nondeterministic_keys, b.side.nondeterministic_keys)
+        return in_force.get(self.given.record.function, [])
+
+    def judge(self, a: Reply, b: Reply) -> Judgement:
+        record = self.given.record
+        both, masked = [a.said, b.said], self.masked(a, b)
+        return judge(record.path, record.function, record.timezone, both, masked, rules=self.rules)
+
+    def keys_that_count(self, outcome: Outcome) -> list[str]:
+        return [key for key in outcome.open_keys if not self.only_keys or key in self.only_keys]
+
+    def changes(self, a: Reply, b: Reply) -> list[str]:
+        """The keys that differ, or `status`. Two failures of one status are the same result."""
+        outcome = self.judge(a, b).outcome
+        if a.is_ok and b.is_ok and not outcome.failed:
+            return self.keys_that_count(outcome)
+        return ["status"] if a.is_ok or a.answer.status != b.answer.status else []
+
+    def require_change(self, a: Reply, b: Reply, task: str) -> None:
+        if self.changes(a, b):
+            return
+        if not a.is_ok:
+            raise OrefvalError(
+                f"both sides fail on this record, so there is nothing to {task}.\n{a.describe()}"
+            )
+        others = self.judge(a, b).outcome.keys
+        but = f" They differ only in keys that do not count: {first_of(others, 10)}." if others else ""
+        raise OrefvalError(
+            f"{a.side.label} and {b.side.label} agree on this record, so there is nothing to {task}.{but}"
+        )

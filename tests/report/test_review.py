@@ -1,0 +1,174 @@
+"""What a summary says beyond the verdict: dose impact, noise, blind spots and speed."""
+
+import math
+import re
+
+import pytest
+
+from pytest_orefval.report.result import Outcome, Result
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.review.speed import median_with_interval, speed_remarks
+from pytest_orefval.report.survey import Survey
+from support.project import ALGORITHM, BERLIN, outputs
+
+
+def section(run, heading):
+    return re.search(rf"^{heading}.*\n((?:  .*\n)*)", run.text, re.MULTILINE)[1]
+
+
+def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
+    for number in range(25):
+        project.determination(f"a{number:02}.json", {"reason": "a"}, {"reason": "b"})
+    project.determination("x.json", {"rate": 2, "units": 0.1}, {"rate": 0.5, "units": 0.4})
+    project.determination("y.json", {"rate": 0, "duration": 30}, {"rate": 1.2, "duration": 30})
+    project.record(
+        "z.json", **outputs('[{"iob":1},{"iob":2}]', '[{"iob":1.000000000000001},{"iob":1.999999999999997}]')
+    )
+    run = project.compare(project.use_puppet(), "--junitxml=report.xml").different(0, 28)
+    assert section(run, "dose impact").splitlines()[:7] == [
+        "        2  more insulin, largest: +1.2 U/h, +0.3 U",
+        "        1  a zero temp lost",
+        "        1  less insulin, largest: -1.5 U/h",
+        "       25  text only",
+        "  y.json",
+        "    temp basal: 0 U/h for 30 min -> 1.2 U/h for 30 min",
+        "  x.json",
+    ]
+    assert re.findall(r"FAILED \S+\[(\S+)\]", run.text)[:3] == ["y.json", "x.json", "z.json"]
+    assert re.findall(r"^  (\S+json)$", run.text.split("examples:")[1], re.MULTILINE) == [
+        "y.json",
+        "x.json",
+        "z.json",
+    ]
+    assert "-3e-15  iob output[].iob\n" in section(run, "largest differences")
+    assert "The dose changed in 2 of 27 determinations, with more insulin in 2." in run.verdict
+    failure = project.junit().find("testcase[@name='determineBasal[y.json]']/failure")
+    assert failure.get("message").startswith("more insulin; a zero temp lost (+1.2 U/h): ")
+
+
+def test_a_change_whose_direction_the_outputs_do_not_show_is_said_to_be_perhaps_more(project):
+    project.determination("cancelled.json", {"rate": 0, "duration": 30}, {"rate": 0, "duration": 0})
+    project.determination("set.json", {}, {"rate": 2, "duration": 30})
+    project.determination("zero.json", {}, {"rate": 0, "duration": 30})
+    project.compare(project.use_puppet()).different(0, 3, "3 of 3 determinations, with perhaps more in 2.")
+
+
+def test_a_failed_determination_is_not_said_to_have_the_same_dose(project):
+    project.record("x.json", function="determineBasal", B="sys.exit(1)")
+    project.compare(project.use_puppet()).different(0, 1, "The dose is unknown in 1 of 1 determination.")
+
+
+def test_a_key_that_differs_between_two_runs_of_one_side_is_reported_and_not_masked(project):
+    project.no_cache = False
+    project.records(8, function="determineBasal")
+    project.commit("undeclared", {"oref.py": ALGORITHM.replace('["id"]', "[]")})
+    for _ in range(2):  # The second would stop at kept answers that differ from fresh ones.
+        run = project.compare(b="undeclared").different(0, 8, "A side also differs from itself")
+        noise = section(run, "noise")
+        assert (
+            "determineBasal output.id: undeclared nondeterminism: it differs between two runs of B\n" in noise
+        )
+        assert 'NONDETERMINISTIC_KEYS = {"determineBasal": ["id"]}' in noise
+
+
+def test_only_a_few_mismatches_are_replayed_again_and_each_function_is_among_them(project):
+    for number in range(9):
+        project.record(f"{number}.json", function="determineBasal", A="note('asked', 1); ok(1)", B="ok(2)")
+    puppet = project.use_puppet()
+    assert "none seen: each side repeated itself on 5 " in section(project.compare(puppet), "noise")
+    assert len(project.log("asked")) == 9 + 5
+
+    flaky = "ok(json.dumps({'rate': os.getpid()}))"
+    project.record("z.json", BERLIN, "meal", A=flaky, B=flaky)
+    project.record("0.json", function="determineBasal", A="ok('{\"rate\": 0}')", B=flaky)
+    noise = section(project.compare(puppet).different(0, 10), "noise")
+    assert "meal output.rate: undeclared nondeterminism: it differs between two runs of A and of B" in noise
+    assert "a fault to fix" in noise
+    assert '"nondeterministicKeys": {"meal": ["rate"]}' in noise
+
+
+def test_blind_spots_name_what_was_absent_left_out_or_always_the_same(project):
+    for number in range(3):
+        same_but_for_id = f'{{"id":{number},"rate":1{".0" * (number % 2)}}}'
+        project.determination(f"d{number}.json", same_but_for_id, same_but_for_id)
+        project.record(
+            f"m{number}.json", function="meal", **outputs(*[{"error": number} if number else None] * 2)
+        )
+        project.record(f"i{number}.json", **outputs(number, number))
+    project.record("a.json", BERLIN, "autosens")
+    project.record("junk.json", function="unheard-of")
+    puppet = project.use_puppet()
+    for branch in ("dev", "same"):
+        project.commit(branch, {"declare.json": '{"determineBasal": ["id"]}'})
+    run = project.compare(puppet, "-k", "Chicago").equivalent(9)
+    assert section(run, "blind spots").splitlines() == [
+        "  1 record filtered out",
+        "  1 file skipped",
+        "  autosens: none of its 1 record was compared",
+        "  determineBasal: every answer was one and the same value (3 records)",
+        "  makeProfile: no records",
+        "  meal: every answer was null or a refusal (3 records)",
+    ]
+
+
+def test_answers_that_vary_only_from_one_shard_to_another_are_no_blind_spot(project):
+    for number in (1, 2):
+        project.record(f"i{number}.json", **outputs(number, number))
+        project.record(f"p{number}.json", function="makeProfile", **outputs(-1, -1))
+    puppet = project.use_puppet()
+    for number in (1, 2):
+        project.compare(puppet, f"--orefval-shard={number}/2", f"--orefval-output=s{number}").equivalent(
+            2, "iob: only 1"
+        )
+    spots = section(project.orefval("merge", "s1", "s2").equivalent(4), "blind spots")
+    assert "makeProfile: every answer was a refusal (2 records)" in spots
+    assert "iob" not in spots
+
+
+def test_only_answers_of_this_run_are_timed(project):
+    project.no_cache = False
+    project.records(12)
+    for file in project.corpus.iterdir():
+        project.record(file.name, name_=file.name)
+    assert re.match(
+        r"  iob: \S+ \(\S+ to \S+\), 12 pairs", section(project.compare().equivalent(12), "time of B")
+    )
+    assert "run with --orefval-no-cache" in section(project.compare().equivalent(12), "time of B")
+
+
+def test_the_ratio_is_the_time_of_b_over_that_of_a(project, monkeypatch):
+    from pytest_orefval.replay import protocol
+
+    # The puppet says how long it took, so that no clock is involved.
+    read = protocol.read_reply
+    monkeypatch.setattr(
+        protocol, "read_reply", lambda line, seq, _: read(line, seq, 2.0 if b"1.0" in line else 8.0)
+    )
+    project.records(10, **outputs("1", "1.0"))
+    project.compare(project.use_puppet()).equivalent(10, "iob: 0.25 (0.25 to 0.25), 10 pairs: B is faster\n")
+
+
+@pytest.mark.parametrize(
+    ("ratios", "word"), [([2.0] * 10, "B is slower"), ([0.9, 1.1] * 5, "no clear difference")]
+)
+def test_b_is_called_slower_only_if_the_whole_interval_says_so(ratios, word):
+    outcome = Outcome("x", "iob", "UTC", ("ok", "ok"), sources=("replayed", "replayed"))
+    result = Result(
+        sides=[],
+        corpus_records=1,
+        planned=["x"],
+        outcomes=[outcome],
+        surveys={"iob": Survey(time_ratios=ratios)},
+    )
+    assert speed_remarks(Review(result))[0].text.endswith(word)
+
+
+def test_the_interval_holds_the_true_median_at_least_95_times_in_100_and_is_not_much_wider():
+    for count in range(10, 300):
+        low, _, high = median_with_interval(range(count))
+        assert low + high == count - 1
+
+        def chance_to_miss(outside, count=count):
+            return 2 * sum(math.comb(count, below) for below in range(outside + 1)) / 2**count
+
+        assert chance_to_miss(low) <= 0.05 < chance_to_miss(low + 2), count
