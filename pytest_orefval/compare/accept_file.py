@@ -19,6 +19,10 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**20
 _MAX_LINE = 2000
 _REQUIRED, _OPTIONAL = ("function", "path", "reason"), ("max_change", "direction")
+_LOOKALIKES = {
+    "\N{LEFT DOUBLE QUOTATION MARK}": 'Write straight quotes (")',
+    "\N{NO-BREAK SPACE}": "It has a no-break space, which is no space to TOML",
+}
 
 
 def read_rules(file: Path, known_functions: Collection[str]) -> list[Rule]:
@@ -65,8 +69,8 @@ def _document(saved: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except (tomllib.TOMLDecodeError, ArithmeticError) as error:
-        quotes = '. Write straight quotes (")' if "\N{LEFT DOUBLE QUOTATION MARK}" in text else ""
-        raise ValueError(f"it is not TOML: {error}{quotes}") from None
+        hints = "".join(f". {hint}" for char, hint in _LOOKALIKES.items() if char in text)
+        raise ValueError(f"it is not TOML: {error}{hints}") from None
     except RecursionError:
         raise ValueError("it is nested too deeply. A rule holds only text and a number") from None
 

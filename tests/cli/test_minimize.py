@@ -76,7 +76,14 @@ def test_it_writes_nothing_where_there_is_no_difference_to_keep(project, minimiz
 
 
 def test_a_difference_that_only_a_used_worker_shows_is_not_passed_off(project, minimize):
-    sticky = "seen = False\ndef iob(p):\n    global seen\n    seen |= bool(p['history'])\n    return seen"
+    sticky = """
+import os, pathlib
+def iob(payload):
+    seen = pathlib.Path(os.environ["SCRATCH"], str(os.getppid()))  # The worker forks for each record.
+    if payload["history"]:
+        seen.touch()
+    return seen.exists()
+"""
     project.commit("dev", {"oref.py": "def iob(p): return False"})
     project.commit("sticky", {"oref.py": sticky})
     minimize(b="sticky").refused("keeps state")

@@ -80,8 +80,8 @@ def test_a_resumed_comparison_still_finds_the_mismatches_of_its_first_part(proje
     project.record("folder/0.json", n=0, A=COUNTED, B="ok(5)")
     compare = ("compare", "dev", "same", run[2])
     project.orefval(*compare, "--fail-fast").different(0, 1)
-    project.orefval(*compare, "--resume").different(4, 1, "A: 0", "B: 5")
-    assert project.log("replayed").count("0") == 1
+    project.orefval(*compare, "--resume").different(4, 1, "A: 0", "B: 5", "resumed: 2\n")
+    assert project.log("replayed").count("0") == 1 + 2  # Each run checks its mismatch for noise.
 
 
 def test_resume_refuses_a_tree_that_was_made_otherwise_and_leaves_it_alone(project, run):

@@ -44,6 +44,31 @@ def test_passed_reports_are_kept_only_for_those_who_ask(project):
     )
 
 
+def test_the_controllers_hooks_see_every_event_of_an_item_though_they_travel_as_one(project):
+    project.record("x.json")
+    project.pytester.makeconftest(
+        """
+        import os, pytest
+        from unittest.mock import ANY
+        def note(*words):
+            if "PYTEST_XDIST_WORKER" not in os.environ:
+                with open(os.environ["SCRATCH"] + "/events", "a") as log:
+                    print(*words, file=log)
+        def pytest_runtest_setup(item): item.user_properties.append(("mine", 1))
+        def pytest_runtest_logstart(location): note("start", type(location).__name__)
+        def pytest_runtest_logreport(report): note(report.when, report.user_properties)
+        def pytest_runtest_logfinish(): note("finish")
+        @pytest.hookimpl(trylast=True)
+        def pytest_configure_node(node):
+            receive = node.process_from_remote
+            node.process_from_remote = lambda e: (e == ("testreport", ANY) and note("apart"), receive(e))
+        """
+    )
+    project.compare_in_workers("-n1").equivalent(1)
+    phases = [f"{when} [('mine', 1)]" for when in ("setup", "call", "teardown")]
+    assert project.log("events") == ["start tuple", *phases, "finish"]
+
+
 def test_a_long_log_gets_lines_in_place_of_dots(project, monkeypatch):
     monkeypatch.setattr(at_scale, "_MOST_DOTS_IN_A_LOG", 5)
     project.records(6)

@@ -131,3 +131,20 @@ def test_ordinary_tests_whose_ids_vary_stop_the_run(project):
 def test_distribution_that_cannot_keep_zones_apart_is_refused(project, arguments):
     project.record("x.json")
     project.compare_in_workers(*arguments).refused(arguments[0].partition("=")[0])
+
+
+def test_a_plugin_can_have_a_crashed_item_run_again(project):
+    project.records(3)
+    project.pytester.makeconftest(
+        """
+        import os, pathlib
+        def pytest_runtest_call(item):
+            if "01" in item.name and not (once := pathlib.Path(os.environ["SCRATCH"], "once")).exists():
+                once.touch()
+                os._exit(1)
+        def pytest_handlecrashitem(crashitem, report, sched):
+            sched.mark_test_pending(crashitem)
+            report.outcome = "rerun"
+        """
+    )
+    project.compare_in_workers("-n1").equivalent(3)
