@@ -1,6 +1,6 @@
 """Commands that explain one record's difference: `bisect` and `minimize`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,8 +64,8 @@ def bisect(**flags: Any) -> None:
         click.echo(f"  and {len(unlisted)} more, up to\n" * bool(unlisted) + f"  {named(suspects[-1])}")
     for note in bisection.notes:
         click.echo(note)
-    click.echo(f"\nfrom {before[:12]} (A) to {suspects[-1][:12]} (B):")
-    _show(probe, bisection.replies[before], bisection.replies[suspects[-1]])
+    click.echo(f"\nfrom {before[:12]} to {suspects[-1][:12]}:")
+    _show(bisection.probe, bisection.replies[before], bisection.replies[suspects[-1]], ("before", "after"))
     click.echo(f"\ncommits tested: {len(bisection.replies)}   stepped over: {len(bisection.untestable)}")
     raise SystemExit(int(len(suspects) > 1))
 
@@ -91,6 +91,8 @@ def minimize(output: Path, seconds: int, **flags: Any) -> None:
     settings, probe = _prepare(flags)
     settings = replace(settings, report_files=(output,))
     require_safe_output(output, settings)
+    if output.is_file() and output.stat().st_size:
+        raise OrefvalError(f"--output would overwrite {output}. Name a new file.")
     output.parent.mkdir(parents=True, exist_ok=True)
     small = cut_down(settings, probe, seconds, shared.announcer(flags))
     with replacing(output) as stream:
@@ -101,7 +103,9 @@ def minimize(output: Path, seconds: int, **flags: Any) -> None:
     if small.stopped_by:
         click.echo(f"It was stopped by {small.stopped_by}. Minimise the new file to go on.")
     a, b = small.replies
-    _show(probe, a, b, name=str(output))
+    if (dose := small.original.dose) and dose.has_changed:
+        click.echo(f"the original record shows: {dose.summary()}")
+    _show(small.probe, a, b, "AB", str(output))
     click.secho(
         "warning: the result is still health data. It keeps the record's times, settings and ids: "
         "read it before you share it.",
@@ -128,13 +132,13 @@ def _prepare(flags: Mapping[str, Any]) -> "tuple[Settings, Probe]":
     return settings, Probe(given, settings.timeout, rules, keys)
 
 
-def _show(probe: "Probe", a: "Reply", b: "Reply", name: str | None = None) -> None:
+def _show(probe: "Probe", a: "Reply", b: "Reply", names: Sequence[str], file: str | None = None) -> None:
     import msgspec
 
     from pytest_orefval.report.examples import example_lines
     from pytest_orefval.report.mismatches import Mismatch
 
-    judgement = probe.judge(a, b)
+    judgement = replace(probe, rules=()).judge(a, b)
     mismatch = msgspec.json.decode(judgement.mismatch, type=Mismatch)
-    mismatch.path = name or mismatch.path
-    click.echo("\n".join(example_lines(judgement.outcome, mismatch, probe.masked(a, b))))
+    mismatch.path = file or mismatch.path
+    click.echo("\n".join(example_lines(judgement.outcome, mismatch, probe.masked, names)))

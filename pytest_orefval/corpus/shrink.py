@@ -8,33 +8,33 @@ _TEMP_BASAL_EVENTS = ("TempBasal", "TempBasalDuration")
 
 def shrink_lists(record: Any, still_holds: Callable[[], bool]) -> None:
     """Change `record` in place, until no one element can go. `still_holds` looks at it as it then is."""
-    was_cut = True
-    while was_cut:  # One list's cut may free another's elements.
-        was_cut, waiting = False, list(_outermost_lists(record))
-        while waiting:
-            # The largest first, since each cut makes the next trials quicker.
-            waiting.sort(key=lambda each: len(repr(each)))
-            largest = waiting.pop()
-            was_cut |= _shrink(largest, still_holds)
-            waiting += (inner for element in largest for inner in _outermost_lists(element))
+    visited: dict[int, list[Any]] = {}  # It holds each list, so that no id is used again.
+    settled: set[int] = set()
+    while waiting := [each for each in _lists(record) if id(each) not in settled]:
+        # New ones first, and of those the largest, since each cut makes the next trials quicker.
+        chosen = max(waiting, key=lambda each: (id(each) not in visited, len(repr(each))))
+        if _shrink(chosen, still_holds, one_by_one=id(chosen) in visited):
+            settled.clear()  # One list's cut may free another's elements.
+        visited[id(chosen)] = chosen
+        settled.add(id(chosen))
 
 
-def _outermost_lists(value: Any) -> Iterator[list[Any]]:
+def _lists(value: Any) -> Iterator[list[Any]]:
     if isinstance(value, list) and value:
         yield value
-    elif isinstance(value, dict):
-        for member in value.values():
-            yield from _outermost_lists(member)
+    if isinstance(value, list | dict):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _lists(member)
 
 
-def _shrink(elements: list[Any], still_holds: Callable[[], bool]) -> bool:
+def _shrink(elements: list[Any], still_holds: Callable[[], bool], *, one_by_one: bool) -> bool:
     """Try without the whole list, then without each half, each quarter and so on."""
     whole, groups = elements[:], _groups(elements)
 
     def keep(kept: list[list[int]]) -> None:
         elements[:] = [whole[position] for position in sorted(n for group in kept for n in group)]
 
-    size = len(groups)
+    size = 1 if one_by_one else len(groups)
     try:
         while groups:
             # From the end, where most lists have their oldest entries.

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from itertools import takewhile
 
@@ -22,11 +22,13 @@ _MOST_PLACES_FOR_A_KEY = 3
 _MOST_KEYS = 30
 
 
-def example_lines(outcome: Outcome, mismatch: Mismatch, masked: Collection[str]) -> Iterator[str]:
+def example_lines(
+    outcome: Outcome, mismatch: Mismatch, masked: Collection[str], names: Sequence[str] = "AB"
+) -> Iterator[str]:
     yield f"  {printable(mismatch.path)}" + (" (accepted)" if outcome.accepted else "")
     a, b = mismatch.a, mismatch.b
     if a.status != "ok" or b.status != "ok":
-        for letter, answer in (("A", a), ("B", b)):
+        for letter, answer in zip(names, (a, b), strict=True):
             described = describe_answer(answer.status, answer.body)
             yield from (f"    {line}" for line in f"{letter}: {described}".splitlines())
         return
@@ -39,11 +41,13 @@ def example_lines(outcome: Outcome, mismatch: Mismatch, masked: Collection[str])
         yield f"    {shorten(difference.path, _WIDTH)}" + (
             " (accepted)" * (difference.key in outcome.accepted_keys)
         )
-        yield from (f"      {side}: {text}" for side, text in zip("AB", both_values(difference), strict=True))
+        yield from (
+            f"      {side}: {text}" for side, text in zip(names, both_values(difference), strict=True)
+        )
     for key in sorted(set(mismatch.keys) - comparison.by_key.keys()):
         yield f"    {shorten(key, _WIDTH)} is not the same in the two envelopes, or was stripped from one"
     if hidden := len(differences) - len(shown):
-        yield f"    and {counted(hidden, 'more difference')}, all in the mismatch file"
+        yield f"    and {counted(hidden, 'more difference')}"
     yield from (f"    note: {note}" for note in _notes_on_lists(a.body, b.body, differences))
 
 

@@ -31,6 +31,10 @@ def worst_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return sorted(outcomes, key=_rank)
 
 
+def tier_of(outcome: Outcome) -> int:
+    return _rank(outcome)[0]
+
+
 def _rank(outcome: Outcome) -> tuple[int, float, str]:
     if outcome.failed:
         # What B broke comes before what was broken already.

@@ -68,17 +68,51 @@ def test_commits_that_cannot_be_tested_next_to_the_change_leave_a_range(project,
     assert commits[0] not in run.stdout.decode()
 
 
-def test_a_crash_in_b_is_a_change_to_look_for(project, bisect):
-    commits = history(
-        project, "raises", steps(3, {1: {"oref.py": ALGORITHM.replace("time.sleep", "time.slep")}})
+def test_a_crash_in_b_is_a_change_to_look_for_and_an_earlier_typo_is_not(project, bisect):
+    typo, raising = (
+        {"oref.py": ALGORITHM.replace("time.sleep", wrong)} for wrong in ("tim.sleep", "time.slep")
     )
-    bisect("dev", "raises").expect(0, None, found(commits[1]), "B: error")
+    commits = history(project, "raises", steps(5, {1: typo, 2: {"oref.py": ALGORITHM}, 3: raising}))
+    bisect("dev", "raises").expect(0, None, found(commits[3]), "after: error (AttributeError)")
+
+
+@pytest.mark.parametrize("passing", [NOTED, ALGORITHM.replace('["id"]', "[]")], ids=["a key", "a mask"])
+def test_a_change_that_b_no_longer_has_takes_no_blame(project, bisect, passing):
+    commits = history(
+        project, "undone", [{"oref.py": text} for text in (passing, passing, ALGORITHM, DOUBLED)]
+    )
+    bisect("dev", "undone").expect(0, None, found(commits[3]))
+
+
+def test_a_change_that_a_has_too_takes_no_blame(project, bisect):
+    commits = history(project, "topic", [{"oref.py": NOTED}, {"oref.py": NOTED.replace("= 1", "= 2")}])
+    history(project, "dev", [{"oref.py": NOTED}])
+    bisect("dev", "topic").expect(0, None, found(commits[1]))
+
+
+def test_accept_rules_keep_their_direction_when_the_change_is_in_as_history(project, bisect):
+    project.commit("topic", {})
+    commits = history(project, "dev", [{"oref.py": ALGORITHM.replace("= 1", "= 0.5")}, {}])
+    accept = project.accepting(rule("output.rate", direction="down"), option="--accept")
+    bisect("dev", "topic", accept).expect(0, None, found(commits[0]), "before: 1\n      after: 0.5\n")
+
+
+def test_a_fork_or_a_merged_tip_that_does_not_build_is_stepped_over(project, bisect):
+    history(project, "dev", [{"broken": ""}])
+    topic = history(project, "topic", [{}, {"oref.py": DOUBLED}, {"broken": ""}])
+    history(project, "release", [{}])
+    git(project.repo, "checkout", "--quiet", "release")
+    git(project.repo, "merge", "--quiet", "--no-ff", "--no-commit", "topic")
+    git(project.repo, "rm", "--quiet", "--force", "--ignore-unmatch", "broken")
+    git(project.repo, "commit", "--quiet", "--no-edit")
+    history(project, "dev", [{}])
+    bisect("dev", "release", BUILD).expect(0, None, found(topic[1]))
 
 
 def test_the_first_of_two_changes_is_named_unless_it_does_not_count(project, bisect):
     both = NOTED.replace("FACTOR = 1", "FACTOR = 2")
     commits = history(project, "two", steps(3, {0: {"oref.py": NOTED}, 1: {"oref.py": both}}))
-    bisect("dev", "two").expect(0, None, found(commits[0]))
+    bisect("dev", "two").expect(0, None, found(commits[0]), "against B for output.rate")
     bisect("dev", "two", "--key=output.rate").expect(0, None, found(commits[1]))
     bisect("dev", "two", project.accepting(rule("output.note"), option="--accept")).expect(
         0, None, found(commits[1])

@@ -72,7 +72,22 @@ def test_it_writes_nothing_where_there_is_no_difference_to_keep(project, minimiz
     project.commit("raises", {"oref.py": "def iob(payload): raise KeyError"})
     minimize(b="raises").refused("needs an answer from both sides", "KeyError")
     minimize(f"--output={project.scratch / 'big.json'}").refused("would overwrite the record")
+    minimize(f"--output={project.repo / 'oref.py'}").refused("would overwrite")
     assert not (project.root / "small.json").exists()
+
+
+def test_a_real_change_of_dose_is_not_cut_to_rounding_nor_an_answer_to_an_early_exit(project):
+    algorithm = """
+def determineBasal(p):
+    full = {"eventualBG": 100} if p["glucose"] else {}
+    return {"rate": 1 + CHANGED * (1e-9 + sum(p["carbs"])), **full}
+"""
+    for branch, changed in (("dev", 0), ("same", 1)):
+        project.commit(branch, {"oref.py": f"CHANGED = {changed}\n{algorithm}"})
+    record = project.record("x.json", function="determineBasal", glucose=[1, 2], carbs=[0, 2, 1, 0])
+    run = project.orefval("minimize", "dev", "same", "--input", record, "--output=small.json")
+    run.expect(0, None, "the original record shows: more insulin (+3 U/h)", "more insulin (+2 U/h)")
+    assert '"glucose":[1],"carbs":[2]' in (project.root / "small.json").read_text()
 
 
 def test_a_difference_that_only_a_used_worker_shows_is_not_passed_off(project, minimize):

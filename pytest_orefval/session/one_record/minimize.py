@@ -5,11 +5,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.values import UnreadableError, parse
 from pytest_orefval.corpus.shrink import shrink_lists
 from pytest_orefval.errors import OrefvalError
 from pytest_orefval.replay.engine import Input
 from pytest_orefval.replay.engines import open_engine
+from pytest_orefval.report.ranking import tier_of
+from pytest_orefval.report.result import Outcome
 from pytest_orefval.report.trees.envelope import compact
 from pytest_orefval.session.one_record.probes import Probe, Reply
 from pytest_orefval.session.sides import Announce, Sides
@@ -22,8 +25,10 @@ _TIMES_AS_LONG, _LEAST_SECONDS = 20, 2.0
 
 class Minimised(NamedTuple):
     content: bytes
+    probe: Probe
     replies: list[Reply]
     """From new workers, for this content."""
+    original: Outcome
     trials: int
     stopped_by: str | None
 
@@ -35,15 +40,15 @@ def minimize(settings: Settings, probe: Probe, seconds: float, announce: Announc
         smallest = compact(document, sort_keys=False)
     except UnreadableError as error:
         raise OrefvalError(f"{record.path} cannot be written again as it is: {error}.") from None
-    sides = Sides(settings).start(record.timezone, announce)
-    a, b = map(probe.ask_twice, sides)
+    probe, a, b = probe.start(Sides(settings), announce)
+    sides = (a.side, b.side)
     if failed := [reply.describe() for reply in (a, b) if not reply.is_ok]:
         raise OrefvalError("\n".join(["minimize needs an answer from both sides.", *failed]))
     probe.require_change(a, b, "minimise")
     wanted = _signature(probe, a, b)
     if wanted is None:
         raise OrefvalError("the outputs for this record cannot be compared. `orefval compare` says why.")
-    announce(f"cutting, while the difference stays in {first_of(wanted[0], 10)}")
+    announce(f"cutting, while the difference stays in {first_of(wanted.keys, 10)}")
 
     timeout = min(
         settings.timeout, max(_LEAST_SECONDS, _TIMES_AS_LONG * max(a.answer.seconds, b.answer.seconds))
@@ -80,17 +85,33 @@ def minimize(settings: Settings, probe: Probe, seconds: float, announce: Announc
             "new workers do not show the difference on the cut record, so nothing was written. "
             "A worker keeps state from one record to the next, or is not repeatable."
         )
-    return Minimised(smallest, replies, trials, stopped_by)
+    return Minimised(smallest, probe, replies, probe.judge(a, b).outcome, trials, stopped_by)
 
 
 class _OutOfTimeError(Exception):
     pass
 
 
-def _signature(probe: Probe, a: Reply, b: Reply) -> tuple[list[str], tuple[str, ...]] | None:
-    """What a cut must keep: the differing keys, and what a changed dose means."""
+class _Signature(NamedTuple):
+    """What a cut must keep."""
+
+    keys: list[str]
+    shapes: list[object]
+    """Each output's own keys, so that a full answer does not become an early exit."""
+    dose: object
+
+
+def _signature(probe: Probe, a: Reply, b: Reply) -> _Signature | None:
     outcome = probe.judge(a, b).outcome
     if outcome.failed:
         return None
+    keys = probe.keys_that_count(outcome)
+    if not keys:
+        return _Signature([], [], None)
+    outputs = (parse(reply.answer.body) for reply in (a, b))
+    shapes: list[object] = [sorted(each) if isinstance(each, dict) else type(each) for each in outputs]
     dose = outcome.dose
-    return probe.keys_that_count(outcome), dose.consequences if dose and dose.has_changed else ()
+    if dose is None or not dose.has_changed or {"output", *DOSE_PATHS}.isdisjoint(keys):
+        return _Signature(keys, shapes, None)
+    # With the tier, a real change of dose cannot dwindle to one of rounding.
+    return _Signature(keys, shapes, (dose.consequences, tier_of(outcome)))

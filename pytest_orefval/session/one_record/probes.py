@@ -1,7 +1,7 @@
 """Asking a revision about one record again and again, and telling how two of its answers differ."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pytest_orefval.compare import masks
@@ -12,7 +12,11 @@ from pytest_orefval.report.examples import describe_answer
 from pytest_orefval.report.judgement import Judgement, Said, judge
 from pytest_orefval.report.result import Outcome
 from pytest_orefval.session.one_record.replaying import ask_new_worker
+from pytest_orefval.session.sides import Announce, Sides
 from pytest_orefval.text import first_of
+
+STATUS = "status"
+"""In place of a key, when a side fails."""
 
 
 class Reply(NamedTuple):
@@ -27,6 +31,11 @@ class Reply(NamedTuple):
     def said(self) -> Said:
         return Said(self.answer.status, self.answer.body)
 
+    @property
+    def failure(self) -> str | None:
+        """Its status and type, without the message."""
+        return None if self.is_ok else describe_answer(*self.said).partition(":")[0]
+
     def describe(self) -> str:
         return f"{self.side.label}: {describe_answer(*self.said)}"
 
@@ -37,7 +46,16 @@ class Probe:
     timeout: float
     rules: Sequence[Rule]
     only_keys: Collection[str]
-    """If there are any, no other key counts."""
+    """If there are any, only they count, with what lies under or around them."""
+    masked: Collection[str] = ()
+
+    def start(self, sides: Sides, announce: Announce) -> tuple["Probe", Reply, Reply]:
+        """Build A and B. Returns a probe with their masks, and their replies."""
+        record = self.given.record
+        a, b = sides.start(record.timezone, announce)
+        in_force = masks.in_force(a.nondeterministic_keys, b.nondeterministic_keys)
+        probe = replace(self, masked=in_force.get(record.function, []))
+        return probe, probe.ask_twice(a), probe.ask_twice(b)
 
     def ask(self, side: Side) -> Reply:
         return Reply(side, ask_new_worker(side, self.given.record.timezone, self.given, self.timeout))
@@ -52,28 +70,27 @@ class Probe:
             )
         return first
 
-    def masked(self, a: Reply, b: Reply) -> list[str]:
-        in_force = masks.in_force(a.side.nondeterministic_keys, b.side.nondeterministic_keys)
-        return in_force.get(self.given.record.function, [])
-
     def judge(self, a: Reply, b: Reply) -> Judgement:
-        record = self.given.record
-        both, masked = [a.said, b.said], self.masked(a, b)
-        return judge(record.path, record.function, record.timezone, both, masked, rules=self.rules)
+        record, both = self.given.record, [a.said, b.said]
+        return judge(record.path, record.function, record.timezone, both, self.masked, rules=self.rules)
 
     def keys_that_count(self, outcome: Outcome) -> list[str]:
-        return [key for key in outcome.open_keys if not self.only_keys or key in self.only_keys]
+        return [
+            key
+            for key in outcome.open_keys
+            if not self.only_keys or any(_overlap(key, each) for each in self.only_keys)
+        ]
 
     def changes(self, a: Reply, b: Reply) -> list[str]:
-        """The keys that differ, or `status`. Two failures of one status are the same result."""
+        """The keys that differ, or `STATUS`. Two failures of one type are the same result."""
         outcome = self.judge(a, b).outcome
-        if a.is_ok and b.is_ok and not outcome.failed:
+        if not outcome.failed:
             return self.keys_that_count(outcome)
-        return ["status"] if a.is_ok or a.answer.status != b.answer.status else []
+        return [STATUS] if a.is_ok or a.failure != b.failure else []
 
-    def require_change(self, a: Reply, b: Reply, task: str) -> None:
-        if self.changes(a, b):
-            return
+    def require_change(self, a: Reply, b: Reply, task: str) -> list[str]:
+        if keys := self.changes(a, b):
+            return keys
         if not a.is_ok:
             raise OrefvalError(
                 f"both sides fail on this record, so there is nothing to {task}.\n{a.describe()}"
@@ -83,3 +100,8 @@ class Probe:
         raise OrefvalError(
             f"{a.side.label} and {b.side.label} agree on this record, so there is nothing to {task}.{but}"
         )
+
+
+def _overlap(one: str, other: str) -> bool:
+    outer, inner = sorted((one, other), key=len)
+    return inner == outer or inner.startswith((f"{outer}.", f"{outer}["))
