@@ -15,12 +15,16 @@ from pytest_orefval.errors import OrefvalError
 _DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
 
 
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout or a pipe, which must be neither replaced nor cut short."""
+    return path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all. A link in its place is replaced, not followed."""
-    if path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS):
-        # Such as /dev/null or a pipe, which a regular file must not replace.
-        with path.open("wb") as special:
+    if is_stream(path):
+        with path.open("ab") as special:
             yield special
         return
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")

@@ -11,14 +11,14 @@ from pytest_orefval.options import OPTIONS
 
 if TYPE_CHECKING:
     from pytest_orefval.given import Given
-    from pytest_orefval.report.report_files import ReportFiles
     from pytest_orefval.session.command_controller import Verbosity
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 REVISION_OPTIONS = ("repo", "build", "worker", "harness", "known-function", "timeout", "cache")
 CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "no-cache", "cache-limit")
-REPORT_OPTIONS = ("accept", "examples", "markdown", "html")
+_REPORT_FILES = ("markdown", "html")
+REPORT_OPTIONS = ("accept", "examples", *_REPORT_FILES)
 
 _OTHER_NAMES = {"repo": ["--trio"]}
 
@@ -45,10 +45,22 @@ def plugin_options(*names: str) -> Callable[[Command], Command]:
                 ),
                 multiple=option.repeatable,
                 help=option.full_help,
+                is_eager=option.name in _REPORT_FILES,
+                callback=_withdraw_report if option.name in _REPORT_FILES else None,
             )
             for option in map(by_name.__getitem__, names)
         )
     )
+
+
+def _withdraw_report(context: click.Context, flag: click.Parameter, value: str | None) -> str | None:
+    """Before the other flags are checked, so that no error leaves an earlier run's verdict in it."""
+    if value and not context.resilient_parsing:
+        from pytest_orefval.given import report_paths
+        from pytest_orefval.report.report_files import ReportFiles
+
+        ReportFiles(*report_paths(given_options({str(flag.name): value}))).withdraw()
+    return value
 
 
 def talk_options() -> Callable[[Command], Command]:
@@ -91,16 +103,6 @@ def given_options(flags: Mapping[str, Any], **more: str | None) -> "dict[str, Gi
         for name, value in values.items()
         if value is not None and value != ()
     }
-
-
-def withdrawn_reports(given: "Mapping[str, Given]") -> "ReportFiles":
-    """The first thing to do, so that no error leaves an earlier run's verdict in them."""
-    from pytest_orefval.given import report_paths
-    from pytest_orefval.report.report_files import ReportFiles
-
-    reports = ReportFiles(*report_paths(given))
-    reports.withdraw()
-    return reports
 
 
 def verbosity(flags: Mapping[str, Any]) -> "Verbosity":

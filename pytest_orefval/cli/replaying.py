@@ -33,7 +33,6 @@ def compare(a: str, b: str, **flags: Any) -> None:
     from pytest_orefval.settings import read_settings
 
     given = shared.given_options(flags, a=a, b=b, trees="true")
-    shared.withdrawn_reports(given)
     settings = replace(read_settings(given, Path.cwd(), Path.cwd()), resume=flags["resume"])
     with _replayed(settings, flags) as (job, review):
         print_comparison(review, job.findings, settings.examples, job.reports.paths, settings.trees)

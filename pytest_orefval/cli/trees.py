@@ -21,17 +21,19 @@ class _Asked:
     def __init__(self, flags: Mapping[str, Any]) -> None:
         from pytest_orefval.compare.accept_file import read_rules
         from pytest_orefval.given import Options
+        from pytest_orefval.report.report_files import ReportFiles
         from pytest_orefval.settings import examples_of, known_functions_of
 
-        given = shared.given_options(flags)
-        self.reports = shared.withdrawn_reports(given)
-        options = Options(given)
+        options = Options(shared.given_options(flags))
+        self.reports = ReportFiles(options.path("markdown"), options.path("html"))
         self.examples, self.functions = examples_of(options), known_functions_of(options)
         self.accept = options.path("accept")
         self.rules = read_rules(self.accept, self.functions) if self.accept else []
 
-    def is_accept_file(self, output: Path | None) -> bool:
-        return bool(output and self.accept and lies_in(output, self.accept))
+
+def _is_accept_file(output: Path | None, flags: Mapping[str, Any]) -> bool:
+    accept = flags["orefval_accept"]
+    return bool(output and accept and lies_in(output, Path(accept).expanduser()))
 
 
 @click.command()
@@ -56,7 +58,7 @@ def diff(tree_a: Path, tree_b: Path, output: Path | None, **flags: Any) -> None:
         lies_in(output, tree_a)
         or lies_in(output, tree_b)
         or is_record_file(output)
-        or asked.is_accept_file(output)
+        or _is_accept_file(output, flags)
     ):
         raise OrefvalError(f"--output would write to {output}, which is an input. Name another file.")
     asked.reports.begin([tree_a, tree_b, output, asked.accept])
@@ -96,18 +98,18 @@ def merge(folders: tuple[Path, ...], output: Path, junitxml: Path | None, **flag
     from pytest_orefval.report.review import Review
     from pytest_orefval.text import printable
 
-    asked = _Asked(flags)
     if any(output.exists() and folder.exists() and output.samefile(folder) for folder in folders):
         raise OrefvalError(
             f"{output} is a shard's folder, whose result would be lost. Give another --output."
         )
-    if junitxml and (junitxml.suffix.lower() == ".json" or asked.is_accept_file(junitxml)):
+    if junitxml and (junitxml.suffix.lower() == ".json" or _is_accept_file(junitxml, flags)):
         raise OrefvalError(f"--junitxml could overwrite an input: {junitxml}. Name an .xml file.")
     # They would outlast an error, and pass for this merge's.
     pairs = {file.name for folder in folders for file in folder.glob("result-*-vs-*.json")}
     for earlier in (*(output / name for name in pairs), junitxml):
         if earlier and earlier.is_file():
             earlier.unlink()
+    asked = _Asked(flags)
     asked.reports.begin([junitxml, asked.accept], output)
     merged = Merge(folders)
     if asked.accept and asked.rules != merged.result.rules:

@@ -1,6 +1,6 @@
 """What a differing determination means for the person wearing the pump. Nothing here bears on a verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ CHANGES_OF_DOSE = {
 }
 CONSEQUENCES = {
     **CHANGES_OF_DOSE,
-    "unanswered": "a side failed, so the dose is unknown",
+    "unknown": "dose unknown: a side failed, or it is masked or cannot be read",
     "other-values": "other values, with the same dose",
     "forecasts": "forecasts only",
     "text": "text only",
@@ -100,7 +100,7 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return "; ".join(f"{name}: {before} -> {after}" for name, before, after in pairs if before != after)
 
 
-UNANSWERED = Dose(("unanswered",))
+UNKNOWN_DOSE = Dose(("unknown",))
 
 
 class _Temp(NamedTuple):
@@ -125,7 +125,11 @@ class _Determination:
         self.is_zero_temp = self.temp is not None and self.temp.rate == 0
 
 
-def dose_of(comparison: Comparison) -> Dose:
+def masked_dose_keys(masked: Collection[str]) -> list[str]:
+    return [key for key in DOSE_KEYS if key in masked]
+
+
+def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
     """For two determinations that differ."""
     a, b = map(_Determination, comparison.outputs)
     keys = {difference.place[0] if difference.place else None for difference in comparison.differences}
@@ -143,6 +147,8 @@ def dose_of(comparison: Comparison) -> Dose:
         return Dose(
             consequences, a.command, b.command, *(str(each) if each else None for each in (rate, units))
         )
+    if masked_dose_keys(masked) or not all(isinstance(each, dict | None) for each in comparison.outputs):
+        return UNKNOWN_DOSE
     if keys <= _TEXT_KEYS:
         return Dose(("text",))
     # The text quotes the forecasts, so it changes with them.
@@ -154,16 +160,25 @@ def _of_temp_basal(a: _Determination, b: _Determination) -> Iterator[str]:
         return
     if a.is_zero_temp != b.is_zero_temp:
         yield "zero-temp-lost" if a.is_zero_temp else "zero-temp-gained"
-    if a.temp and b.temp and a.temp.is_percent == b.temp.is_percent and a.temp.rate != b.temp.rate:
-        yield "more" if b.temp.rate > a.temp.rate else "less"
-    elif a.temp and b.temp and a.is_zero_temp and b.is_zero_temp and a.temp.minutes != b.temp.minutes:
-        if a.temp.minutes is None or b.temp.minutes is None:
+    # Where a direction is unknown, it depends on the running temp and the schedule, which are inputs.
+    if not (a.temp and b.temp and a.temp.is_percent == b.temp.is_percent):
+        if a.is_zero_temp == b.is_zero_temp:
             yield "other-command"
-        else:
-            yield "more" if b.temp.minutes < a.temp.minutes else "less"
-    elif a.is_zero_temp == b.is_zero_temp:
-        # Which way it goes depends on the running temp and the schedule, and those are inputs.
-        yield "other-command"
+    elif _withholds_throughout(a.temp, b.temp):
+        yield "more"
+    elif _withholds_throughout(b.temp, a.temp):
+        yield "less"
+    else:
+        if a.temp.rate != b.temp.rate:
+            yield "more" if b.temp.rate > a.temp.rate else "less"
+        if a.temp.minutes != b.temp.minutes:
+            yield "other-command"
+
+
+def _withholds_throughout(temp: _Temp, other: _Temp) -> bool:
+    if temp.minutes is None or other.minutes is None:
+        return False
+    return temp.rate == 0 <= other.rate and temp.minutes >= other.minutes
 
 
 def _of_microbolus(a: _Determination, b: _Determination) -> Iterator[str]:

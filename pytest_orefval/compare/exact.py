@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import zip_longest
 
 from pytest_orefval.compare.values import Number, Value, parse, too_deep
-from pytest_orefval.json_text import MAX_DEPTH
+from pytest_orefval.json_text import nests_too_deep
 
 
 class Absent(enum.Enum):
@@ -92,6 +92,8 @@ def compare(a: bytes, b: bytes, masked: Collection[str] = ()) -> Comparison:
     Raises UnreadableError rather than guess at a document that is not JSON or repeats a key.
     """
     value_a, value_b = parse(a), parse(b)
+    if nests_too_deep(a) or nests_too_deep(b):
+        raise too_deep()
     if isinstance(value_a, dict) and isinstance(value_b, dict):
         for key in masked:
             if key in value_a and key in value_b:
@@ -102,8 +104,6 @@ def compare(a: bytes, b: bytes, masked: Collection[str] = ()) -> Comparison:
 
 
 def _walk(a: "Value | Absent", b: "Value | Absent", place: Place, found: Comparison) -> None:
-    if len(place) > MAX_DEPTH:
-        raise too_deep()
     if isinstance(a, Number) and isinstance(b, Number):
         if a.digits == b.digits:
             return

@@ -9,7 +9,7 @@ import orjson
 
 from pytest_orefval.compare.accept import Rule, coverage
 from pytest_orefval.compare.amounts import change, relative_change
-from pytest_orefval.compare.dose import DOSING_FUNCTION, UNANSWERED, dose_of
+from pytest_orefval.compare.dose import DOSING_FUNCTION, UNKNOWN_DOSE, dose_of
 from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.values import Number, UnreadableError
 from pytest_orefval.report.examples import describe_answer
@@ -63,7 +63,7 @@ def judge(
     if a.status == b.status == "ok" and a.body != b.body:
         try:
             found = compare(a.body, b.body, masked)
-            dose = dose_of(found) if found.differences and function == DOSING_FUNCTION else None
+            dose = dose_of(found, masked) if found.differences and function == DOSING_FUNCTION else None
             comparison = found
         except UnreadableError as error:
             # If it takes both outputs to show the fault, both are blamed.
@@ -85,7 +85,7 @@ def judge(
         outcome,
         accepted_keys=tuple(key for key in covered.keys if key not in also_differing),
         rules=covered.rules,
-        dose=UNANSWERED if outcome.failed and function == DOSING_FUNCTION else dose,
+        dose=UNKNOWN_DOSE if outcome.failed and function == DOSING_FUNCTION else dose,
         size=size,
     )
     if outcome.failed:

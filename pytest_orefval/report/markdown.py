@@ -37,7 +37,8 @@ def _blocks(review: Review) -> Iterator[str]:
         yield _list("", worst, len(doses.changed), _MOST_RECORDS)
         yield doses.caveat or ""
     a, b = result.sides
-    alike = " **They are the same revision.**" if a.commit == b.commit != "unknown" else ""
+    is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
+    alike = " **They are the same revision.**" if is_one else ""
     yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}"
     yield f"`{counts_line(tally)}`"
     reused = sum(source == "reused" for outcome in tally.outcomes for source in outcome.sources)
@@ -71,7 +72,7 @@ def _code(text: str) -> str:
 def _side(side: SideReport) -> str:
     if side.commit.startswith("dir:") or not side.worker:
         # The name of a folder or a tree says where somebody keeps their files.
-        return _code(side.commit[:16])
+        return _code(side.commit[:16]) + (" with uncommitted work" if side.is_dirty else "")
     return _code(side.revision) + ("" if side.commit in side.revision else f" at {_code(side.commit[:12])}")
 
 

@@ -13,14 +13,14 @@ _HOURS = 0.5
 _UNITS_IF_UNKNOWN = 0.5
 _UNITS_OF_ROUNDING = 0.001
 
-_NOT_A_NUMBER, _MORE, _REFUSAL, _LESS, _OTHER_COMMAND, _FAILED, _ROUNDING, _VALUES, _FORECASTS, _TEXT = range(
+_NOT_A_NUMBER, _MORE, _OTHER_COMMAND, _REFUSAL, _LESS, _FAILED, _ROUNDING, _VALUES, _FORECASTS, _TEXT = range(
     10
 )
 _TIERS = {
     "not-a-number": _NOT_A_NUMBER,
     "refusal-gained": _REFUSAL,
     "refusal-lost": _REFUSAL,
-    "other-command": _OTHER_COMMAND,
+    "unknown": _FAILED,
     "other-values": _VALUES,
     "forecasts": _FORECASTS,
     "text": _TEXT,
@@ -42,6 +42,8 @@ def _rank(outcome: Outcome) -> tuple[int, float, str]:
     if outcome.dose is None:
         return _VALUES, -outcome.size, outcome.path
     ranks = [(_TIERS[name], -outcome.size) for name in outcome.dose.consequences if name in _TIERS]
+    if "other-command" in outcome.dose.consequences:
+        ranks.append((_OTHER_COMMAND, -float(outcome.dose.b.rate or 0)))
     for tier, names, sign in ((_MORE, _UPWARD, 1), (_LESS, _DOWNWARD, -1)):
         if names.intersection(outcome.dose.consequences):
             units = _units(outcome.dose, sign)

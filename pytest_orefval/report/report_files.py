@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, lies_in, read_end, replacing
+from pytest_orefval.files import explaining_os_errors, is_stream, lies_in, read_end, replacing
 from pytest_orefval.report.findings import Findings
 from pytest_orefval.report.output_folder import open_output_folder
 from pytest_orefval.report.review import Review
 
 _MARK = b"\n<!-- pytest-orefval report, version 1 -->\n"
+_SUFFIXES = (".md", ".markdown", ".html", ".htm")
 _NO_VERDICT = "No verdict: the run did not finish, or compared nothing. Its log says why."
 
 
@@ -47,13 +48,17 @@ class ReportFiles:
                     raise OrefvalError(
                         f"the report {file} would overwrite or lie in {other}. Name another file."
                     )
+            if _is_the_users(file) and file.suffix.lower() not in _SUFFIXES:
+                raise OrefvalError(
+                    f"the report would overwrite {file}, which is no report. Name another file."
+                )
             taken.append(file)
         for file, text in self._without_verdict():
             if output and file.absolute().is_relative_to(output.absolute()):
                 with explaining_os_errors("use the output folder"):
                     open_output_folder(output)
-            # A pipe must get one report only.
-            if file.is_file() or not file.exists():
+            # A pipe must get one report only, and only a real report is worth another file's place.
+            if not (is_stream(file) or _is_the_users(file)):
                 _write(file, text)
 
     def write(self, review: Review, findings: Findings | None) -> None:
@@ -74,10 +79,14 @@ class ReportFiles:
 
 
 def _is_ours(file: Path) -> bool:
-    if not file.is_file():
+    if is_stream(file) or not file.exists():
         return False
     with explaining_os_errors("read an earlier report"), file.open("rb") as stream:
-        return read_end(stream, len(_MARK)) == _MARK
+        return _MARK in read_end(stream)
+
+
+def _is_the_users(file: Path) -> bool:
+    return file.exists() and not is_stream(file) and file.stat().st_size > 0 and not _is_ours(file)
 
 
 def _write(file: Path, text: str) -> None:

@@ -39,6 +39,8 @@ class SideReport(msgspec.Struct, rename="camel"):
     runtime: str = ""
     nondeterministic_keys: dict[str, list[str]] = {}
     is_sample: bool = False
+    is_dirty: bool = False
+    """For a tree: it ran more than its commit."""
 
 
 class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -141,8 +143,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
 
     @property
     def masks(self) -> dict[str, list[str]]:
-        a, b = self.sides
-        return masks.in_force(a.nondeterministic_keys, b.nondeterministic_keys)
+        return masks.in_force(self.sides[0].nondeterministic_keys, self.sides[-1].nondeterministic_keys)
 
     @property
     def skipped_files(self) -> int:

@@ -11,6 +11,7 @@ from pytest_orefval.text import printable_lines
 
 def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
     """For pytest, in the current folder."""
+    apart = settings.output / ".rerun"
     options = [
         *zip("ab", map(_pinned, settings.revisions, revisions), strict=False),
         ("repo", _from_here(settings.repo)),
@@ -22,8 +23,10 @@ def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str
         ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
         ("accept", _from_here(settings.accept)),
         ("cache", None if settings.cache == default_cache() else _from_here(settings.cache)),
-        # A folder of its own, or it would replace this run's mismatch file.
-        ("output", _from_here(settings.output / ".rerun")),
+        # Or it would replace this run's mismatch file, and reports that an ini file names.
+        ("output", _from_here(apart)),
+        ("markdown", settings.markdown and _from_here(apart / "comment.md")),
+        ("html", settings.html and _from_here(apart / "report.html")),
     ]
     return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value]
 

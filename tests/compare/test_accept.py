@@ -57,6 +57,10 @@ def test_an_absent_key_falls_outside_any_limit(limits):
     assert is_accepted("{}", '{"rate":1}', rule("output.rate"))
 
 
+def test_no_rule_accepts_an_output_that_is_nested_too_deep():
+    assert not is_accepted(f'{{"a":{"[" * 120}{"]" * 120}}}', '{"a":1}', rule("output.a"))
+
+
 def test_a_path_names_one_place_and_nothing_under_or_beside_it():
     a, b = '{"p":{"IOB":[1,2]}}', '{"p":{"IOB":[1,3]}}'
     paths = ["output", "output.p", "output.p.IOB", "output.p.iob[]", "output.p.IO", "output.p.IOB[]"]

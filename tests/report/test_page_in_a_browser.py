@@ -46,7 +46,7 @@ def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, g
     project.record("iob.json", **outputs('{"iob":1.7210000000000004096}', '{"iob":1.721}'))
     project.record("same.json", BERLIN, "meal")
     open_page(project, tab, project.use_puppet(), project.accepting(rule("output.reason")))
-    assert listed(tab) == ["up.json", "down.json", "alone.json", "iob.json", "text.json"]
+    assert listed(tab) == ["up.json", "alone.json", "down.json", "iob.json", "text.json"]
     berlin = tab.locator("#grid tr", has_text=BERLIN).locator("td").all_text_contents()
     assert berlin == ["none", "2 of 2", "none", "none", "0 of 1"]
 
@@ -63,7 +63,7 @@ def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, g
     tab.locator(".point.down").click()
     assert listed(tab) == ["down.json"]
     tab.locator("#grid").get_by_text("2 of 2").click()
-    assert listed(tab) == ["down.json", "alone.json"]
+    assert listed(tab) == ["alone.json", "down.json"]
     tab.locator("#doses").get_by_role("button", name="more insulin").click()
     assert listed(tab) == ["up.json"]
     tab.get_by_role("button", name="clear").click()
@@ -90,12 +90,13 @@ def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab)
     assert (listed(tab)[0], tab.title()) == (name, f"DIFFERENT: dev against {branch}")
     assert HOSTILE in tab.locator("#rules").inner_text()
 
-    mismatches = project.mismatches()
+    project.pytester.makeini("[pytest]\norefval_html = page.html")
+    mismatches, page = project.mismatches(), (project.root / "page.html").read_text()
     program, *arguments = shlex.split(tab.locator(".command").first.text_content())
     again = project.pytester.runpytest_inprocess("-n0", *arguments)
     assert program == "pytest"
     again.stdout.fnmatch_lines(["records compared: 1 *", "*1  more insulin, largest: +1 U/h"])
-    assert project.mismatches() == mismatches
+    assert (project.mismatches(), (project.root / "page.html").read_text()) == (mismatches, page)
 
 
 def test_a_page_of_many_mismatches_draws_only_a_screenful_and_has_outputs_for_each_kind(

@@ -10,7 +10,7 @@ from pytest_orefval.report.judgement import Said, judge
 from pytest_orefval.report.markdown import render_markdown
 from pytest_orefval.report.result import Noise, Result, SideReport
 from pytest_orefval.report.review import Review
-from support.project import BERLIN, outputs, read_files, rule, write_files
+from support.project import ALGORITHM, BERLIN, outputs, read_files, rule, write_files
 
 REPORTS = ("--orefval-markdown=comment.md", "--orefval-html=page.html")
 HOSTILE = "`` <img src=x> @everyone [a](b) **c** | \\| ` \n# EQUIVALENT"
@@ -89,12 +89,12 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
     def findings(*command):
         run = project.orefval(*command, accept, "--markdown=comment.md", "--html=page.html").different(0, 4)
         apart = r"(?m)^(noise|time of B|answers replayed|every mismatch|output trees).*\n(  .*\n)*\n?"
-        summary = re.sub(apart, "", run.stdout.decode().split("records compared")[1]).split()
-        sections = [
-            part
-            for part in comment(project).split("### ")
-            if not part.startswith(("Records", "Noise", "Time"))
-        ]
+        summary = re.sub(apart, "", run.stdout.decode().split("records compared")[1])
+        summary, text = (
+            summary.replace(" in these trees", "").split(),
+            comment(project).replace(" in these trees", ""),
+        )
+        sections = [part for part in text.split("### ") if not part.startswith(("Records", "Noise", "Time"))]
         page = json.loads(
             re.search('type="application/json">(.*?)</script>', (project.root / "page.html").read_text())[1]
         )
@@ -125,6 +125,17 @@ def test_an_earlier_verdict_outlasts_no_error_and_no_empty_selection(project):
             assert "EQUIVALENT" not in text
 
 
+def test_an_earlier_verdict_outlasts_no_merge_that_cannot_begin(project):
+    project.record("x.json")
+    project.compare("--orefval-output=shard").equivalent(1)
+    reports = ("--markdown=comment.md", "--junitxml=report.xml")
+    for fault in ([], ["shard", "--accept=nowhere.toml"]):
+        project.orefval("merge", "shard", *reports).equivalent(1)
+        assert project.orefval("merge", *fault, *reports).code == 2
+        assert "No verdict" in comment(project)
+    assert not (project.root / "report.xml").exists()
+
+
 def test_a_run_that_dies_leaves_no_verdict_and_a_dry_run_touches_nothing(project):
     project.record("x.json", B="note('seen', Path(os.environ['SCRATCH'], 'c.md').read_text()); ok(1)")
     options = (project.use_puppet(), f"--orefval-markdown={project.scratch / 'c.md'}")
@@ -136,17 +147,23 @@ def test_a_run_that_dies_leaves_no_verdict_and_a_dry_run_touches_nothing(project
 
 def test_a_report_overwrites_no_input_and_no_other_report(project):
     record = project.record("x.json")
-    write_files(project.root, {"elsewhere.json": record.read_text()})
+    write_files(project.root, {"elsewhere.json": record.read_text(), "notes.md": "mine"})
     before = read_files(project.corpus)
     for options, phrase in [
         ([f"--orefval-html={record}"], "lies in the corpus"),
         (["--orefval-markdown=elsewhere.json"], "could overwrite a record"),
         (["--orefval-markdown=r", "--orefval-html=./r"], "would overwrite"),
         (["--orefval-markdown=r", "--junitxml=r"], "would overwrite"),
+        (["--orefval-html=Trio/oref.py"], "which is no report"),
+        (["--orefval-markdown=notes.md", "--orefval-b=nowhere"], "nowhere"),
         (["--orefval-html=Trio"], "is a folder"),
     ]:
         project.compare(*options).refused(phrase)
     assert read_files(project.corpus) == before
+    assert ((project.repo / "oref.py").read_text(), (project.root / "notes.md").read_text()) == (
+        ALGORITHM,
+        "mine",
+    )
     assert (project.root / "elsewhere.json").read_text() == record.read_text()
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pytest_orefval.report.result import Outcome, Result
+from pytest_orefval.report.result import Outcome, Result, SideReport
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.review.speed import median_with_interval, speed_remarks
 from pytest_orefval.report.survey import Survey
@@ -51,6 +51,18 @@ def test_a_change_whose_direction_the_outputs_do_not_show_is_said_to_be_perhaps_
     project.determination("set.json", {}, {"rate": 2, "duration": 30})
     project.determination("zero.json", {}, {"rate": 0, "duration": 30})
     project.compare(project.use_puppet()).different(0, 3, "3 of 3 determinations, with perhaps more in 2.")
+
+
+def test_a_masked_dose_is_never_said_to_be_unchanged(project):
+    puppet = project.use_puppet()
+    for branch in ("dev", "same"):
+        project.commit(branch, {"declare.json": '{"determineBasal": ["rate"]}'})
+    project.determination("x.json", {"rate": 0}, {"rate": 5})
+    assert "a mask hides rate" in project.compare(puppet).equivalent(1).verdict
+    project.determination("x.json", {"rate": 0, "reason": "a"}, {"rate": 5, "reason": "b"})
+    assert not re.search(
+        "No dose changed|text only", project.compare(puppet).different(0, 1, "1  dose unknown").text
+    )
 
 
 def test_a_failed_determination_is_not_said_to_have_the_same_dose(project):
@@ -154,7 +166,7 @@ def test_the_ratio_is_the_time_of_b_over_that_of_a(project, monkeypatch):
 def test_b_is_called_slower_only_if_the_whole_interval_says_so(ratios, word):
     outcome = Outcome("x", "iob", "UTC", ("ok", "ok"), sources=("replayed", "replayed"))
     result = Result(
-        sides=[],
+        sides=[SideReport("a", "a", "a", None, "")] * 2,
         corpus_records=1,
         planned=["x"],
         outcomes=[outcome],

@@ -34,7 +34,8 @@ def _functions_not_seen(review: Review) -> Iterator[Remark]:
         if not records and in_corpus[function]:
             yield Remark(f"none of its {counted(in_corpus[function], 'record')} was compared", function)
         elif not records:
-            yield Remark("no records", function)
+            # Trees do not say what else their corpus had.
+            yield Remark("no records" if any(in_corpus.values()) else "no records in these trees", function)
         elif text := _sameness(review.result.surveys.get(function, Survey()), records):
             yield Remark(text, function)
 

@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pytest_orefval.compare.amounts import signed
-from pytest_orefval.compare.dose import CONSEQUENCES, DOSING_FUNCTION, Dose
+from pytest_orefval.compare.dose import CONSEQUENCES, DOSING_FUNCTION, Dose, masked_dose_keys
+from pytest_orefval.compare.masks import Declared
 from pytest_orefval.report.result import Outcome
 from pytest_orefval.text import counted
 
@@ -22,7 +23,8 @@ class Row(NamedTuple):
 class DoseImpact:
     """Of every determination that differs, accepted or not."""
 
-    def __init__(self, examples: Sequence[Outcome], compared: Mapping[str, int]) -> None:
+    def __init__(self, examples: Sequence[Outcome], compared: Mapping[str, int], masks: Declared) -> None:
+        self._masked = masked_dose_keys(masks.get(DOSING_FUNCTION, ()))
         self._doses = [(outcome, outcome.dose) for outcome in examples if outcome.dose]
         self._determinations = compared.get(DOSING_FUNCTION, 0)
         self._others = sum(outcome.function != DOSING_FUNCTION for outcome in examples)
@@ -30,10 +32,22 @@ class DoseImpact:
         self._counts = Counter(name for _, dose in self._doses for name in dose.consequences)
 
     @property
+    def is_news(self) -> bool:
+        """Whether the verdict line must carry the headline."""
+        return bool(self.changed or (self._masked and self._determinations))
+
+    @property
     def headline(self) -> str:
         if not self._determinations:
             return "No determination was compared."
-        total, unknown = counted(self._determinations, "determination"), self._counts["unanswered"]
+        if not self._masked:
+            return self._findings
+        masked = f"The dose was not compared in full: a mask hides {' and '.join(self._masked)}."
+        return f"{self._findings} {masked}" if self.changed else masked
+
+    @property
+    def _findings(self) -> str:
+        total, unknown = counted(self._determinations, "determination"), self._counts["unknown"]
         if self.changed:
             surely, perhaps = self._counts["more"], sum(dose.may_be_more for _, dose in self.changed)
             ways = [f"more insulin in {surely}"] * bool(surely) + [f"perhaps more in {perhaps}"] * bool(

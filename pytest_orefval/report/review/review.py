@@ -26,7 +26,7 @@ class Review:
 
     @cached_property
     def doses(self) -> DoseImpact:
-        return DoseImpact(self.examples, self.compared)
+        return DoseImpact(self.examples, self.compared, self.result.masks)
 
     @cached_property
     def open_keys(self) -> list[tuple[str, int]]:

@@ -36,7 +36,7 @@ def _what_was_found(review: Review) -> Iterator[str]:
             yield f"{len(tally.accepted)} more differed within the accept rules."
     elif tally.verdict is Verdict.DIFFERENT:
         yield "no record failed, but a change that the accept file expects did not happen."
-    if review.doses.changed:
+    if review.doses.is_news:
         yield review.doses.headline
     if tally.idle_rules and tally.is_whole:
         numbers = first_of([str(rule.number) for rule in tally.idle_rules], 10)

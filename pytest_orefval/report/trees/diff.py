@@ -162,6 +162,7 @@ def _side(tree: _Tree, name: str) -> SideReport:
         branch=trio.branch,
         description=printable(f"{commit[:12]}{state}, written by {manifest.tool.name}"),
         nondeterministic_keys=manifest.nondeterministic_keys,
+        is_dirty=bool(trio.dirty),
         is_sample=bool(manifest.orefval and manifest.orefval.is_sample),
     )
 
