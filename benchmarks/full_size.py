@@ -3,7 +3,9 @@
 import argparse
 import json
 import random
+import statistics
 import sys
+import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -78,7 +80,7 @@ def main() -> None:
             places = (
                 f"--orefval-input={corpus}",
                 "--orefval-repo=repo",
-                f"--orefval-cache=cache-{corpus}-{b}",
+                f"--orefval-cache={tempfile.mkdtemp(dir=folder)}",
             )
             sides = (
                 "--orefval-a=a",
@@ -99,9 +101,10 @@ def main() -> None:
         report("CPU for an item / stock pytest and xdist", each / stock_each, "at most 1.25", detail)
         for role, most in (("controller", 1200), ("worker", 200)):
             print(f"peak memory of a {role}: {peaks[role]:.0f} MB (target: under {most})", flush=True)
-        report(
-            "10 times the records", whole.wall / tenth.wall, "at most 12", f"{tenth.wall:.0f} s for a tenth"
-        )
+        # Before and after, since a machine's speed can drift more in ten minutes than the target allows.
+        tenths = (tenth.wall, compare("tenth", "same")[0].wall)
+        detail = f"{tenths[0]:.0f} s and {tenths[1]:.0f} s for a tenth"
+        report("10 times the records", whole.wall / statistics.mean(tenths), "at most 12", detail)
         failing, _ = compare("whole", "other")
         report(
             "CPU with 8% mismatches / with none",

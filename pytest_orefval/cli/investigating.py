@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from pytest_orefval.session.one_record.probes import Probe, Reply
     from pytest_orefval.settings import Settings
 
-_MOST_SUSPECTS_LISTED = 30
-
 
 def _common_options() -> Callable[[shared.Command], shared.Command]:
     return shared.stacked(
@@ -58,10 +56,9 @@ def bisect(**flags: Any) -> None:
         click.echo(f"first commit that changes the result: {named(suspects[0])}")
     else:
         click.echo(f"the first change is in a range of {len(suspects)} commits; only the last can be tested:")
-        unlisted = suspects[_MOST_SUSPECTS_LISTED - 1 : -1]
-        for commit in suspects[: len(suspects) - len(unlisted) - 1]:
-            click.echo(f"  {named(commit)}\n      {printable(bisection.untestable[commit])}")
-        click.echo(f"  and {len(unlisted)} more, up to\n" * bool(unlisted) + f"  {named(suspects[-1])}")
+        for commit in suspects:
+            why = bisection.untestable.get(commit, "it has the change")
+            click.echo(f"  {named(commit)}\n      {printable(why)}")
     for note in bisection.notes:
         click.echo(note)
     click.echo(f"\nfrom {before[:12]} to {suspects[-1][:12]}:")

@@ -1,6 +1,7 @@
 """The order of examples: the worst cases first."""
 
 from collections.abc import Iterable
+from enum import IntEnum, auto
 
 from pytest_orefval.compare.dose import Dose
 from pytest_orefval.report.result import Outcome
@@ -13,17 +14,28 @@ _HOURS = 0.5
 _UNITS_IF_UNKNOWN = 0.5
 _UNITS_OF_ROUNDING = 0.001
 
-_NOT_A_NUMBER, _MORE, _OTHER_COMMAND, _REFUSAL, _LESS, _FAILED, _ROUNDING, _VALUES, _FORECASTS, _TEXT = range(
-    10
-)
+
+class Tier(IntEnum):
+    NOT_A_NUMBER = auto()
+    MORE = auto()
+    OTHER_COMMAND = auto()
+    REFUSAL = auto()
+    LESS = auto()
+    FAILED = auto()
+    ROUNDING = auto()
+    VALUES = auto()
+    FORECASTS = auto()
+    TEXT = auto()
+
+
 _TIERS = {
-    "not-a-number": _NOT_A_NUMBER,
-    "refusal-gained": _REFUSAL,
-    "refusal-lost": _REFUSAL,
-    "unknown": _FAILED,
-    "other-values": _VALUES,
-    "forecasts": _FORECASTS,
-    "text": _TEXT,
+    "not-a-number": Tier.NOT_A_NUMBER,
+    "refusal-gained": Tier.REFUSAL,
+    "refusal-lost": Tier.REFUSAL,
+    "unknown": Tier.FAILED,
+    "other-values": Tier.VALUES,
+    "forecasts": Tier.FORECASTS,
+    "text": Tier.TEXT,
 }
 
 
@@ -31,23 +43,23 @@ def worst_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return sorted(outcomes, key=_rank)
 
 
-def tier_of(outcome: Outcome) -> int:
+def tier_of(outcome: Outcome) -> Tier:
     return _rank(outcome)[0]
 
 
-def _rank(outcome: Outcome) -> tuple[int, float, str]:
+def _rank(outcome: Outcome) -> tuple[Tier, float, str]:
     if outcome.failed:
         # What B broke comes before what was broken already.
-        return _FAILED, -(outcome.statuses[0] == "ok"), outcome.path
+        return Tier.FAILED, -(outcome.statuses[0] == "ok"), outcome.path
     if outcome.dose is None:
-        return _VALUES, -outcome.size, outcome.path
+        return Tier.VALUES, -outcome.size, outcome.path
     ranks = [(_TIERS[name], -outcome.size) for name in outcome.dose.consequences if name in _TIERS]
     if "other-command" in outcome.dose.consequences:
-        ranks.append((_OTHER_COMMAND, -float(outcome.dose.b.rate or 0)))
-    for tier, names, sign in ((_MORE, _UPWARD, 1), (_LESS, _DOWNWARD, -1)):
+        ranks.append((Tier.OTHER_COMMAND, -float(outcome.dose.b.rate or 0)))
+    for tier, names, sign in ((Tier.MORE, _UPWARD, 1), (Tier.LESS, _DOWNWARD, -1)):
         if names.intersection(outcome.dose.consequences):
             units = _units(outcome.dose, sign)
-            ranks.append((tier if units >= _UNITS_OF_ROUNDING else _ROUNDING, -units))
+            ranks.append((tier if units >= _UNITS_OF_ROUNDING else Tier.ROUNDING, -units))
     return *min(ranks), outcome.path
 
 

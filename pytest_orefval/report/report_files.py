@@ -35,23 +35,8 @@ class ReportFiles:
         """Until `write`, each file says that there is no verdict. None may be or lie in one of `others`."""
         taken = list(filter(None, others))
         for file in self.paths:
-            if file.suffix.lower() == ".json":
-                raise OrefvalError(
-                    f"the report {file} could overwrite a record or a result. Name another file."
-                )
-            if file.is_dir():
-                raise OrefvalError(f"the report {file} is a folder. Name a file.")
-            for other in taken:
-                if lies_in(file, other) or Path(os.path.realpath(file)).is_relative_to(
-                    os.path.realpath(other)
-                ):
-                    raise OrefvalError(
-                        f"the report {file} would overwrite or lie in {other}. Name another file."
-                    )
-            if _is_the_users(file) and file.suffix.lower() not in _SUFFIXES:
-                raise OrefvalError(
-                    f"the report would overwrite {file}, which is no report. Name another file."
-                )
+            if objection := _objection(file, taken):
+                raise OrefvalError(f"the report {file} {objection}. Name another file.")
             taken.append(file)
         for file, text in self._without_verdict():
             if output and file.absolute().is_relative_to(output.absolute()):
@@ -76,6 +61,20 @@ class ReportFiles:
             yield self.markdown, f"## {_NO_VERDICT}\n"
         if self.html:
             yield self.html, f"<!doctype html>\n<title>No verdict</title>\n<h1>{_NO_VERDICT}</h1>\n"
+
+
+def _objection(file: Path, taken: Iterable[Path]) -> str | None:
+    if file.suffix.lower() == ".json":
+        return "could overwrite a record or a result"
+    if file.is_dir():
+        return "is a folder"
+    for other in taken:
+        # The second test is for outputs that do not exist yet.
+        if lies_in(file, other) or Path(os.path.realpath(file)).is_relative_to(os.path.realpath(other)):
+            return f"would overwrite or lie in {other}"
+    if _is_the_users(file) and file.suffix.lower() not in _SUFFIXES:
+        return "would overwrite a file which is no report"
+    return None
 
 
 def _is_ours(file: Path) -> bool:

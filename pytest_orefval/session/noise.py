@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
 
@@ -41,22 +41,6 @@ def look_for_noise(setup: Setup, plan: Sequence[Record], findings: Findings) -> 
         result.warnings.append(printable(f"the check for noise stopped early: {str(error) or 'interrupted'}"))
 
 
-def noise_between(
-    letter: str, function: str, first: bytes, again: Answer, masked: Collection[str]
-) -> list[Noise]:
-    try:
-        if again.status == "ok":
-            by_key = compare(first, again.body, masked).by_key
-            tops = {key: differences[0].place[:1] for key, differences in by_key.items()}
-            return [
-                Noise(letter, function, key, printable(top[0]) if top and isinstance(top[0], str) else None)
-                for key, top in tops.items()
-            ]
-    except UnreadableError:
-        pass
-    return [Noise(letter, function, "status", None)]
-
-
 def _choose(differing: Sequence[Outcome]) -> set[str]:
     """The worst of each function, then of each pattern of keys, then of the rest."""
     ranked = worst_first(outcome for outcome in differing if not outcome.failed)
@@ -77,7 +61,16 @@ def _replay_again(
         answers = engine.replay(batch)
     for (record, _), again in zip(batch, answers, strict=True):
         mismatch = findings.mismatch(record.path)
+        first = (mismatch.a, mismatch.b)[number].body
         masked = side.nondeterministic_keys.get(record.function, ())
-        yield from noise_between(
-            "AB"[number], record.function, (mismatch.a, mismatch.b)[number].body, again, masked
-        )
+        for key, top_key in _varying_keys(first, again, masked).items():
+            yield Noise("AB"[number], record.function, key, top_key)
+
+
+def _varying_keys(first: bytes, again: Answer, masked: Collection[str]) -> dict[str, str | None]:
+    """Each with the top-level key that it lies under."""
+    if again.status == "ok":
+        with suppress(UnreadableError):
+            tops = {d.key: next(iter(d.place), None) for d in compare(first, again.body, masked).differences}
+            return {key: printable(top) if isinstance(top, str) else None for key, top in tops.items()}
+    return {"status": None}

@@ -49,7 +49,10 @@ def how_to_declare(found: Sequence[Noise], sides: Sequence[SideReport]) -> Itera
     )
     workers = {side.worker for side in sides}
     if workers <= {"node", "trio-js"}:
-        yield "Our JavaScript workers declare no nondeterministicKeys. If it is meant to vary, accept it."
+        yield (
+            "Our JavaScript workers declare no nondeterministicKeys. If it is meant to vary, "
+            "give it an accept rule and run with --orefval-no-cache."
+        )
         return
     how = (
         f"NONDETERMINISTIC_KEYS = {keys} in the module oref"
