@@ -1,5 +1,6 @@
 """Gathering judgements into a result and a mismatch file."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -83,5 +84,7 @@ class Findings:
         """Each arrives with its own copies of a few common values, which would take 100 MB at full size."""
         parts = {name: getattr(outcome, name) for name in _COMMON_PARTS}
         return msgspec.structs.replace(
-            outcome, **{name: self._parts.setdefault(part, part) for name, part in parts.items()}
+            outcome,
+            path=sys.intern(outcome.path),
+            **{name: self._parts.setdefault(part, part) for name, part in parts.items()},
         )

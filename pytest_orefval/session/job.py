@@ -1,6 +1,7 @@
 """The course of a run, from settings to saved result. It knows nothing of pytest."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -113,7 +114,7 @@ class Job:
     def plan(self, records: Sequence[Record]) -> None:
         """From here on, each of these records must get a result."""
         self._plan = records
-        self.result.planned = [record.path for record in records]
+        self.result.planned = [sys.intern(record.path) for record in records]  # Outcomes share them.
         require_known_zones(records)
 
     def prepare(self, announce: Announce) -> Setup:
