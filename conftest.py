@@ -15,7 +15,7 @@ SAMPLES = Path(__file__).parent / ".sample"
 def pytest_configure(config: pytest.Config) -> None:
     if not is_switched_on(config):
         return
-    from pytest_orefval.settings import DEFAULT_CORPUS, DEFAULT_REPO
+    from pytest_orefval.base.settings import DEFAULT_CORPUS, DEFAULT_REPO
 
     if config.args_source != config.ArgsSource.ARGS:
         # A comparison is not about this project's own tests.
@@ -28,8 +28,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _names_nothing_else(config: pytest.Config) -> bool:
     """Someone with a corpus or a repository of their own must never get a verdict on the sample."""
+    from pytest_orefval.base.settings import holds_defaults
     from pytest_orefval.revisions.revision import RevisionSpec
-    from pytest_orefval.settings import holds_defaults
 
     def value(name: str) -> str:
         return str(config.getoption(f"orefval_{name}") or config.getini(f"orefval_{name}"))
@@ -45,9 +45,9 @@ def _names_nothing_else(config: pytest.Config) -> bool:
 def _laid_out_sample() -> Path:
     from filelock import FileLock
 
-    from pytest_orefval import sample
-    from pytest_orefval.errors import OrefvalError
-    from pytest_orefval.files import explaining_os_errors, remove_tree
+    from pytest_orefval.base.errors import OrefvalError
+    from pytest_orefval.base.files import explaining_os_errors, remove_tree
+    from pytest_orefval.synth import sample
 
     folder, partial = SAMPLES / sample.fingerprint()[:12], SAMPLES / "partial"
     try:

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from bench import BIN, Cost, make_repository, report, scratch, timed
 
-from pytest_orefval.corpus.synth import ZONES
+from pytest_orefval.synth import ZONES
 
 REAL_MIX = {"meal": 133_825, "iob": 82_268, "determineBasal": 20_767, "autosens": 2_204}
 FULL_SIZE, MISMATCHES, BASELINE_ITEMS = sum(REAL_MIX.values()), 20_000, 24_000

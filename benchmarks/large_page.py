@@ -11,12 +11,12 @@ import orjson
 from bench import report, scratch
 from playwright.sync_api import Browser, sync_playwright
 
-from pytest_orefval.corpus.synth import ZONES
-from pytest_orefval.report.findings import Findings
-from pytest_orefval.report.judgement import Said, judge
+from pytest_orefval.compare.judgement import Said, judge
 from pytest_orefval.report.page import render_page
-from pytest_orefval.report.result import Result, SideReport
 from pytest_orefval.report.review import Review
+from pytest_orefval.synth import ZONES
+from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.result import Result, SideReport
 
 
 def determination(draw: random.Random) -> Said:

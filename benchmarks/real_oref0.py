@@ -11,9 +11,9 @@ from pathlib import Path
 
 from bench import BIN, JOBS, report, scratch, timed
 
-from pytest_orefval.corpus.synth import write_corpus
+from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.replay.protocol import GREETING, request
-from pytest_orefval.resources import WORKERS
+from pytest_orefval.synth import write_corpus
 
 
 def floor(corpus: Path, roots: Sequence[Path]) -> float:

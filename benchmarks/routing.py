@@ -9,8 +9,8 @@ from bench import report, scratch
 
 from pytest_orefval.corpus.functions import OREF_FUNCTIONS
 from pytest_orefval.corpus.routing import route
-from pytest_orefval.corpus.synth import write_corpus
 from pytest_orefval.corpus.walk import walk
+from pytest_orefval.synth import write_corpus
 
 RECORDS = 1500
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import BIN, JOBS, make_repository, report, scratch, timed
 
-from pytest_orefval.corpus.synth import write_corpus
+from pytest_orefval.synth import write_corpus
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.harness import lay_out_harness

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from pytest_orefval.options import OPTIONS, WORKER_INPUT_KEY
+from pytest_orefval.base.options import OPTIONS, WORKER_INPUT_KEY
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

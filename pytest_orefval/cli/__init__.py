@@ -3,6 +3,9 @@
 import click
 
 from pytest_orefval import __version__
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.text import printable_lines
 from pytest_orefval.cli.cache import cache
 from pytest_orefval.cli.investigating import bisect, minimize
 from pytest_orefval.cli.jetlag import jetlag
@@ -10,9 +13,6 @@ from pytest_orefval.cli.one_record import run_one
 from pytest_orefval.cli.replaying import compare, run
 from pytest_orefval.cli.samples import demo, synth
 from pytest_orefval.cli.trees import diff, merge
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
-from pytest_orefval.text import printable_lines
 
 
 class _SetupError(click.ClickException):

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from pytest_orefval.base.text import counted, printable
 from pytest_orefval.cli import flags as shared
-from pytest_orefval.text import counted, printable
 
 
 @click.command()
@@ -16,10 +16,10 @@ from pytest_orefval.text import counted, printable
 @shared.plugin_options("cache")
 def cache(action: str, clear: bool, **flags: Any) -> None:
     """Show or clear the builds, corpus indexes and answers that are kept. Nothing else is touched."""
-    from pytest_orefval import cache as kept
-    from pytest_orefval.given import Options
+    from pytest_orefval.base import cache as kept
+    from pytest_orefval.base.given import Options
+    from pytest_orefval.base.settings import cache_of
     from pytest_orefval.replay.store import FILE_NAME, Store
-    from pytest_orefval.settings import cache_of
 
     folder: Path = cache_of(Options(shared.given_options(flags)))
     click.echo(printable(f"cache: {folder}"))

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from pytest_orefval.options import OPTIONS
+from pytest_orefval.base.options import OPTIONS
 
 if TYPE_CHECKING:
-    from pytest_orefval.given import Given
+    from pytest_orefval.base.given import Given
     from pytest_orefval.session.command_controller import Verbosity
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -56,7 +56,7 @@ def plugin_options(*names: str) -> Callable[[Command], Command]:
 def _withdraw_report(context: click.Context, flag: click.Parameter, value: str | None) -> str | None:
     """Before the other flags are checked, so that no error leaves an earlier run's verdict in it."""
     if value and not context.resilient_parsing:
-        from pytest_orefval.given import report_paths
+        from pytest_orefval.base.given import report_paths
         from pytest_orefval.report.report_files import ReportFiles
 
         ReportFiles(*report_paths(given_options({str(flag.name): value}))).withdraw()
@@ -95,7 +95,7 @@ def record_option() -> Callable[[Command], Command]:
 
 
 def given_options(flags: Mapping[str, Any], **more: str | None) -> "dict[str, Given]":
-    from pytest_orefval.given import Given
+    from pytest_orefval.base.given import Given
 
     values = {option.name: flags.get(option.key) for option in OPTIONS} | more
     return {
@@ -110,6 +110,6 @@ def verbosity(flags: Mapping[str, Any]) -> "Verbosity":
 
 
 def announcer(flags: Mapping[str, Any]) -> Callable[[str], None]:
-    from pytest_orefval.text import printable
+    from pytest_orefval.base.text import printable
 
     return lambda message: None if flags["quiet"] else print(printable(message), file=sys.stderr)

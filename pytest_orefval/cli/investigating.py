@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import replacing
+from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.one_record import require_safe_output
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import replacing
-from pytest_orefval.text import counted, printable, shorten
 
 if TYPE_CHECKING:
-    from pytest_orefval.session.one_record.probes import Probe, Reply
-    from pytest_orefval.settings import Settings
+    from pytest_orefval.base.settings import Settings
+    from pytest_orefval.investigate.probes import Probe, Reply
 
 
 def _common_options() -> Callable[[shared.Command], shared.Command]:
@@ -42,8 +42,8 @@ def bisect(**flags: Any) -> None:
 
     Exits 0 if it names one commit, 1 if commits that do not build leave a range, and 2 otherwise.
     """
+    from pytest_orefval.investigate.bisect import Bisection
     from pytest_orefval.revisions.history import title
-    from pytest_orefval.session.one_record.bisect import Bisection
 
     settings, probe = _prepare(flags)
     bisection = Bisection(settings, probe, shared.announcer(flags))
@@ -83,7 +83,7 @@ def minimize(output: Path, seconds: int, **flags: Any) -> None:
 
     Exits 0 if it wrote the record, and 2 otherwise.
     """
-    from pytest_orefval.session.one_record.minimize import minimize as cut_down
+    from pytest_orefval.investigate.minimize import minimize as cut_down
 
     settings, probe = _prepare(flags)
     settings = replace(settings, report_files=(output,))
@@ -111,12 +111,12 @@ def minimize(output: Path, seconds: int, **flags: Any) -> None:
 
 
 def _prepare(flags: Mapping[str, Any]) -> "tuple[Settings, Probe]":
+    from pytest_orefval.base.settings import read_settings
     from pytest_orefval.compare.accept_file import read_rules
     from pytest_orefval.compare.exact import read_key
     from pytest_orefval.corpus.zones import require_known_zones
-    from pytest_orefval.session.one_record.probes import Probe
-    from pytest_orefval.session.one_record.replaying import read_input
-    from pytest_orefval.settings import read_settings
+    from pytest_orefval.investigate.probes import Probe
+    from pytest_orefval.replay.replayer import read_input
 
     settings = read_settings(shared.given_options(flags, a=flags["a"], b=flags["b"]), Path.cwd(), Path.cwd())
     given = read_input(flags["file"], settings)
@@ -133,7 +133,7 @@ def _show(probe: "Probe", a: "Reply", b: "Reply", names: Sequence[str], file: st
     import msgspec
 
     from pytest_orefval.report.examples import example_lines
-    from pytest_orefval.report.mismatches import Mismatch
+    from pytest_orefval.verdict.mismatches import Mismatch
 
     judgement = replace(probe, rules=()).judge(a, b)
     mismatch = msgspec.json.decode(judgement.mismatch, type=Mismatch)

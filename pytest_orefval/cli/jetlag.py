@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from pytest_orefval.base.text import counted, printable_lines
 from pytest_orefval.cli.flags import Command
 from pytest_orefval.jetlag.outputs import planner_files, require_apart, write_output
-from pytest_orefval.text import counted, printable_lines
 
 if TYPE_CHECKING:
     from pytest_orefval.jetlag.journey import Journey

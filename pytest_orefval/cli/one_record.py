@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import lies_in, replacing
 from pytest_orefval.cli import flags as shared
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import lies_in, replacing
 
 if TYPE_CHECKING:
-    from pytest_orefval.settings import Settings
+    from pytest_orefval.base.settings import Settings
 
 
 @click.command("run-one")
@@ -31,10 +31,10 @@ def run_one(
 
     Exits 0 if it got an answer, 1 if it failed, and 2 otherwise.
     """
+    from pytest_orefval.base.settings import read_settings
     from pytest_orefval.corpus.zones import known_zones
+    from pytest_orefval.replay.replayer import read_input, replay_one
     from pytest_orefval.report.examples import describe_answer
-    from pytest_orefval.session.one_record.replaying import read_input, replay_one
-    from pytest_orefval.settings import read_settings
 
     settings = read_settings(shared.given_options(flags, a=rev), Path.cwd(), Path.cwd(), single=True)
     settings = replace(settings, strip=flags["strip"], report_files=(output,) if output else ())

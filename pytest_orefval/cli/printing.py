@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from pytest_orefval.report.findings import Findings
     from pytest_orefval.report.review import Review
+    from pytest_orefval.verdict.findings import Findings
 
 
 def print_comparison(

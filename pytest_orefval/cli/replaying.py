@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
-from pytest_orefval.errors import OrefvalError
 
 if TYPE_CHECKING:
+    from pytest_orefval.base.settings import Settings
     from pytest_orefval.report.review import Review
-    from pytest_orefval.session.job import Job
-    from pytest_orefval.settings import Settings
+    from pytest_orefval.verdict.run import Job
 
 
 @click.command()
@@ -30,7 +30,7 @@ def compare(a: str, b: str, **flags: Any) -> None:
 
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
-    from pytest_orefval.settings import read_settings
+    from pytest_orefval.base.settings import read_settings
 
     given = shared.given_options(flags, a=a, b=b, trees="true")
     settings = replace(read_settings(given, Path.cwd(), Path.cwd()), resume=flags["resume"])
@@ -48,8 +48,8 @@ def run(rev: str | None, **flags: Any) -> None:
 
     Exits 0 if every record got an answer, 1 if some failed, and 2 otherwise.
     """
+    from pytest_orefval.base.settings import read_settings
     from pytest_orefval.report.terminal import skipped_lines, source_lines, warning_lines
-    from pytest_orefval.settings import read_settings
 
     settings = read_settings(shared.given_options(flags, a=rev), Path.cwd(), Path.cwd(), single=True)
     settings = replace(settings, trees=(settings.output,), resume=flags["resume"], strip=flags["strip"])
@@ -74,7 +74,7 @@ def _replayed(settings: "Settings", flags: Mapping[str, Any]) -> "Iterator[tuple
     """Replay, let the caller report, and exit with the right code."""
     from pytest_orefval.report.terminal import warning_lines
     from pytest_orefval.session.command_controller import CommandController
-    from pytest_orefval.session.job import Job
+    from pytest_orefval.verdict.run import Job
 
     with closing(Job(settings)) as job:
         controller = CommandController(job, shared.verbosity(flags))

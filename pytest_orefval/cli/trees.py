@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import lies_in
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import lies_in
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -19,10 +19,10 @@ class _Asked:
     """The report options of a command that has no `Settings`, since it replays nothing."""
 
     def __init__(self, flags: Mapping[str, Any]) -> None:
+        from pytest_orefval.base.given import Options
+        from pytest_orefval.base.settings import examples_of, known_functions_of
         from pytest_orefval.compare.accept_file import read_rules
-        from pytest_orefval.given import Options
         from pytest_orefval.report.report_files import ReportFiles
-        from pytest_orefval.settings import examples_of, known_functions_of
 
         options = Options(shared.given_options(flags))
         self.reports = ReportFiles(options.path("markdown"), options.path("html"))
@@ -48,10 +48,10 @@ def diff(tree_a: Path, tree_b: Path, output: Path | None, **flags: Any) -> None:
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
     from pytest_orefval.corpus.records import is_record_file
-    from pytest_orefval.report.findings import Findings
     from pytest_orefval.report.review import Review
-    from pytest_orefval.report.trees.diff import TreeDiff
     from pytest_orefval.revisions.revision import file_safe_names
+    from pytest_orefval.verdict.findings import Findings
+    from pytest_orefval.verdict.trees.diff import TreeDiff
 
     asked = _Asked(flags)
     if output and (
@@ -92,11 +92,11 @@ def merge(folders: tuple[Path, ...], output: Path, junitxml: Path | None, **flag
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 if they are not
     the whole plan.
     """
-    from pytest_orefval.report.findings import Findings
-    from pytest_orefval.report.junit_file import write_junit
-    from pytest_orefval.report.merge import Merge
+    from pytest_orefval.base.text import printable
+    from pytest_orefval.report.junit import write_junit
     from pytest_orefval.report.review import Review
-    from pytest_orefval.text import printable
+    from pytest_orefval.verdict.findings import Findings
+    from pytest_orefval.verdict.merge import Merge
 
     if any(output.exists() and folder.exists() and output.samefile(folder) for folder in folders):
         raise OrefvalError(

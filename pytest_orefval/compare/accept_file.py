@@ -8,12 +8,12 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.exact import read_key
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
-from pytest_orefval.json_text import as_text
-from pytest_orefval.text import printable, shorten
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**20

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from pytest_orefval.base.text import shorten
 from pytest_orefval.compare.amounts import change, signed
 from pytest_orefval.compare.answers import is_refusal
 from pytest_orefval.compare.exact import Comparison
 from pytest_orefval.compare.values import Number, Value
-from pytest_orefval.text import shorten
 
 DOSING_FUNCTION = "determineBasal"
 DOSE_KEYS = ("rate", "duration", "units")

@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from typing import NoReturn, TypeAlias
 
-from pytest_orefval.json_text import MAX_DEPTH
+from pytest_orefval.base.json_text import MAX_DEPTH
 
 
 class UnreadableError(ValueError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 
 OREF_FUNCTIONS = ("autosens", "determineBasal", "iob", "makeProfile", "meal")
 

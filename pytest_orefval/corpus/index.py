@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.files import replacing
+from pytest_orefval.base.files import replacing
 
 
 class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_orefval.base.processes import ProcessGroup, environment
 from pytest_orefval.corpus.records import NoRecordError, read_record
-from pytest_orefval.processes import ProcessGroup, environment
 
 Found = tuple[str, str, str]
 """A file's zone and function, or else why it is no record."""

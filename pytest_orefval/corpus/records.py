@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
-from pytest_orefval.json_text import MAX_DEPTH, as_text, nests_too_deep
-from pytest_orefval.text import display_path, shorten
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.json_text import MAX_DEPTH, as_text, nests_too_deep
+from pytest_orefval.base.text import display_path, shorten
 
 MAX_BYTES = 16 * 2**20
 

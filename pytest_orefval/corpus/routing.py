@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.text import display_path, shorten
 from pytest_orefval.corpus.index import Entry, Index, load_index, save_index, stamp_of
 from pytest_orefval.corpus.reading import read_files
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.files import explaining_os_errors
-from pytest_orefval.text import display_path, shorten
 
 
 @dataclass(frozen=True)

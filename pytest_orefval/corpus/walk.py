@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, identity, identity_of_each_parent
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors, identity, identity_of_each_parent
 
 
 @dataclass(frozen=True)

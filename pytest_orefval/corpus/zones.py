@@ -10,9 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 from zoneinfo import TZPATH, ZoneInfo
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import counted, shorten
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.text import counted, shorten
 
 
 @cache

@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.findings import MEASURES, Measure, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
 from pytest_orefval.jetlag.measures.gaps import gaps
 from pytest_orefval.jetlag.plan import Plan
-from pytest_orefval.text import printable
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 StatusCounts = dict[Measure, dict[Status, int]]

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, identity, replacing
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors, identity, replacing
+from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.jetlag.plan_files import holds_plans
-from pytest_orefval.resources import FIXTURES
 
 
 def planner_files(planner: str, folder: Path) -> list[Path]:

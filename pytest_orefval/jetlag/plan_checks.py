@@ -9,10 +9,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import shorten
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Day, Event, Plan, QuietSleep
-from pytest_orefval.text import shorten
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 

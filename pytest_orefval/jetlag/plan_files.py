@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.json_text import MAX_DEPTH, as_text, nests_too_deep
+from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.compare.values import UnreadableError, parse
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.jetlag.plan_checks import plan_from
-from pytest_orefval.json_text import MAX_DEPTH, as_text, nests_too_deep
-from pytest_orefval.text import first_of, shorten
 
 MAX_BYTES = 256 * 2**20
 LOG_TAG = "ALGORITHM_COMPARISON"

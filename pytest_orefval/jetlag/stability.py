@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import counted, first_of, printable, printable_lines
 from pytest_orefval.jetlag.journey import Journey, Owner
 from pytest_orefval.jetlag.plan import Day, Event, Plan
-from pytest_orefval.text import counted, first_of, printable, printable_lines
 
 _MOST_SHOWN = 6
 

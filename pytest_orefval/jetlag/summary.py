@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 
+from pytest_orefval.base.text import counted, first_of, printable, shorten
 from pytest_orefval.jetlag.evaluation import STATUSES, Evaluation, SystemSummary, Tally, as_text, tally
 from pytest_orefval.jetlag.findings import MEASURES, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT
-from pytest_orefval.text import counted, first_of, printable, shorten
 
 _UNDECLARED = "not declared"
 _PROVENANCE_KEYS = ("commit", "modified", "licence", "runtime")

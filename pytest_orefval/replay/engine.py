@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, Protocol
 import msgspec
 import orjson
 
-from pytest_orefval.child import LogSink
+from pytest_orefval.base.child import LogSink
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.errors import OrefvalError
 
 Status = Literal["ok", "error", "decodeError", "crash", "timeout", "garbled"]
 

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from string import Template
 
-from pytest_orefval.files import lies_in
-from pytest_orefval.processes import environment
+from pytest_orefval.base.files import lies_in
+from pytest_orefval.base.processes import environment
+from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.replay.engine import Side
-from pytest_orefval.resources import WORKERS
 from pytest_orefval.revisions.builds import Build
 from pytest_orefval.revisions.snapshot import Snapshot, hash_file
 

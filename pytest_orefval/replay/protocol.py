@@ -7,9 +7,9 @@ from typing import Literal, TypeVar
 import msgspec
 import orjson
 
-from pytest_orefval.child import GarbledError
+from pytest_orefval.base.child import GarbledError
+from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.replay.engine import Answer
-from pytest_orefval.text import printable, shorten
 
 VERSION = 1
 

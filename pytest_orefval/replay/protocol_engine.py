@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_orefval.child import LEAST_SECONDS_TO_START, Child, CrashError, GarbledError, LogSink
+from pytest_orefval.base.child import LEAST_SECONDS_TO_START, Child, CrashError, GarbledError, LogSink
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.processes import environment
 from pytest_orefval.corpus.zones import utc_offsets
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
-from pytest_orefval.processes import environment
 from pytest_orefval.replay import protocol
 from pytest_orefval.replay.engine import (
     Answer,

@@ -1,90 +1,96 @@
-"""Choosing the worker for a built revision."""
+"""From the revisions that the user named to workers that are ready to replay."""
 
-import shutil
-import sys
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import closing
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.marks import VALIDATOR_NAME
-from pytest_orefval.processes import shell
+import msgspec
+
+from pytest_orefval.base.cache import cache_folder
+from pytest_orefval.base.resources import SAMPLE_MARK
+from pytest_orefval.base.settings import DEFAULT_BUILD, DEFAULT_CORPUS, DEFAULT_OUTPUT, Settings
+from pytest_orefval.base.text import printable
 from pytest_orefval.replay.engine import Side
-from pytest_orefval.resources import WORKERS
-from pytest_orefval.revisions.builds import Build
+from pytest_orefval.replay.engines import open_engine
+from pytest_orefval.replay.fingerprint import sources_fingerprint
+from pytest_orefval.replay.worker_choice import choose_side
+from pytest_orefval.revisions.builds import Build, Builder, Recipe
+from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.layouts import holds_bundles, holds_swift_algorithm
+from pytest_orefval.revisions.resolve import Resolver
+from pytest_orefval.revisions.revision import Revision
+from pytest_orefval.verdict.result import SideReport
 
-_VALIDATOR = f".build/release/{VALIDATOR_NAME}"
-_PYTHON_SIGNS = ("oref.py", "oref/__init__.py")
-_NODE_SIGNS = tuple(
-    f"lib/{name}{suffix}" for name in ("determine-basal", "iob", "meal", "profile") for suffix in ("", ".js")
-)
-
-# For each thing that a revision may hold: how to say so, and how to ask for it.
-_WAYS = {
-    "swift": (
-        "Trio's Swift algorithm",
-        "run in the harness with Trio/, build.sh and fixed_bug_inputs/ (--orefval-harness), which builds "
-        f'{_VALIDATOR}; or compile "$OREFVAL_WORKERS/main.swift" in your --orefval-build, and name the '
-        "program with --orefval-worker",
-    ),
-    "trio-js": (
-        "Trio's JavaScript bundles",
-        """give --orefval-worker='node "$OREFVAL_WORKERS/bundle_worker.js"', """
-        "or name the javascript folder as dir:PATH",
-    ),
-    "node": ("oref0's lib/", """give --orefval-worker='node "$OREFVAL_WORKERS/node_worker.js"'"""),
-    "python": (
-        "a Python module `oref`",
-        """give --orefval-worker='python3 "$OREFVAL_WORKERS/python_worker.py"'""",
-    ),
-}
+Announce = Callable[[str], None]
 
 
-def choose_side(label: str, build: Build, paths: Collection[str], command: str | None) -> Side:
-    """`paths` are the revision's files before the build."""
-    cwd, root = str(build.root), build.revision_root
-    variables = {"OREFVAL_WORKERS": str(WORKERS)}
-    if command:
-        return Side(label, command, shell(command), cwd, variables)
-    if build.has_harness and (build.root / _VALIDATOR).exists():
-        return Side(label, VALIDATOR_NAME, [str(build.root / _VALIDATOR)], cwd, validator_repo=str(root))
+class Sides:
+    """Creating one resolves the revisions."""
 
-    worker = _only_worker_that_fits(label, build, paths)
-    if worker == "python":
-        argv = [sys.executable, "-B", "-P", str(WORKERS / "python_worker.py"), str(root)]
-        # PYTHONPATH may lead to the user's checkout, and a random hash seed reorders sets.
-        return Side(label, worker, argv, cwd, variables | {"PYTHONPATH": "", "PYTHONHASHSEED": "0"})
-    script = "node_worker.js" if worker == "node" else "bundle_worker.js"
-    return Side(label, worker, [_node(label), str(WORKERS / script), str(root)], cwd, variables)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._never_copied = (settings.corpus, *settings.written)
+        resolver = Resolver(settings.repo, settings.project, self._never_copied)
+        # Once each, so that a branch that moves meanwhile still equals itself.
+        resolved = {spec: resolver.resolve(spec) for spec in dict.fromkeys(settings.revisions)}
+        self.revisions = [resolved[spec] for spec in settings.revisions]
+        self.reports = [
+            SideReport(printable(rev.spec), name, rev.commit, rev.branch, printable(rev.description))
+            for rev, name in zip(self.revisions, settings.names, strict=True)
+        ]
+        self.warnings = list(map(printable, self._warnings()))
+        self.builds: list[Build] = []
 
+    def start(self, zone: str, announce: Announce) -> list[Side]:
+        """Build each side, and see its worker start in `zone`."""
+        self.builds = self.build(announce)
+        sides = []
+        for letter, revision, report, build in zip(
+            "AB", self.revisions, self.reports, self.builds, strict=False
+        ):
+            label = f"{letter} ({report.revision})" if len(self.revisions) > 1 else report.revision
+            side = choose_side(label, build, revision.paths, self._settings.worker)
+            with closing(open_engine(side, zone, self._settings.timeout)) as engine:
+                declared = engine.declaration()
+            report.worker, report.runtime = printable(side.worker), declared.runtime
+            report.sources = sources_fingerprint(side, build)
+            report.nondeterministic_keys = declared.nondeterministic_keys
+            report.is_sample = (build.revision_root / SAMPLE_MARK).exists()
+            sides.append(msgspec.structs.replace(side, declared=declared))
+        return sides
 
-def _only_worker_that_fits(label: str, build: Build, paths: Collection[str]) -> str:
-    root = build.revision_root
-    signs = {
-        "swift": holds_swift_algorithm(paths),
-        "trio-js": holds_bundles(paths),
-        "node": any((root / sign).exists() for sign in _NODE_SIGNS),
-        "python": any((root / sign).exists() for sign in _PYTHON_SIGNS),
-    }
-    held = [kind for kind, is_held in signs.items() if is_held]
-    if len(held) == 1 and held != ["swift"]:
-        return held[0]
-    unbuilt = f" The harness's build made no {_VALIDATOR}." if build.has_harness else ""
-    ways = "".join(f"\n  For {_WAYS[kind][0]}: {_WAYS[kind][1]}." for kind in held)
-    if len(held) > 1:
-        things = " and ".join(_WAYS[kind][0] for kind in held)
-        raise OrefvalError(f"{label} holds both {things}, and a guess could miss the change.{unbuilt}{ways}")
-    if held:
-        raise OrefvalError(f"no worker fits {label} until it is built.{unbuilt}{ways}")
-    raise OrefvalError(
-        f"no worker fits {label}.{unbuilt} We looked for a Python module (oref.py or oref/__init__.py), "
-        "oref0's lib/, Trio's bundles (Trio/Resources/javascript or FreeAPS/Resources/javascript) and a "
-        f"harness that builds {_VALIDATOR}. Name a command that speaks the worker protocol with "
-        "--orefval-worker and, if it must be compiled, give --orefval-build."
-    )
+    def build(self, announce: Announce) -> list[Build]:
+        settings = self._settings
+        harnessed = list(map(self._needs_harness, self.revisions))
+        harness = None
+        if settings.harness and any(harnessed):
+            # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
+            leave_out = (
+                *self._never_copied,
+                settings.harness / DEFAULT_CORPUS,
+                settings.harness / DEFAULT_OUTPUT,
+            )
+            harness = Harness.take(settings.harness, settings.repo, leave_out)
+        usual_build = DEFAULT_BUILD if settings.harness_is_implied else None
+        recipes = [
+            Recipe(revision, settings.build or usual_build, harness)
+            if needs
+            else Recipe(revision, settings.build)
+            for revision, needs in zip(self.revisions, harnessed, strict=True)
+        ]
+        return Builder(cache_folder(settings.cache, "builds"), announce).build(recipes)
 
+    def _needs_harness(self, revision: Revision) -> bool:
+        if not self._settings.harness_is_implied:
+            return self._settings.harness is not None
+        # Their build makes a Swift program, and JavaScript alone gives it nothing to compile.
+        is_javascript = holds_bundles(revision.paths) and not holds_swift_algorithm(revision.paths)
+        return not (is_javascript or revision.kind == "package")
 
-def _node(label: str) -> str:
-    if found := shutil.which("node"):
-        return str(Path(found).absolute())
-    raise OrefvalError(f"{label} is JavaScript, but node is not on PATH. Install Node.js 18 or later.")
+    def _warnings(self) -> Iterator[str]:
+        a, *others = self.revisions
+        for b in others:
+            if a.commit == b.commit:
+                yield f"A and B are the same {a.kind}, so this run can show only that it agrees with itself"
+            elif a.content == b.content:
+                yield "A and B are different commits, but hold the same files"
+        yield from dict.fromkeys(warning for revision in self.revisions for warning in revision.warnings)

@@ -13,11 +13,12 @@ from typing import Literal
 import msgspec
 import orjson
 
-from pytest_orefval.child import LEAST_SECONDS_TO_START, LogSink
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, read_end
-from pytest_orefval.marks import MANIFEST
-from pytest_orefval.processes import ProcessGroup, describe_exit, environment
+from pytest_orefval.base.child import LEAST_SECONDS_TO_START, LogSink
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors, read_end
+from pytest_orefval.base.marks import MANIFEST
+from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment
+from pytest_orefval.base.text import last_lines
 from pytest_orefval.replay.engine import (
     Answer,
     Declaration,
@@ -25,7 +26,6 @@ from pytest_orefval.replay.engine import (
     Side,
     log_ending,
 )
-from pytest_orefval.text import last_lines
 
 # It exits 1 when it has been through every record and some of them failed.
 _COMPLETED = (0, 1)

@@ -1,1 +1,1 @@
-"""A comparison's saved result, and the reports made from it. Nothing here knows pytest."""
+"""Showing a verdict: the terminal, JUnit, Markdown and HTML. Nothing here decides one."""

@@ -8,14 +8,14 @@ from itertools import takewhile
 
 import orjson
 
+from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.amounts import change
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference, compare
 from pytest_orefval.compare.explain import explain_list
 from pytest_orefval.compare.values import Number, parse, render
-from pytest_orefval.report.mismatches import Mismatch
-from pytest_orefval.report.result import Outcome
-from pytest_orefval.text import counted, printable, shorten
+from pytest_orefval.verdict.mismatches import Mismatch
+from pytest_orefval.verdict.result import Outcome
 
 _WIDTH = 240
 _MOST_PLACES_FOR_A_KEY = 3

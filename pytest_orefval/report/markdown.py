@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from pytest_orefval.report.result import Outcome, SideReport
+from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.review.blind_spots import blind_spots
 from pytest_orefval.report.review.noise import noise_remarks
@@ -12,7 +12,7 @@ from pytest_orefval.report.review.review import most_first
 from pytest_orefval.report.review.rules import rule_uses
 from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
 from pytest_orefval.report.review.verdict import counts_line, explanation
-from pytest_orefval.text import counted, printable, shorten
+from pytest_orefval.verdict.result import Outcome, SideReport
 
 # Nine lists of this size and the fixed parts stay well under 60,000 bytes.
 _BYTES_FOR_A_LIST = 5_000

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, is_stream, lies_in, read_end, replacing
-from pytest_orefval.report.findings import Findings
-from pytest_orefval.report.output_folder import open_output_folder
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors, is_stream, lies_in, read_end, replacing
 from pytest_orefval.report.review import Review
+from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.outputs import open_output_folder
 
 _MARK = b"\n<!-- pytest-orefval report, version 1 -->\n"
 _SUFFIXES = (".md", ".markdown", ".html", ".htm")

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from pytest_orefval.base.text import counted, first_of, printable, shorten
 from pytest_orefval.compare.amounts import signed
 from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.report.examples import example_lines
-from pytest_orefval.report.findings import Findings
-from pytest_orefval.report.result import Result, SideReport
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.review.blind_spots import blind_spots
 from pytest_orefval.report.review.noise import how_to_declare, noise_remarks
@@ -16,7 +15,8 @@ from pytest_orefval.report.review.review import most_first
 from pytest_orefval.report.review.rules import rule_uses
 from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
 from pytest_orefval.report.review.verdict import counts_line
-from pytest_orefval.text import counted, first_of, printable, shorten
+from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.result import Result, SideReport
 
 _MOST_LINES = 40
 _MOST_CAUSES = 20

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, read_end, remove_tree, replacing
-from pytest_orefval.processes import ProcessGroup, describe_exit, environment, shell
-from pytest_orefval.resources import WORKERS
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors, read_end, remove_tree, replacing
+from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment, shell
+from pytest_orefval.base.resources import WORKERS
+from pytest_orefval.base.text import last_lines
 from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.revisions.snapshot import Snapshot
-from pytest_orefval.text import last_lines
 
 _LAYOUT_VERSION = 1
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import identity
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import identity
+from pytest_orefval.base.text import first_of, shorten
+from pytest_orefval.base.tools import ToolError, run_tool
 from pytest_orefval.revisions.links import point_at_copy
 from pytest_orefval.revisions.revision import Revision
-from pytest_orefval.revisions.tools import ToolError, run_tool
-from pytest_orefval.text import first_of, shorten
 
 _LINK, _SUBMODULE = "120000", "160000"
 

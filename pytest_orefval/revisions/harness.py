@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.marks import looks_like_leftover
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.marks import looks_like_leftover
 from pytest_orefval.revisions.git import Repository
 from pytest_orefval.revisions.snapshot import Replaced, Snapshot
 

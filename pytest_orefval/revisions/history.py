@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from pytest_orefval.base.tools import ToolError
 from pytest_orefval.revisions.git import Repository
-from pytest_orefval.revisions.tools import ToolError
 
 
 def fork_point(repository: Repository, one: str, other: str) -> str | None:

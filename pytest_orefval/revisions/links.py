@@ -4,7 +4,7 @@ import os
 from collections import deque
 from pathlib import Path
 
-from pytest_orefval.files import identity
+from pytest_orefval.base.files import identity
 
 _MOST_STEPS = 1000
 

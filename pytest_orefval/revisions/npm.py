@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.tools import run_tool
 from pytest_orefval.revisions.revision import Revision
-from pytest_orefval.revisions.tools import run_tool
 
 _SPEC = re.compile(r"npm:(?P<name>(?:@\w[\w.-]*/)?\w[\w.-]*)@(?P<version>\w[\w.+-]*)", re.ASCII)
 _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+.*")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.revisions.git import Repository, resolve_commit
 from pytest_orefval.revisions.npm import resolve_package
 from pytest_orefval.revisions.revision import Revision, RevisionSpec

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors, identity
-from pytest_orefval.marks import looks_like_output
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors, identity
+from pytest_orefval.base.marks import looks_like_output
 from pytest_orefval.revisions.links import way_into
 
 # Version control, and what tools leave behind. A stale product could stand in for the revision's own code.

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import pytest
 
+from pytest_orefval.base.files import lies_in
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import display_path
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.files import lies_in
 from pytest_orefval.session.items import ROOT_ID, item_id, zone_name
-from pytest_orefval.settings import Settings
-from pytest_orefval.text import display_path
 
 _Named = TypeVar("_Named")
 

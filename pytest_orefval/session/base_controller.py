@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.text import counted, printable, printable_lines
 from pytest_orefval.session.arguments import Arguments
-from pytest_orefval.text import counted, printable, printable_lines
 
 if TYPE_CHECKING:
     from pytest_orefval.session.distribution import Distribution

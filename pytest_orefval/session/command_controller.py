@@ -8,13 +8,13 @@ from unittest.mock import patch
 
 import pytest
 
-from pytest_orefval.report.judgement import Judgement
+from pytest_orefval.base.text import printable
+from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.terminal import side_lines
 from pytest_orefval.session.arguments import Arguments
 from pytest_orefval.session.controller import Controller
-from pytest_orefval.session.job import Job
-from pytest_orefval.text import printable
+from pytest_orefval.verdict.run import Job
 
 Verbosity = Literal["quiet", "normal", "verbose"]
 

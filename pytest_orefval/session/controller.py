@@ -7,16 +7,16 @@ from functools import partial
 import msgspec
 import pytest
 
-from pytest_orefval.report.judgement import Judgement
+from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.report.review import Review
 from pytest_orefval.session.arguments import names_of_record
 from pytest_orefval.session.at_scale import LeanReports, collecting_quickly, forget_item_ids
 from pytest_orefval.session.base_controller import BaseController
 from pytest_orefval.session.items import RecordItem, RecordItems, take_finding
-from pytest_orefval.session.job import Job
-from pytest_orefval.session.judging import Setup
 from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_batches, cut_into_lanes
 from pytest_orefval.session.off_limits import folders_off_limits
+from pytest_orefval.verdict.judging import Setup
+from pytest_orefval.verdict.run import Job
 
 
 class Controller(BaseController):

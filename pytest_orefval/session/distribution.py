@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.options import WORKER_INPUT_KEY
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.options import WORKER_INPUT_KEY
 from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 import pytest
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import printable, printable_lines, shorten
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.session.judging import Judge, Replayed, Setup, Share
-from pytest_orefval.text import printable, printable_lines, shorten
+from pytest_orefval.verdict.judging import Judge, Replayed, Setup, Share
 
 ROOT_ID = "orefval"
 

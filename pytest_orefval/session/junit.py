@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import pytest
 
-from pytest_orefval.report.result import Result
+from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.session.items import ROOT_ID, is_ours
-from pytest_orefval.text import counted, first_of
+from pytest_orefval.verdict.result import Result
 
 
 class JUnit:

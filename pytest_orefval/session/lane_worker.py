@@ -6,9 +6,9 @@ import os
 import msgspec
 import pytest
 
-from pytest_orefval.options import WORKER_INPUT_KEY
+from pytest_orefval.base.options import WORKER_INPUT_KEY
+from pytest_orefval.replay.hosts import set_up_host
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
-from pytest_orefval.session.hosts import set_up_host
 from pytest_orefval.session.items import RecordItems
 from pytest_orefval.session.lanes import Assignment
 from pytest_orefval.session.off_limits import OffLimits

@@ -10,9 +10,9 @@ import msgspec
 import pytest
 
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.session.hosts import HostPlan
+from pytest_orefval.replay.hosts import HostPlan
 from pytest_orefval.session.items import RecordItem, is_ours
-from pytest_orefval.session.judging import Setup, Share
+from pytest_orefval.verdict.judging import Setup, Share
 
 # A worker collects its whole lane, so this bounds its memory and the time it takes to start.
 MOST_RECORDS_IN_A_LANE = 20_000

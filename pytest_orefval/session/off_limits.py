@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_orefval.settings import Settings
+from pytest_orefval.base.settings import Settings
 
 
 def folders_off_limits(settings: Settings) -> list[bytes]:

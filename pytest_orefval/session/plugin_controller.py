@@ -6,12 +6,12 @@ from collections.abc import Generator
 
 import pytest
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import lies_in
+from pytest_orefval.base.given import report_paths
+from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.corpus.records import is_record_file
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import lies_in
-from pytest_orefval.given import report_paths
-from pytest_orefval.report.judgement import Judgement
-from pytest_orefval.report.junit_file import passed_groups
+from pytest_orefval.report.junit import passed_groups
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.report_files import ReportFiles
 from pytest_orefval.report.review.verdict import verdict_line
@@ -20,10 +20,10 @@ from pytest_orefval.session import summary
 from pytest_orefval.session.arguments import Arguments
 from pytest_orefval.session.at_scale import ProgressInPlaceOfDots
 from pytest_orefval.session.controller import Controller
-from pytest_orefval.session.job import Job, OutputInCorpusError
 from pytest_orefval.session.junit import JUnit
 from pytest_orefval.session.off_limits import OffLimits, folders_off_limits
 from pytest_orefval.session.startup import given_options, settings_from
+from pytest_orefval.verdict.run import Job, OutputInCorpusError
 
 
 class PluginController(Controller):

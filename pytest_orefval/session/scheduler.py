@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from pytest_orefval.base.text import first_of
 from pytest_orefval.session.lanes import Lane
-from pytest_orefval.text import first_of
 
 # A second worker on a lane pays off only if its share of the work outlasts its own start.
 _SECONDS_TO_START = 1.0

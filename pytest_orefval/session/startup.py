@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import lies_in
-from pytest_orefval.given import Given
-from pytest_orefval.options import OPTIONS
-from pytest_orefval.settings import Settings, read_settings
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import lies_in
+from pytest_orefval.base.given import Given
+from pytest_orefval.base.options import OPTIONS
+from pytest_orefval.base.settings import Settings, read_settings
 
 JOBS_WERE_DEFAULTED = pytest.StashKey[bool]()
 

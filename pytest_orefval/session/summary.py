@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 import pytest
 
+from pytest_orefval.base.text import counted
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.review.verdict import verdict_line
 from pytest_orefval.report.terminal import skipped_lines, summary_lines, warning_lines
 from pytest_orefval.session.items import is_ours
-from pytest_orefval.session.job import Job
-from pytest_orefval.text import counted
+from pytest_orefval.verdict.run import Job
 
 _MOST_FAILURES_LISTED = 20
 

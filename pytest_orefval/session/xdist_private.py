@@ -13,9 +13,9 @@ import execnet
 import pytest
 import xdist
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import last_lines
 from pytest_orefval.session.lanes import Place
-from pytest_orefval.text import last_lines
 
 _SECONDS_TO_EXIT = 10
 _XDISTS_OWN_FOLDER = "pyexecnetcache"

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.accept_file import MAX_BYTES, parse_rules
 from pytest_orefval.compare.exact import path_of, read_key
+from pytest_orefval.compare.judgement import Said, judge
 from pytest_orefval.corpus.functions import OREF_FUNCTIONS
-from pytest_orefval.report.judgement import Said, judge
 from support.project import rule
 
 CLEAN = """[[accept]]

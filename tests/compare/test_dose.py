@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_orefval.compare.amounts import signed
-from pytest_orefval.report.judgement import Said, judge
-from pytest_orefval.report.ranking import worst_first
+from pytest_orefval.compare.judgement import Said, judge
+from pytest_orefval.compare.ranking import worst_first
 
 
 def temp(rate, duration=30, **more):

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.corpus import reading
 from pytest_orefval.corpus.routing import route
 from pytest_orefval.corpus.walk import walk
-from pytest_orefval.errors import OrefvalError
 from support.project import envelope, write_files
 
 

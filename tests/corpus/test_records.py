@@ -4,10 +4,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import display_path
 from pytest_orefval.corpus.records import MAX_DEPTH, NoRecordError, read_record
-from pytest_orefval.errors import OrefvalError
 from pytest_orefval.replay.protocol import request
-from pytest_orefval.text import display_path
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text() | st.text('[]{}"\\\r\n'),

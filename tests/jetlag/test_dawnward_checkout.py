@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 import pytest_orefval
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.journeys import frozen_journeys, resolve_journeys
 from pytest_orefval.jetlag.measures import judge_plan
 from pytest_orefval.jetlag.plan import Plan

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.boundary_cases.build import JOURNEY, MEAL, NIGHT, at, card, day, plan, point
 from pytest_orefval.jetlag.evaluation import Evaluation, Tally, evaluate
 from pytest_orefval.jetlag.measures import judge_plan

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import airportsdata
 import pytest
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.journey import Profile
 from pytest_orefval.jetlag.journeys import frozen_journeys, validate, validation
 from pytest_orefval.jetlag.journeys.frozen import FILE_SHA256, FROZEN_FILE, PRIMARY_SHA256, hashes

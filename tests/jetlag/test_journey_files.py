@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.journeys import (
     frozen_journeys,
     journeys_file,

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.boundary_cases import CASES
 from pytest_orefval.jetlag.boundary_cases.build import (
     JOURNEY,

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.journeys import frozen_journeys
 from pytest_orefval.jetlag.plan_files import plans_file, read_plans
 

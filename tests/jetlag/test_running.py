@@ -7,8 +7,8 @@ import venv
 
 import pytest
 
+from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.jetlag.journeys import frozen_journeys
-from pytest_orefval.resources import WORKERS
 from support.project import STAND_INS, read_files, write_files
 
 TRIPS = {

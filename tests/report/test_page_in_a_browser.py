@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from pytest_orefval.report.findings import Findings
-from pytest_orefval.report.judgement import Said, judge
+from pytest_orefval.compare.judgement import Said, judge
 from pytest_orefval.report.page import render_page
-from pytest_orefval.report.result import Result, SideReport
 from pytest_orefval.report.review import Review
+from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.result import Result, SideReport
 from support.project import BERLIN, outputs, rule
 
 pytestmark = pytest.mark.browser

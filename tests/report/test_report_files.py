@@ -6,10 +6,10 @@ import re
 from markdown_it import MarkdownIt
 
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.report.judgement import Said, judge
+from pytest_orefval.compare.judgement import Said, judge
 from pytest_orefval.report.markdown import render_markdown
-from pytest_orefval.report.result import Noise, Result, SideReport
 from pytest_orefval.report.review import Review
+from pytest_orefval.verdict.result import Noise, Result, SideReport
 from support.project import ALGORITHM, BERLIN, outputs, read_files, rule, write_files
 
 REPORTS = ("--orefval-markdown=comment.md", "--orefval-html=page.html")

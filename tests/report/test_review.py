@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from pytest_orefval.report.result import Outcome, Result, SideReport
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.review.speed import median_with_interval, speed_remarks
-from pytest_orefval.report.survey import Survey
+from pytest_orefval.verdict.result import Outcome, Result, SideReport
+from pytest_orefval.verdict.survey import Survey
 from support.project import ALGORITHM, BERLIN, outputs
 
 

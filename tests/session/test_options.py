@@ -10,7 +10,7 @@ def test_without_our_options_a_run_is_untouched_and_nothing_heavy_is_loaded(pyte
 
         def test_it(request):
             ours = {name for name in sys.modules if name.startswith("pytest_orefval")}
-            assert ours == {"pytest_orefval", "pytest_orefval.plugin", "pytest_orefval.options"}
+            assert ours == {f"pytest_orefval{name}" for name in ("", ".plugin", ".base", ".base.options")}
             assert not {"msgspec", "orjson", "deepdiff", "filelock", "click"} & sys.modules.keys()
             assert not hasattr(request.config, "workerinput")
         """

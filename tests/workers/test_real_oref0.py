@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_orefval.corpus.synth import Scenario, make_record
+from pytest_orefval.synth import Scenario, make_record
 from support.project import BERLIN, CHICAGO, REAL_HOME, rule, write_files
 
 pytestmark = [pytest.mark.oref0, pytest.mark.xdist_group("oref0")]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.measures import HARD_RULES
-from pytest_orefval.text import printable
 
 
 class _Attempt(msgspec.Struct, frozen=True):

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.text import printable, shorten
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import printable, shorten
 
 
 class ObjectWithRepeats(dict[str, object]):

@@ -6,8 +6,8 @@ from functools import cache
 
 import msgspec
 
+from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
-from pytest_orefval.resources import FIXTURES
 
 FROZEN_FILE = FIXTURES / "journeys.json"
 

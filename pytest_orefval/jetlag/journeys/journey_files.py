@@ -6,14 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import explaining_os_errors
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.journeys.fields import object_from_pairs
 from pytest_orefval.jetlag.journeys.limits import FORMAT_VERSION, MOST_FILE_BYTES
 from pytest_orefval.jetlag.journeys.resolving import resolve_journeys
-from pytest_orefval.json_text import as_text
-from pytest_orefval.text import printable
 
 
 def read_journeys(file: Path) -> list[Journey]:

@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
+from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg
 from pytest_orefval.jetlag.journeys import limits
 from pytest_orefval.jetlag.journeys.endpoints import read_endpoint
 from pytest_orefval.jetlag.journeys.fields import Field, quoted
 from pytest_orefval.jetlag.journeys.profiles import read_profile
 from pytest_orefval.jetlag.journeys.times import instant_text, length_text, read_instant
-from pytest_orefval.text import printable
 
 DEFAULT_LEAD = timedelta(hours=72)
 DEFAULT_RECOVERY_DAYS = 7

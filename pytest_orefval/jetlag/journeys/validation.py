@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import counted, printable
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
 from pytest_orefval.jetlag.journeys.endpoints import airport_zones
 from pytest_orefval.jetlag.journeys.frozen import FILE_SHA256, FROZEN_FILE, PRIMARY_SHA256, hashes
 from pytest_orefval.jetlag.journeys.journey_files import read_journeys
 from pytest_orefval.jetlag.journeys.times import length_text
-from pytest_orefval.text import counted, printable
 
 _FROZEN_COUNTS = {
     "single": 10,

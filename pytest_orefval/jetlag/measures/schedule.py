@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.journey import Journey, Owner
 from pytest_orefval.jetlag.measures.clock import local_times
 from pytest_orefval.jetlag.plan import Event, EventType, Plan
-from pytest_orefval.text import printable
 
 _MOST_NAMED = 5
 

@@ -13,7 +13,7 @@ from pytest_orefval.jetlag.picture import advice, rows
 from pytest_orefval.jetlag.picture.timeline import Listed, Timeline, lay_out, listed_findings
 from pytest_orefval.jetlag.picture.wording import as_text, without
 from pytest_orefval.jetlag.plan import Plan
-from pytest_orefval.pages import inline, templates
+from pytest_orefval.report.pages import inline, templates
 
 PACKAGE = "pytest_orefval.jetlag.picture"
 SIGNS = {"fail": "\N{BALLOT X}", "advisory": "!", "unassessable": "?", "pass": "\N{CHECK MARK}"}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from pytest_orefval.base.text import shorten
 from pytest_orefval.jetlag.picture.advice import BAD_INTERVAL, Advice, Lane
 from pytest_orefval.jetlag.picture.local_days import HOUR, LocalDay
 from pytest_orefval.jetlag.picture.wording import as_text
-from pytest_orefval.text import shorten
 
 LEFT = 124
 HOUR_WIDTH = 40

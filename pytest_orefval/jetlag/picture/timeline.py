@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
+from pytest_orefval.base.text import counted
 from pytest_orefval.jetlag.findings import MEASURES, Finding, Measure, PlanResult, Status
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.picture.advice import LANES, Advice, advice_of
 from pytest_orefval.jetlag.picture.local_days import LocalDay, day_at, days_during, local_days
 from pytest_orefval.jetlag.picture.rows import Bar, Mark, Row
 from pytest_orefval.jetlag.plan import Plan
-from pytest_orefval.text import counted
 
 MOST_FINDINGS = 40
 MOST_BARS = 600

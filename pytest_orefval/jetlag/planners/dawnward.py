@@ -4,7 +4,7 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.planners.dawnward_schedule import field, translate_schedule
 from pytest_orefval.revisions.git import Repository

@@ -9,20 +9,20 @@ from typing import Any
 
 import msgspec
 
-from pytest_orefval.child import LEAST_SECONDS_TO_START, MAX_REPLY_BYTES, Child, CrashError, GarbledError
+from pytest_orefval.base.child import LEAST_SECONDS_TO_START, MAX_REPLY_BYTES, Child, CrashError, GarbledError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import read_end
+from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment, shell
+from pytest_orefval.base.resources import WORKERS
+from pytest_orefval.base.text import last_lines, printable, shorten
 from pytest_orefval.compare.values import UnreadableError
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import read_end
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.jetlag.plan_checks import plan_from
 from pytest_orefval.jetlag.plan_files import parse_json
 from pytest_orefval.jetlag.planners import dawnward
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
-from pytest_orefval.json_text import as_text
-from pytest_orefval.processes import ProcessGroup, describe_exit, environment, shell
-from pytest_orefval.resources import WORKERS
-from pytest_orefval.text import last_lines, printable, shorten
 
 
 class _NoPlanError(Exception):

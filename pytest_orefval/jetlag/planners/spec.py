@@ -12,12 +12,12 @@ from typing import Any, Literal
 import msgspec
 
 from pytest_orefval import __version__
-from pytest_orefval.errors import OrefvalError
-from pytest_orefval.files import lies_in
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import lies_in
+from pytest_orefval.base.resources import WORKERS
+from pytest_orefval.base.tools import run_tool
 from pytest_orefval.jetlag.planners import dawnward
-from pytest_orefval.resources import WORKERS
 from pytest_orefval.revisions.git import Repository
-from pytest_orefval.revisions.tools import run_tool
 
 _REFERENCE = "pytest_orefval.jetlag.planners.reference:plan"
 _FUNCTION = re.compile(r"(?P<module>[\w.]+|\S+\.py):[\w.]+")

@@ -7,15 +7,15 @@ from contextlib import suppress
 
 import orjson
 
+from pytest_orefval.base.text import printable, printable_lines, shorten
 from pytest_orefval.compare.dose import CONSEQUENCES, Dose
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.values import Number, UnreadableError, Value, parse, render
 from pytest_orefval.report.examples import both_values, describe_answer, telling_differences
-from pytest_orefval.report.findings import Findings
-from pytest_orefval.report.mismatches import Mismatch, SideAnswer
-from pytest_orefval.report.result import Outcome
 from pytest_orefval.report.review import Review
-from pytest_orefval.text import printable, printable_lines, shorten
+from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.mismatches import Mismatch, SideAnswer
+from pytest_orefval.verdict.result import Outcome
 
 MOST_ROWS = 50_000
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import orjson
 
 from pytest_orefval.compare.amounts import signed
-from pytest_orefval.pages import inline, templates
-from pytest_orefval.report.findings import Findings
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
+from pytest_orefval.report.pages import inline, templates
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.review.blind_spots import blind_spots
 from pytest_orefval.report.review.noise import how_to_declare, noise_remarks
@@ -16,6 +15,7 @@ from pytest_orefval.report.review.rules import rule_uses
 from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
 from pytest_orefval.report.review.verdict import counts_line, explanation
 from pytest_orefval.report.terminal import mask_lines, skipped_lines, source_lines
+from pytest_orefval.verdict.findings import Findings
 
 _PACKAGE = "pytest_orefval.report.page"
 _MOST_FUNCTIONS = 30

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from pytest_orefval.base.text import counted
 from pytest_orefval.compare.answers import NULL, REFUSAL
 from pytest_orefval.report.review.remarks import Remark
 from pytest_orefval.report.review.review import Review
-from pytest_orefval.report.survey import Survey, is_varied
-from pytest_orefval.text import counted
+from pytest_orefval.verdict.survey import Survey, is_varied
 
 
 def blind_spots(review: Review) -> list[Remark]:

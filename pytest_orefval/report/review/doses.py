@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from pytest_orefval.base.text import counted
 from pytest_orefval.compare.amounts import signed
 from pytest_orefval.compare.dose import CONSEQUENCES, DOSING_FUNCTION, Dose, masked_dose_keys
 from pytest_orefval.compare.masks import Declared
-from pytest_orefval.report.result import Outcome
-from pytest_orefval.text import counted
+from pytest_orefval.verdict.result import Outcome
 
 
 class Row(NamedTuple):

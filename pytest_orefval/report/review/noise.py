@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from pytest_orefval.base.text import counted, printable
 from pytest_orefval.compare.dose import DOSE_KEYS, DOSING_FUNCTION
-from pytest_orefval.report.result import Noise, SideReport
 from pytest_orefval.report.review.remarks import Remark
 from pytest_orefval.report.review.review import Review
-from pytest_orefval.text import counted, printable
+from pytest_orefval.verdict.result import Noise, SideReport
 
 _MOST_KEYS_DECLARED = 10
 

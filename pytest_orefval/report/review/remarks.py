@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pytest_orefval.text import printable, shorten
+from pytest_orefval.base.text import printable, shorten
 
 
 class Remark(NamedTuple):

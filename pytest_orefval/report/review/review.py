@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from pytest_orefval.report.ranking import worst_first
-from pytest_orefval.report.result import Outcome, Result, Tally
+from pytest_orefval.compare.ranking import worst_first
 from pytest_orefval.report.review.doses import DoseImpact
-from pytest_orefval.report.survey import Largest
+from pytest_orefval.verdict.result import Outcome, Result, Tally
+from pytest_orefval.verdict.survey import Largest
 
 
 class Review:

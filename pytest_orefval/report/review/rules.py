@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pytest_orefval.base.text import counted
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.report.review.review import Review
-from pytest_orefval.text import counted
 
 
 class RuleUse(NamedTuple):

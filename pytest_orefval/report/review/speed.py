@@ -4,9 +4,9 @@ import math
 import statistics
 from collections.abc import Sequence
 
+from pytest_orefval.base.text import counted
 from pytest_orefval.report.review.remarks import Remark
 from pytest_orefval.report.review.review import Review
-from pytest_orefval.text import counted
 
 SPEED_HEADING = "time of B against A (median ratio, 95% interval)"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pytest_orefval.report.result import Tally, Verdict
+from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.report.review.review import Review
-from pytest_orefval.text import counted, first_of
+from pytest_orefval.verdict.result import Tally, Verdict
 
 
 def counts_line(tally: Tally) -> str:

@@ -8,19 +8,19 @@ from collections.abc import Generator
 import msgspec
 import pytest
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import counted
+from pytest_orefval.jetlag.run import JetlagJob
 from pytest_orefval.jetlag.summary import summary_lines
 from pytest_orefval.report.terminal import side_lines, warning_lines
 from pytest_orefval.session import summary
 from pytest_orefval.session.arguments import Arguments
 from pytest_orefval.session.base_controller import BaseController
 from pytest_orefval.session.jetlag.items import JETLAG_ID, Check, CheckItem, JetlagItems
-from pytest_orefval.session.jetlag.job import JetlagJob
 from pytest_orefval.session.junit import JUnit
 from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_lanes
 from pytest_orefval.session.off_limits import OffLimits, folders_off_limits
 from pytest_orefval.session.startup import given_options, require_safe_basetemp
-from pytest_orefval.text import counted
 
 _NOTHING_ASSESSED = "Nothing but capability was assessed, so this is no pass."
 

@@ -6,14 +6,14 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_orefval.errors import OrefvalError
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import printable_lines
 from pytest_orefval.jetlag.findings import Finding
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.journeys import journeys_file
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
 from pytest_orefval.session.items import ROOT_ID, ItemFailedError, PlainItem
-from pytest_orefval.text import printable_lines
 
 JETLAG_ID = f"{ROOT_ID}::jetlag"
 VARIATIONS, STABILITY = "variations", "stability"

@@ -1,0 +1,127 @@
+"""A worker process that answers each line with a line."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pytest_orefval.base.processes import ProcessGroup, describe_exit
+from pytest_orefval.base.text import last_lines
+
+LogSink = Callable[[bytes], None]
+
+# A short timeout is about answers, and must not fail a runtime that is slow to start.
+LEAST_SECONDS_TO_START = 15.0
+
+MAX_REPLY_BYTES = 64 * 2**20
+_LOG_BYTES_KEPT = 16_384
+_READ_SIZE = 65_536
+_POLL_SECONDS = 0.25
+_SECONDS_TO_EXIT = 1.0
+
+
+class GarbledError(Exception):
+    """The line is not what the protocol allows at this point."""
+
+
+class CrashError(Exception):
+    """The worker went away without answering."""
+
+
+class Child:
+    def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], sink: LogSink | None) -> None:
+        self._sink = sink
+        pipe = subprocess.PIPE
+        self._group = ProcessGroup(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+        self._process = self._group.process
+        assert self._process.stdin
+        assert self._process.stdout
+        assert self._process.stderr
+        self._input = self._process.stdin
+        self._replies, self._log_pipe = self._process.stdout.fileno(), self._process.stderr.fileno()
+        for descriptor in (self._input.fileno(), self._replies, self._log_pipe):
+            os.set_blocking(descriptor, False)
+        self._ready = selectors.DefaultSelector()
+        self._ready.register(self._replies, selectors.EVENT_READ)
+        self._ready.register(self._log_pipe, selectors.EVENT_READ)
+        self._log = b""
+
+    def exchange(self, line: bytes, timeout: float) -> bytes:
+        """Send a line and return the reply. After TimeoutError, CrashError or GarbledError, close it."""
+        deadline = time.monotonic() + timeout
+        unsent, reply = memoryview(line), bytearray()
+        # Writing has the same deadline as reading: a record is bigger than a pipe.
+        if unsent := self._send(unsent):
+            self._ready.register(self._input, selectors.EVENT_WRITE)
+        while (left := deadline - time.monotonic()) > 0:
+            has_exited = self._process.poll() is not None
+            ready = {key.fd for key, _ in self._ready.select(0 if has_exited else min(left, _POLL_SECONDS))}
+            if self._log_pipe in ready and self._read_log() == b"":
+                self._ready.unregister(self._log_pipe)
+            if self._input.fileno() in ready and not (unsent := self._send(unsent)):
+                self._ready.unregister(self._input)
+            if self._replies in ready:
+                chunk = os.read(self._replies, _READ_SIZE)
+                if not chunk:
+                    raise self._crash()
+                reply += chunk
+                if b"\n" in chunk:
+                    return _only_line(bytes(reply), request_sent=not unsent)
+                if len(reply) > MAX_REPLY_BYTES:
+                    raise GarbledError(f"it is longer than the limit of {MAX_REPLY_BYTES >> 20} MiB")
+            elif has_exited:
+                # Something that it started still holds the pipe open.
+                raise self._crash()
+        raise TimeoutError
+
+    def last_log_lines(self) -> str:
+        for _ in range(4):  # A pipe's worth and more, but a child that never stops logging cannot hold us.
+            self._read_log()
+        return last_lines(self._log)
+
+    def close(self, *, gently: bool = False) -> None:
+        try:
+            if gently:
+                self._input.close()
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_SECONDS_TO_EXIT)
+                self.last_log_lines()
+        finally:
+            self._ready.close()
+            self._group.close()
+
+    def _send(self, unsent: memoryview) -> memoryview:
+        try:
+            return unsent[os.write(self._input.fileno(), unsent) :]
+        except BlockingIOError:
+            return unsent
+        except BrokenPipeError:
+            raise self._crash() from None
+
+    def _read_log(self) -> bytes | None:
+        try:
+            chunk = os.read(self._log_pipe, _READ_SIZE)
+        except BlockingIOError:
+            return None
+        if self._sink and chunk:
+            self._sink(chunk)
+        self._log = (self._log + chunk)[-_LOG_BYTES_KEPT:]
+        return chunk
+
+    def _crash(self) -> CrashError:
+        try:
+            return CrashError(describe_exit(self._process.wait(_SECONDS_TO_EXIT)))
+        except subprocess.TimeoutExpired:
+            return CrashError("closed its standard input or output")
+
+
+def _only_line(reply: bytes, *, request_sent: bool) -> bytes:
+    line, _, rest = reply.partition(b"\n")
+    if rest.strip() or not request_sent:
+        problem = "wrote more than one line" if request_sent else "wrote before it had read the request"
+        start = line[:80].decode(errors="replace")
+        raise GarbledError(f"it {problem}, starting with {start!r}. Logs belong on standard error")
+    return line.strip()

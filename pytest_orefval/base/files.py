@@ -1,0 +1,92 @@
+"""Writing and deleting files without losing any of the user's."""
+
+import os
+import re
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, BinaryIO
+
+from pytest_orefval.base.errors import OrefvalError
+
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+
+
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout or a pipe, which must be neither replaced nor cut short."""
+    return path.exists() and (not path.is_file() or path.parent in _DEVICE_FOLDERS)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write `path` whole or not at all. A link in its place is replaced, not followed."""
+    if is_stream(path):
+        with path.open("ab") as special:
+            yield special
+        return
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as stream:
+            yield stream
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def is_partial(path: Path) -> bool:
+    """Whether it is what `replacing` leaves behind when it is killed."""
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}\.partial", path.name))
+
+
+def require_empty_folder(folder: Path) -> None:
+    """Create `folder`, or make sure that there is nothing in it to overwrite."""
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise OrefvalError(f"{folder} exists and is not an empty folder. Name a new or empty one.")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def remove_tree(folder: Path) -> None:
+    """Delete a folder of ours, following no link."""
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        # Some build tools leave read-only folders behind.
+        for parent, names, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in names):
+                if not child.is_symlink():
+                    child.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def explaining_os_errors(doing: str) -> Iterator[None]:
+    """Turn a full disk or a denied permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | Path) else ""
+        raise OrefvalError(f"cannot {doing}: {where}{error.strerror or error}.") from error
+
+
+def identity(path: Path) -> tuple[int, int]:
+    """What is the same for every name of a file, through links and on a disk that ignores case."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def identity_of_each_parent(path: Path) -> set[tuple[int, int]]:
+    """The identities of `path` and of the folders around it, as far as they exist."""
+    real = Path(os.path.realpath(path))
+    return {identity(place) for place in (real, *real.parents) if place.exists()}
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    return folder.exists() and identity(folder) in identity_of_each_parent(path)
+
+
+def read_end(log: IO[bytes], size: int = 16_384) -> bytes:
+    length = os.fstat(log.fileno()).st_size
+    return os.pread(log.fileno(), size, max(0, length - size))

@@ -1,8 +1,0 @@
-"""Seeded, realistic records that hold nobody's health data."""
-
-from pytest_orefval.corpus.synth.mix import write_corpus, write_record
-from pytest_orefval.corpus.synth.records import make_record
-from pytest_orefval.corpus.synth.scenarios import Scenario
-from pytest_orefval.corpus.synth.zones import ZONES
-
-__all__ = ["ZONES", "Scenario", "make_record", "write_corpus", "write_record"]

@@ -1,0 +1,1 @@
+"""Explaining a difference: the noise check, bisecting and minimising."""

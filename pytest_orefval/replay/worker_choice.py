@@ -1,0 +1,90 @@
+"""Choosing the worker for a built revision."""
+
+import shutil
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.marks import VALIDATOR_NAME
+from pytest_orefval.base.processes import shell
+from pytest_orefval.base.resources import WORKERS
+from pytest_orefval.replay.engine import Side
+from pytest_orefval.revisions.builds import Build
+from pytest_orefval.revisions.layouts import holds_bundles, holds_swift_algorithm
+
+_VALIDATOR = f".build/release/{VALIDATOR_NAME}"
+_PYTHON_SIGNS = ("oref.py", "oref/__init__.py")
+_NODE_SIGNS = tuple(
+    f"lib/{name}{suffix}" for name in ("determine-basal", "iob", "meal", "profile") for suffix in ("", ".js")
+)
+
+# For each thing that a revision may hold: how to say so, and how to ask for it.
+_WAYS = {
+    "swift": (
+        "Trio's Swift algorithm",
+        "run in the harness with Trio/, build.sh and fixed_bug_inputs/ (--orefval-harness), which builds "
+        f'{_VALIDATOR}; or compile "$OREFVAL_WORKERS/main.swift" in your --orefval-build, and name the '
+        "program with --orefval-worker",
+    ),
+    "trio-js": (
+        "Trio's JavaScript bundles",
+        """give --orefval-worker='node "$OREFVAL_WORKERS/bundle_worker.js"', """
+        "or name the javascript folder as dir:PATH",
+    ),
+    "node": ("oref0's lib/", """give --orefval-worker='node "$OREFVAL_WORKERS/node_worker.js"'"""),
+    "python": (
+        "a Python module `oref`",
+        """give --orefval-worker='python3 "$OREFVAL_WORKERS/python_worker.py"'""",
+    ),
+}
+
+
+def choose_side(label: str, build: Build, paths: Collection[str], command: str | None) -> Side:
+    """`paths` are the revision's files before the build."""
+    cwd, root = str(build.root), build.revision_root
+    variables = {"OREFVAL_WORKERS": str(WORKERS)}
+    if command:
+        return Side(label, command, shell(command), cwd, variables)
+    if build.has_harness and (build.root / _VALIDATOR).exists():
+        return Side(label, VALIDATOR_NAME, [str(build.root / _VALIDATOR)], cwd, validator_repo=str(root))
+
+    worker = _only_worker_that_fits(label, build, paths)
+    if worker == "python":
+        argv = [sys.executable, "-B", "-P", str(WORKERS / "python_worker.py"), str(root)]
+        # PYTHONPATH may lead to the user's checkout, and a random hash seed reorders sets.
+        return Side(label, worker, argv, cwd, variables | {"PYTHONPATH": "", "PYTHONHASHSEED": "0"})
+    script = "node_worker.js" if worker == "node" else "bundle_worker.js"
+    return Side(label, worker, [_node(label), str(WORKERS / script), str(root)], cwd, variables)
+
+
+def _only_worker_that_fits(label: str, build: Build, paths: Collection[str]) -> str:
+    root = build.revision_root
+    signs = {
+        "swift": holds_swift_algorithm(paths),
+        "trio-js": holds_bundles(paths),
+        "node": any((root / sign).exists() for sign in _NODE_SIGNS),
+        "python": any((root / sign).exists() for sign in _PYTHON_SIGNS),
+    }
+    held = [kind for kind, is_held in signs.items() if is_held]
+    if len(held) == 1 and held != ["swift"]:
+        return held[0]
+    unbuilt = f" The harness's build made no {_VALIDATOR}." if build.has_harness else ""
+    ways = "".join(f"\n  For {_WAYS[kind][0]}: {_WAYS[kind][1]}." for kind in held)
+    if len(held) > 1:
+        things = " and ".join(_WAYS[kind][0] for kind in held)
+        raise OrefvalError(f"{label} holds both {things}, and a guess could miss the change.{unbuilt}{ways}")
+    if held:
+        raise OrefvalError(f"no worker fits {label} until it is built.{unbuilt}{ways}")
+    raise OrefvalError(
+        f"no worker fits {label}.{unbuilt} We looked for a Python module (oref.py or oref/__init__.py), "
+        "oref0's lib/, Trio's bundles (Trio/Resources/javascript or FreeAPS/Resources/javascript) and a "
+        f"harness that builds {_VALIDATOR}. Name a command that speaks the worker protocol with "
+        "--orefval-worker and, if it must be compiled, give --orefval-build."
+    )
+
+
+def _node(label: str) -> str:
+    if found := shutil.which("node"):
+        return str(Path(found).absolute())
+    raise OrefvalError(f"{label} is JavaScript, but node is not on PATH. Install Node.js 18 or later.")

@@ -1,1 +1,0 @@
-"""Working on one record, outside any corpus: replaying, bisecting and minimising."""

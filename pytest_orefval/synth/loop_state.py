@@ -1,0 +1,120 @@
+"""What the app has already worked out when it asks for a dose, made to agree with the simulated day."""
+
+import math
+from functools import cache
+from operator import mul
+
+from pytest_orefval.synth.history import Json, milliseconds
+from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS
+from pytest_orefval.synth.simulation import TEMP_MINUTES, Day, Step
+
+_FORECAST_STEPS = 48
+_MEAL_STEPS = 72
+
+
+@cache
+def _insulin_curve(peak: int, hours: int) -> tuple[list[float], list[float]]:
+    """For a unit given so many steps ago: the share that is left, and the share that acts each minute."""
+    end = hours * 60
+    decay = peak * (end - peak) / (end - 2 * peak)  # puts the top of the curve at `peak`
+    shape = [minute * (end - minute) * math.exp(-minute / decay) for minute in range(end)]
+    area = math.fsum(shape)
+    ages = range(0, end, STEP_SECONDS // 60)
+    return [math.fsum(shape[age:]) / area for age in ages], [shape[age] / area for age in ages]
+
+
+def iob(day: Day) -> list[Json]:
+    left, acting = _insulin_curve(day.therapy.peak_minutes, day.therapy.action_hours)
+
+    def totals(time: float, basal: list[float], boluses: list[float]) -> Json:
+        """The lists hold units by their age in steps."""
+        basal_left, bolus_left = (math.fsum(map(mul, units, left)) for units in (basal, boluses))
+        return {
+            "iob": round(basal_left + bolus_left, 3),
+            "activity": round(math.fsum([*map(mul, basal, acting), *map(mul, boluses, acting)]), 4),
+            "basaliob": round(basal_left, 3),
+            "bolusiob": round(bolus_left, 3),
+            "netbasalinsulin": round(math.fsum(basal[: len(left)]), 3),
+            "bolusinsulin": round(math.fsum(boluses[: len(left)]), 3),
+            "time": time,
+        }
+
+    past = day.steps[LAST - 1 : LAST - len(left) : -1]
+    basal = [0.0, *(step.net_basal for step in past)]
+    boluses = [0.0, *(step.bolus + step.microbolus for step in past)]
+    withheld = -day.steps[LAST].scheduled * STEP_SECONDS / 3600
+    forecast = []
+    for ahead in range(_FORECAST_STEPS):
+        time, wait = round(day.clock + ahead * STEP_SECONDS, 3), [0.0] * ahead
+        element = totals(time, wait + basal, wait + boluses)
+        element["iobWithZeroTemp"] = totals(time, [withheld] * ahead + basal, wait + boluses)
+        forecast.append(element)
+
+    bolus_times = [step.bolus_time for step in day.steps if step.bolus or step.microbolus]
+    temp = _last_temp(day)
+    forecast[0]["lastBolusTime"] = milliseconds(max(bolus_times, default=0))
+    forecast[0]["lastTemp"] = {
+        "rate": temp.temp,
+        "date": milliseconds(temp.temp_time),
+        "timestamp": temp.temp_time,
+        "started_at": temp.temp_time,
+        # oref cuts a running temp off one minute after the clock.
+        "duration": round(min(TEMP_MINUTES, (day.clock - temp.temp_time) / 60 + 1), 2),
+    }
+    return forecast
+
+
+def _last_temp(day: Day) -> Step:
+    return next(step for step in reversed(day.steps) if step.temp is not None)
+
+
+def current_temp(day: Day) -> Json:
+    temp = _last_temp(day)
+    minutes_left = max(0, TEMP_MINUTES - round((day.clock - temp.temp_time) / 60))
+    if LAST - 1 in day.script.suspended:
+        minutes_left = 0
+    rate = temp.temp if minutes_left else 0
+    return {"rate": rate, "duration": minutes_left, "temp": "absolute", "timestamp": day.clock}
+
+
+def meal(day: Day) -> Json:
+    eaten = [step for step in day.steps[-_MEAL_STEPS:] if step.carbs]
+    grams = sum(step.carbs for step in eaten)
+    deviations = [round(step.deviation, 2) for step in day.steps[:-8:-1]]
+    now, highest, lowest = deviations[0], max(deviations), min(deviations)
+    return {
+        "carbs": grams,
+        "mealCOB": min(grams, round(day.steps[LAST].carbs_on_board)),
+        "lastCarbTime": milliseconds(eaten[-1].time) if eaten else 0,
+        "currentDeviation": now,
+        "maxDeviation": highest,
+        "minDeviation": lowest,
+        "slopeFromMaxDeviation": round((now - highest) / max(1, deviations.index(highest)), 3),
+        "slopeFromMinDeviation": round((now - lowest) / max(1, deviations.index(lowest)), 3),
+        "allDeviations": [round(deviation) for deviation in deviations],
+    }
+
+
+def autosens(day: Day) -> Json:
+    ratio = round(day.resistance, 2)
+    newisf = round(day.therapy.isf.at(day.minute) / ratio)
+    return {"ratio": ratio, "newisf": newisf, "timestamp": day.steps[LAST - 3].temp_time}
+
+
+def custom_variables(day: Day) -> Json:
+    """Daily doses, and an override that is switched off."""
+    total = math.fsum(step.rate * STEP_SECONDS / 3600 + step.bolus + step.microbolus for step in day.steps)
+    usual = total / day.resistance
+    return {
+        "date": day.clock,
+        "currentTDD": round(total, 1),
+        "past2hoursAverage": round(total, 1),
+        "average_total_data": round(usual, 1),
+        "weightedAverage": round(0.35 * total + 0.65 * usual, 1),
+        "overridePercentage": 100,
+        "smbMinutes": 30,
+        "uamMinutes": 30,
+        **dict.fromkeys(("overrideTarget", "duration", "start", "end"), 0),
+        **dict.fromkeys(("useOverride", "unlimited", "advancedSettings", "isfAndCr", "isf", "cr"), False),
+        **dict.fromkeys(("smbIsOff", "smbIsScheduledOff"), False),
+    }

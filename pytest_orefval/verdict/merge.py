@@ -1,0 +1,96 @@
+"""Joining the output folders of shards into one result."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.text import counted, first_of, printable
+from pytest_orefval.compare.judgement import Judgement
+from pytest_orefval.verdict.findings import Findings, report_file
+from pytest_orefval.verdict.mismatches import read_entries
+from pytest_orefval.verdict.result import Result, Tally
+from pytest_orefval.verdict.survey import Survey
+
+
+def plan_digest(paths: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(sorted(paths)).encode()).hexdigest()
+
+
+class Merge:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._shards = [(folder, Result.load(_result_file(folder))) for folder in folders]
+        # A shard with no records never started its workers, and knows no masks.
+        first = next((shard for _, shard in self._shards if shard.planned), self._shards[0][1])
+        times = Counter(path for _, shard in self._shards for path in shard.planned)
+        self.result = msgspec.structs.replace(
+            first,
+            shard=None,
+            planned=sorted(times),
+            outcomes=[],
+            surveys={},
+            replayed_again=sum(shard.replayed_again for _, shard in self._shards),
+            noise=list(dict.fromkeys(noise for _, shard in self._shards for noise in shard.noise)),
+            warnings=list(dict.fromkeys(line for _, shard in self._shards for line in shard.warnings)),
+            error=next((shard.error for _, shard in self._shards if shard.error), None),
+            gaps=list(map(printable, self._gaps(first, times))),
+        )
+
+    def gather(self, findings: Findings) -> None:
+        for folder, shard in self._shards:
+            tally = Tally.of(shard)
+            failed = {outcome.path: outcome for outcome in (*tally.accepted, *tally.differing)}
+            if failed:
+                file = report_file(folder, "mismatches", [side.name for side in shard.sides])
+                for path, entry in read_entries(file):
+                    if path in failed:
+                        findings.add(Judgement(failed.pop(path), mismatch=entry))
+                if failed:
+                    raise OrefvalError(f"{file} lacks {first_of(list(failed), 3)}. Is it from another run?")
+            self.result.outcomes += tally.identical
+            for function, survey in shard.surveys.items():
+                self.result.surveys.setdefault(function, Survey()).absorb(survey)
+        answered = {outcome.path for outcome in self.result.outcomes}
+        if not answered.issuperset(self.result.planned):
+            self.result.gaps.append("A shard did not finish")
+
+    def _gaps(self, first: Result, times: Counter[str]) -> Iterator[str]:
+        for folder, shard in self._shards:
+            for (what, expected), found in zip(_terms(first).items(), _terms(shard).values(), strict=True):
+                if found != expected and (shard.planned or what in ("another plan", "other accept rules")):
+                    yield f"{folder} had {what}"
+        if twice := [path for path, count in times.items() if count > 1]:
+            yield f"{counted(len(twice), 'record')} came more than once: {first_of(twice, 2)}"
+        if first.shard and plan_digest(times) != first.shard.plan_digest:
+            present = {shard.shard.number for _, shard in self._shards if shard.shard}
+            absent = [f"{n}/{first.shard.of}" for n in range(1, first.shard.of + 1) if n not in present]
+            missing = f" (missing shards: {first_of(absent, 10)})" if absent else ""
+            yield f"The plan has {first.shard.plan_size} records, and the shards {len(times)}{missing}"
+
+
+def _terms(result: Result) -> dict[str, object]:
+    """What all shards must share, each under the words for not sharing it."""
+    shard, sides = result.shard, result.sides
+    plan = (shard.of, shard.plan_digest) if shard else plan_digest(result.planned)
+    return {
+        "another plan": (plan, result.corpus_records, result.skipped),
+        "other revisions": [(side.commit, side.sources, side.worker) for side in sides],
+        "other masks": [
+            {f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in sides
+        ],
+        "other accept rules": result.rules,
+    }
+
+
+def _result_file(folder: Path) -> Path:
+    files = sorted(folder.glob("result-*-vs-*.json"))
+    if len(files) != 1:
+        held = first_of([file.name for file in files], 4) or "none"
+        raise OrefvalError(
+            f"INCOMPLETE: {folder} must hold the saved result of one run, and holds {held}. "
+            "Give each shard an output folder of its own, and see that it ran."
+        )
+    return files[0]

@@ -1,0 +1,203 @@
+"""Comparing two finished trees, record by record."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import identity
+from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.marks import MANIFEST
+from pytest_orefval.base.text import counted, display_path, first_of, printable
+from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.exact import compare
+from pytest_orefval.compare.judgement import Judgement, Said, judge
+from pytest_orefval.compare.values import UnreadableError, Value, parse
+from pytest_orefval.verdict.result import Result, SideReport
+from pytest_orefval.verdict.survey import Variety
+from pytest_orefval.verdict.trees.envelope import DURATION, STATUSES, compact
+from pytest_orefval.verdict.trees.manifest import Manifest, Provenance, read_manifest
+from pytest_orefval.verdict.trees.writer import short_hash
+
+MAX_ENVELOPE_BYTES = 65 * 2**20
+
+
+@dataclass(frozen=True)
+class _Tree:
+    folder: Path
+    manifest: Manifest
+    files: dict[str, Path]
+    edited: list[str] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, folder: Path) -> "_Tree":
+        manifest = read_manifest(folder)
+        files = {
+            display_path(file.relative_to(folder).as_posix()): file
+            for parent, _, names in os.walk(folder, onerror=_raise)
+            for file in (Path(parent, name) for name in names if name.lower().endswith(".json"))
+        }
+        del files[MANIFEST]
+        return cls(folder, manifest, files)
+
+    def doubt(self) -> str | None:
+        """Why its files may not be those that its run wrote."""
+        counts, ours, held = self.manifest.counts, self.manifest.orefval, len(self.files)
+        if held < counts.total:
+            return f"{self.folder} has {counted(held, 'envelope')}, but its manifest counts {counts.total}"
+        if ours and (strays := sorted(self.files.keys() - ours.records.keys())):
+            return f"{self.folder} has files that its run did not write: {first_of(strays, 3)}"
+        # oref-validator leaves older files in place, whichever revision they came from.
+        if held > counts.total:
+            return f"{self.folder} has {held} envelopes, but its run wrote {counts.total}: some may be stale"
+        return None
+
+
+@dataclass(frozen=True)
+class _Envelope:
+    said: Said
+    rest: dict[str, Value]
+    """Its keys other than the status and the output or error."""
+    null_keys: frozenset[str] = frozenset()
+    """Of the output, if the envelope was stripped."""
+
+
+class TreeDiff:
+    def __init__(
+        self, a: Path, b: Path, names: list[str], rules: list[Rule], functions: Sequence[str]
+    ) -> None:
+        self._trees = [_Tree.open(folder) for folder in (a, b)]
+        if identity(a) == identity(b):
+            raise OrefvalError(f"{a} and {b} are the same folder, which always agrees with itself.")
+        manifests = [tree.manifest for tree in self._trees]
+        planned = sorted(self._trees[0].files.keys() | self._trees[1].files.keys())
+        self.result = Result(
+            sides=[_side(tree, name) for tree, name in zip(self._trees, names, strict=True)],
+            corpus_records=max(len(planned), *(m.orefval.corpus_records for m in manifests if m.orefval), 0),
+            corpus_functions=dict.fromkeys(functions, 0),
+            is_subset=any(map(_is_their_subset, manifests)),
+            skipped_unnamed=max(manifest.counts.skipped for manifest in manifests),
+            planned=planned,
+            rules=rules,
+            rerun=_rerun_options(manifests),
+            warnings=list(_warnings(manifests)),
+            doubts=[printable(doubt) for tree in self._trees if (doubt := tree.doubt())],
+        )
+        self._masks, self._variety = self.result.masks, Variety()
+        self._ignored = set.intersection(*(set(m.nondeterministic_envelope_keys) for m in manifests))
+
+    def judgements(self) -> Iterator[Judgement]:
+        yield from map(self._judge, self.result.planned)
+        for tree in self._trees:
+            if tree.edited:
+                self.result.warnings.append(
+                    printable(f"changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
+                )
+
+    def _judge(self, path: str) -> Judgement:
+        a, b = envelopes = [_read_envelope(tree, path) for tree in self._trees]
+        function, timezone = (
+            printable(str(a.rest.get(key) or b.rest.get(key) or "unknown"))
+            for key in ("function", "timezone")
+        )
+        masked = self._masks.get(function, [])
+        also: set[str] = set()
+        if a.said.status == b.said.status == "ok":
+            # Another id or zone means another record under the same name.
+            kept = [
+                {key: value for key, value in e.rest.items() if key not in self._ignored} for e in envelopes
+            ]
+            also |= {
+                printable(str(d.place[0])) for d in compare(compact(kept[0]), compact(kept[1])).differences
+            }
+            # A value that one side alone stripped is gone, so nothing shows that it was equal.
+            for envelope, side in zip(envelopes, self.result.sides, strict=True):
+                lost = envelope.null_keys.intersection(
+                    side.nondeterministic_keys.get(function, ())
+                ).difference(masked)
+                also |= {printable(f"output.{key}") for key in lost}
+        judgement = judge(path, function, timezone, [a.said, b.said], masked, also, rules=self.result.rules)
+        judgement.kinds = self._variety.news(function, [a.said.output, b.said.output], masked)
+        return judgement
+
+
+def _read_envelope(tree: _Tree, path: str) -> _Envelope:
+    file, ours = tree.files.get(path), tree.manifest.orefval
+    if file is None:
+        return _Envelope(Said.failure("missing", "this tree has no such file"), {})
+    try:
+        if not file.is_file() or file.stat().st_size > MAX_ENVELOPE_BYTES:
+            raise UnreadableError(f"not a regular file of at most {MAX_ENVELOPE_BYTES >> 20} MiB")
+        saved = file.read_bytes()
+        if ours and path in ours.records and ours.records[path].envelope != short_hash(saved):
+            tree.edited.append(path)
+        rest = parse(as_text(saved).encode())
+        status = rest.pop("status", None) if isinstance(rest, dict) else None
+        key = "output" if status == "ok" else "error"
+        if not (isinstance(rest, dict) and isinstance(status, str) and status in STATUSES and key in rest):
+            raise UnreadableError("it lacks a status, or the output or error that goes with it")
+        body = rest.pop(key)
+        compact(rest)
+        is_stripped = rest.get(DURATION) is None and isinstance(body, dict)
+        nulls = (
+            [key for key, value in body.items() if value is None]
+            if is_stripped and isinstance(body, dict)
+            else []
+        )
+        return _Envelope(Said(status, compact(body)), rest, frozenset(nulls))
+    except (UnreadableError, UnicodeError) as error:
+        return _Envelope(Said.failure("garbled", f"the file is no envelope: {error}"), {})
+
+
+def _side(tree: _Tree, name: str) -> SideReport:
+    manifest = tree.manifest
+    trio = manifest.trio or Provenance()
+    commit = trio.commit or "unknown"
+    state = "".join([f" on {trio.branch}" if trio.branch else "", ", dirty" if trio.dirty else ""])
+    return SideReport(
+        revision=printable(str(tree.folder)),
+        name=name,
+        commit=commit,
+        branch=trio.branch,
+        description=printable(f"{commit[:12]}{state}, written by {manifest.tool.name}"),
+        nondeterministic_keys=manifest.nondeterministic_keys,
+        is_dirty=bool(trio.dirty),
+        is_sample=bool(manifest.orefval and manifest.orefval.is_sample),
+    )
+
+
+def _is_their_subset(manifest: Manifest) -> bool:
+    """Only our own manifests say how large the corpus was."""
+    options = manifest.options
+    return not manifest.orefval and bool(options.limit or options.functions or options.timezones)
+
+
+def _rerun_options(manifests: list[Manifest]) -> list[str]:
+    words = []
+    for letter, manifest in zip("ab", manifests, strict=True):
+        named = manifest.orefval.revision if manifest.orefval else ""
+        commit = manifest.trio.commit if manifest.trio else None
+        words.append(f"--orefval-{letter}={named if named.startswith(('dir:', 'npm:')) else commit or 'REV'}")
+    return [printable(word) for word in (*words, f"--orefval-input={manifests[0].input_root or 'DIR'}")]
+
+
+def _warnings(manifests: list[Manifest]) -> Iterator[str]:
+    a, b = (manifest.trio for manifest in manifests)
+    if a and b and a.commit and a.commit == b.commit and not (a.dirty or b.dirty):
+        yield "both trees are from the same commit"
+    in_a, in_b = (manifest.orefval.records if manifest.orefval else {} for manifest in manifests)
+    hashes = ((path, in_a[path].record, in_b[path].record) for path in in_a if path in in_b)
+    if changed := [path for path, one, other in hashes if one and other and one != other]:
+        yield printable(f"these records changed between the two runs: {first_of(changed, 3)}")
+    for letter, manifest in zip("AB", manifests, strict=True):
+        if _is_their_subset(manifest):
+            yield f"{letter} holds a subset of its corpus: it was made with --limit, --function or --timezone"
+        if not manifest.orefval and manifest.options.resume:
+            yield f"{letter} was resumed by oref-validator, which does not check where older files came from"
+        if manifest.counts.skipped:
+            yield f"the run that made {letter} skipped {counted(manifest.counts.skipped, 'file')}"
+
+
+def _raise(error: OSError) -> None:
+    raise error
