@@ -28,8 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _names_nothing_else(config: pytest.Config) -> bool:
     """Someone with a corpus or a repository of their own must never get a verdict on the sample."""
-    from pytest_orefval.base.settings import holds_defaults
-    from pytest_orefval.revisions.revision import RevisionSpec
+    from pytest_orefval.base.settings import RevisionSpec, holds_defaults
 
     def value(name: str) -> str:
         return str(config.getoption(f"orefval_{name}") or config.getini(f"orefval_{name}"))

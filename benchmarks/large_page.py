@@ -11,19 +11,21 @@ import orjson
 from bench import report, scratch
 from playwright.sync_api import Browser, sync_playwright
 
-from pytest_orefval.compare.judgement import Said, judge
+from pytest_orefval.compare.judgement import judge
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
 from pytest_orefval.synth import ZONES
-from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.result import Result, SideReport
+from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.result import Result
 
 
-def determination(draw: random.Random) -> Said:
+def determination(draw: random.Random) -> Answer:
     start, slope = draw.randrange(70, 250), draw.uniform(-1, 1)
     curves = {name: [round(start + slope * n * step) for step in range(48)] for n, name in enumerate("ABCD")}
     dose = {"rate": draw.randrange(80) / 20, "duration": 30, "units": draw.randrange(10) / 10}
-    return Said("ok", orjson.dumps({**dose, "predBGs": curves, "reason": f"Synthetic: {start}. " * 20}))
+    return Answer("ok", orjson.dumps({**dose, "predBGs": curves, "reason": f"Synthetic: {start}. " * 20}))
 
 
 def write_page(file: Path, count: int) -> None:
@@ -34,7 +36,9 @@ def write_page(file: Path, count: int) -> None:
         for _ in range(count):
             zone = draw.choice(ZONES)
             result.planned.append(path := f"determineBasalInput/{zone}/{draw.getrandbits(144):036x}.0.json")
-            findings.add(judge(path, "determineBasal", zone, [determination(draw), determination(draw)], []))
+            findings.add(
+                Finding(judge(path, "determineBasal", zone, [determination(draw), determination(draw)], []))
+            )
         file.write_text(render_page(Review(result), findings))
 
 

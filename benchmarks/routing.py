@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from bench import report, scratch
 
-from pytest_orefval.corpus.functions import OREF_FUNCTIONS
+from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.corpus.routing import route
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.synth import write_corpus

@@ -1,14 +1,22 @@
 """The plugin's entry point. It declares the options, and loads the rest only for a run that uses them."""
 
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_orefval.base.options import OPTIONS, WORKER_INPUT_KEY
 
+if TYPE_CHECKING:
+    from pytest_orefval import Pair
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+_OPTIONS_WERE_READ = pytest.StashKey[bool]()
+_SWITCHES = ("a", "b", "planner", "plans")
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    if isinstance(config := pluginmanager.get_plugin("pytestconfig"), pytest.Config):
+        config.add_cleanup(lambda: _void_after_usage_error(config))
     group = parser.getgroup("orefval", "compare two revisions of oref over recorded inputs")
     for option in OPTIONS:
         takes: dict[str, Any] = (
@@ -31,12 +39,32 @@ def is_jetlag_run(config: pytest.Config) -> bool:
 
 def is_switched_on(config: pytest.Config) -> bool:
     """Whether this process is the one that the user started, with something for us to do."""
-    return not hasattr(config, "workerinput") and (_is_given(config, "a", "b") or is_jetlag_run(config))
+    return not hasattr(config, "workerinput") and _is_given(config, *_SWITCHES)
+
+
+def _void_after_usage_error(config: pytest.Config) -> None:
+    if _OPTIONS_WERE_READ not in config.stash:
+        from pytest_orefval.session.startup import void_after_usage_error
+
+        void_after_usage_error(config)
+
+
+# A wrapper, to be ahead of pytest-cov, which decides in this hook whether the run has workers.
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
+    early = early_config.known_args_namespace
+    keys = [f"orefval_{name}" for name in _SWITCHES]
+    if getattr(early, "numprocesses", 0) is None and any(
+        getattr(early, k) or early_config.getini(k) for k in keys
+    ):
+        early.numprocesses = 0 if early.usepdb else "logical"
+    return (yield)
 
 
 # A wrapper, to be ahead of xdist, which reads -n in this hook.
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    config.stash[_OPTIONS_WERE_READ] = True
     if is_switched_on(config):
         from pytest_orefval.session.startup import default_to_all_cores
 
@@ -63,6 +91,16 @@ def pytest_configure(config: pytest.Config) -> None:
 
         config.pluginmanager.register(JetlagController(), "orefval-controller")
     elif is_switched_on(config):
-        from pytest_orefval.session.plugin_controller import PluginController
+        from pytest_orefval.session.comparison import Comparison
 
-        config.pluginmanager.register(PluginController(), "orefval-controller")
+        config.pluginmanager.register(Comparison(), "orefval-controller")
+
+
+@pytest.fixture(scope="session")
+def orefval_pair(pytestconfig: pytest.Config) -> "Iterator[Pair]":
+    """The run's two revisions, built and ready: `orefval_pair.replay(record).same`."""
+    of_run: Any = pytestconfig.pluginmanager.getplugin("orefval-pair")
+    if of_run is None:
+        pytest.skip("orefval_pair needs --orefval-a and --orefval-b")
+    with of_run.pair as pair:
+        yield pair

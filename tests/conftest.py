@@ -5,10 +5,8 @@ import hypothesis
 import pytest
 
 # pytester forgets modules that an in-process run imports, and extension modules cannot be imported twice.
-import pytest_orefval.session.jetlag.controller
-import pytest_orefval.session.plugin_controller  # noqa: F401
 from support.browser import browser, tab  # noqa: F401
-from support.project import Project
+from support.project import Project, make_repository
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -24,6 +22,11 @@ def pytest_runtest_setup(item):
             pytest.skip(f"{program} is not on PATH")
 
 
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    return make_repository(tmp_path_factory.mktemp("repository"))
+
+
 @pytest.fixture
-def project(pytester, tmp_path, monkeypatch):
-    return Project(pytester, tmp_path, monkeypatch)
+def project(pytester, tmp_path, monkeypatch, repository):
+    return Project(pytester, tmp_path, monkeypatch, repository)

@@ -2,21 +2,26 @@
 
 import os
 import re
+import uuid
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from pytest_orefval.base.files import explaining_os_errors, remove_tree
+from pytest_orefval.base.files import explaining_os_errors, lock_folder, remove_tree
 
-Kind = Literal["builds", "index", "results"]
+Kind = Literal["builds", "index", "results", "scratch"]
+
+BUILD_STAMP = "finished"
 
 # The user may name a folder that holds other things, so only these names are ours to remove.
 _OUR_NAMES: dict[Kind, re.Pattern[str]] = {
-    "builds": re.compile(r"[0-9a-f]{32}"),
+    "builds": re.compile(r"[0-9a-f]{32}(-\d+)?"),
     "index": re.compile(r"[0-9a-f]{32}\.v\d+\.index"),
     "results": re.compile(r"answers\.v\d+\.sqlite(-wal|-shm)?"),
+    "scratch": re.compile(r"orefval-[0-9a-f]{32}"),
 }
 KINDS = tuple(_OUR_NAMES)
 
@@ -33,9 +38,8 @@ def entries(cache: Path, kind: Kind) -> Iterator[Path]:
     if folder.is_dir():
         for entry in sorted(folder.iterdir()):
             # A build's lock is made before the build, and tells it from a stranger's hashed name.
-            is_build = (
-                kind != "builds" or entry.with_suffix(".lock").exists() or (entry / "finished").exists()
-            )
+            signs = (folder / f"{entry.name[:32]}.lock", entry / BUILD_STAMP)
+            is_build = kind != "builds" or any(sign.exists() for sign in signs)
             if _OUR_NAMES[kind].fullmatch(entry.name) and is_build:
                 yield entry
 
@@ -46,15 +50,25 @@ def size_of(entry: Path) -> int:
 
 
 def remove(entry: Path) -> bool:
-    """False if it is a build that is being made just now."""
-    if not entry.is_dir():
+    """False if it is a folder that a run is using."""
+    if entry.is_symlink() or not entry.is_dir():
         entry.unlink(missing_ok=True)
         return True
-    try:
-        with FileLock(entry.with_suffix(".lock"), timeout=0):
-            if not entry.is_symlink():
-                (entry / "finished").unlink(missing_ok=True)
-            remove_tree(entry)
-    except Timeout:
-        return False
+    with ExitStack() as held, suppress(FileNotFoundError):  # Its run may remove it just now.
+        if not lock_folder(entry, held):
+            return False
+        (entry / BUILD_STAMP).unlink(missing_ok=True)
+        remove_tree(entry)
     return True
+
+
+def scratch_folder(cache: Path, held: ExitStack) -> Path:
+    """A private folder, for as long as `held` is open. Those of runs that were killed are cleared first."""
+    parent = cache_folder(cache, "scratch")
+    with explaining_os_errors("use the cache folder"), FileLock(parent / "scratch.lock"):
+        for abandoned in list(entries(cache, "scratch")):
+            remove(abandoned)
+        (folder := parent / f"orefval-{uuid.uuid4().hex}").mkdir()
+        lock_folder(folder, held, shared=True)
+    held.callback(remove_tree, folder)
+    return folder

@@ -11,12 +11,14 @@ from pathlib import Path
 from pytest_orefval.base.processes import ProcessGroup, describe_exit
 from pytest_orefval.base.text import last_lines
 
+__tracebackhide__ = True  # pytest would print the arguments, which are health data.
+
 LogSink = Callable[[bytes], None]
 
 # A short timeout is about answers, and must not fail a runtime that is slow to start.
 LEAST_SECONDS_TO_START = 15.0
 
-MAX_REPLY_BYTES = 64 * 2**20
+MAX_REPLY_BYTES = 16 * 2**20
 _LOG_BYTES_KEPT = 16_384
 _READ_SIZE = 65_536
 _POLL_SECONDS = 0.25
@@ -68,10 +70,10 @@ class Child:
                 if not chunk:
                     raise self._crash()
                 reply += chunk
-                if b"\n" in chunk:
-                    return _only_line(bytes(reply), request_sent=not unsent)
                 if len(reply) > MAX_REPLY_BYTES:
                     raise GarbledError(f"it is longer than the limit of {MAX_REPLY_BYTES >> 20} MiB")
+                if b"\n" in chunk:
+                    return _only_line(bytes(reply), request_sent=not unsent)
             elif has_exited:
                 # Something that it started still holds the pipe open.
                 raise self._crash()

@@ -1,12 +1,14 @@
 """Writing and deleting files without losing any of the user's."""
 
+import fcntl
+import hashlib
 import os
 import re
 import shutil
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, BinaryIO
 
@@ -27,6 +29,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with path.open("ab") as special:
             yield special
         return
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as stream:
@@ -36,16 +39,25 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def is_partial(path: Path) -> bool:
-    """Whether it is what `replacing` leaves behind when it is killed."""
-    return bool(re.fullmatch(r"\.[0-9a-f]{32}\.partial", path.name))
+def is_litter(name: str) -> bool:
+    """What the Finder leaves behind, or `replacing` when it is killed."""
+    return bool(re.fullmatch(r"\.DS_Store|\._.*|\.[0-9a-f]{32}\.partial", name))
 
 
-def require_empty_folder(folder: Path) -> None:
-    """Create `folder`, or make sure that there is nothing in it to overwrite."""
-    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise OrefvalError(f"{folder} exists and is not an empty folder. Name a new or empty one.")
-    folder.mkdir(parents=True, exist_ok=True)
+def write_file(path: Path, content: bytes) -> None:
+    with explaining_os_errors(f"write {path}"), replacing(path) as stream:
+        stream.write(content)
+
+
+def lock_folder(folder: Path, held: ExitStack, *, shared: bool = False) -> bool:
+    """Until `held` is closed or we die. False if somebody else has it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    held.callback(os.close, descriptor)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def remove_tree(folder: Path) -> None:
@@ -69,6 +81,8 @@ def explaining_os_errors(doing: str) -> Iterator[None]:
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | Path) else ""
         raise OrefvalError(f"cannot {doing}: {where}{error.strerror or error}.") from error
+    except MemoryError:
+        raise OrefvalError(f"cannot {doing}: out of memory.") from None
 
 
 def identity(path: Path) -> tuple[int, int]:
@@ -90,3 +104,26 @@ def lies_in(path: Path, folder: Path) -> bool:
 def read_end(log: IO[bytes], size: int = 16_384) -> bytes:
     length = os.fstat(log.fileno()).st_size
     return os.pread(log.fileno(), size, max(0, length - size))
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def hash_of(*ingredients: object) -> str:
+    return short_hash(ascii(ingredients).encode())
+
+
+def stamp_of(status: os.stat_result) -> tuple[int, int, int, int]:
+    """A user can put back the modification time, but not the time of the last change."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def is_text(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return b"\0" not in stream.read(1024)

@@ -26,3 +26,15 @@ def nests_too_deep(content: bytes) -> bool:
     brackets = _STRING.sub(b"", content).translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
     depths = accumulate(1 if bracket == ord("[") else -1 for bracket in brackets)
     return any(depth > MAX_DEPTH for depth in depths)
+
+
+def has_more_values(content: bytes, most: int) -> bool:
+    """Parsed, a value takes a hundred times its two bytes. This tells without parsing."""
+
+    def is_over(text: bytes) -> bool:
+        return text.count(b",") + text.count(b"[") + text.count(b"{") > most
+
+    if len(content) <= most or not is_over(content):
+        return False
+    bare, strings = _STRING.subn(b"", content, count=2 * most)
+    return strings == 2 * most or is_over(bare)

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from pytest_orefval.base.files import read_end
+
 OUTPUT_MARK = ".orefval-output"
 """In every folder for reports that we created."""
 
@@ -11,31 +13,32 @@ JOURNAL = ".orefval-unfinished"
 
 MANIFEST = "manifest.json"
 
+REPORT_MARK = b"\n<!-- pytest-orefval report, version 1 -->\n"
+"""At the end of the Markdown and the page."""
+
 TOOL_NAME = "pytest-orefval"
 VALIDATOR_NAME = "oref-validator"
 
-_MANIFEST = re.compile(rf'"tool"\s*:\s*{{[^}}]*"({TOOL_NAME}|{VALIDATOR_NAME})"'.encode())
-_REPORTS = {
-    ".xml": re.compile(rb"<testsuites"),
-    ".json": re.compile(rb'"format":"orefval-|"durationSeconds":[^,]*,'),
-}
+_MANIFEST = rf'"tool"\s*:\s*{{[^}}]*"({TOOL_NAME}|{VALIDATOR_NAME})"'.encode()
+_REPORTS = {".xml": rb"<testsuites", ".json": rb'"format":"orefval-|"durationSeconds":[^,]*,'}
+
+
+def has_mark(file: Path, pattern: bytes) -> bool:
+    """Whether the pattern is found near the file's start or its end."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return bool(re.search(pattern, stream.read(65_536) + b"\0" + read_end(stream, 4096)))
 
 
 def looks_like_output(folder: Path) -> bool:
-    """Good enough to leave a folder out of a copy. Deleting one takes more: see report/trees/writer.py."""
+    """Good enough to leave a folder out of a copy. Emptying one takes more: see verdict/trees/writer.py."""
     is_marked = (folder / OUTPUT_MARK).exists() or (folder / JOURNAL).exists()
-    return is_marked or _starts_with_a_match(folder / MANIFEST, _MANIFEST)
+    return is_marked or has_mark(folder / MANIFEST, _MANIFEST)
 
 
 def looks_like_leftover(file: Path) -> bool:
     """A log or report of an earlier run. In a harness, each would cost a build and stop --resume."""
     if file.suffix == ".log" or file.name == "nohup.out":
         return file.is_file()
-    return file.suffix in _REPORTS and _starts_with_a_match(file, _REPORTS[file.suffix])
-
-
-def _starts_with_a_match(file: Path, pattern: re.Pattern[bytes]) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return bool(pattern.search(stream.read(65_536)))
+    return file.suffix in _REPORTS and has_mark(file, _REPORTS[file.suffix])

@@ -1,6 +1,13 @@
-"""The options, once, for the command line and the configuration file. Light enough to load in every run."""
+"""The options, and typed readings of their values. Light enough to load in every pytest run."""
 
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
+
+from pytest_orefval.base.errors import OrefvalError
 
 WORKER_INPUT_KEY = "orefval"
 """What switches the plugin on in an xdist worker, whose options count for nothing."""
@@ -45,7 +52,9 @@ OPTIONS = (
     Option("timeout", "SECONDS", "time for one side to answer one record (default: 120)"),
     Option("trees", None, "also write an output tree for each side"),
     Option("cache", "DIR", "where builds and answers are kept (default: your cache folder)"),
-    Option("no-cache", None, "replay everything, and keep no answers"),
+    Option("no-cache", None, "build and replay everything again, and keep no answers"),
+    Option("env", "NAME", "an environment variable that the build or the algorithm reads", repeatable=True),
+    Option("strict", None, "a skipped file makes the verdict INCOMPLETE, and a jet-lag advisory fails"),
     Option("cache-limit", "MIB", "the most that kept answers may take (default: 8192)"),
     Option("shard", "I/N", "replay only the I-th of N even parts of the plan, counted from 1"),
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),
@@ -57,3 +66,113 @@ OPTIONS = (
     Option("journeys", "FILE", "your own journeys, in place of the frozen ones"),
     Option("variations", "N", "examples for each journey's property; 0 for none (default: 25)"),
 )
+
+_NAMING_FILES = (
+    *("a", "b", "repo", "input", "output", "harness", "cache", "accept", "markdown", "html"),
+    *("build", "worker", "planner", "plans", "journeys"),
+)
+_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+
+class OptionValue(NamedTuple):
+    texts: Sequence[str]
+    base: Path
+    """The folder that relative paths in it start from."""
+
+
+class Options:
+    """What the user wrote, by option name. Default folders are looked for in `current`, then in `project`."""
+
+    def __init__(
+        self, values: Mapping[str, OptionValue], current: Path, project: Path, problem: str | None = None
+    ) -> None:
+        self._values, self.current, self.project, self._problem = values, current, project, problem
+
+    @classmethod
+    def of(cls, values: Mapping[str, object]) -> "Options":
+        """From flags or keyword arguments, in the current folder. None and False stand for no value."""
+        here = Path.cwd()
+        listed = {name: each if isinstance(each, list | tuple) else [each] for name, each in values.items()}
+        texts = {
+            name: [str(v) for v in vs if v is not None and v is not False] for name, vs in listed.items()
+        }
+        return cls({name: OptionValue(each, here) for name, each in texts.items() if each}, here, here)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
+    def require_values(self) -> None:
+        if self._problem:
+            raise OrefvalError(self._problem)
+        for name, value in self._values.items():
+            if _is_empty(value):
+                raise OrefvalError(f"--orefval-{name} is empty. Is a shell variable not set?")
+
+    def naming_files(self) -> "Options":
+        """Those that the guard needs. Reading them cannot fail, however wrong the rest are."""
+        kept = {n: value for n, value in self._values.items() if n in _NAMING_FILES and not _is_empty(value)}
+        return Options(kept, self.current, self.project)
+
+    def text(self, name: str) -> str | None:
+        return self._values[name].texts[-1] if name in self else None
+
+    def base(self, name: str) -> Path:
+        return self._values[name].base
+
+    def switch(self, name: str) -> bool:
+        text = self.text(name) or "false"
+        if text.strip().lower() not in (*_TRUE, *_FALSE):
+            raise OrefvalError(f"orefval_{name.replace('-', '_')} takes true or false, not {text!r}.")
+        return text.strip().lower() in _TRUE
+
+    def choice(self, name: str, *allowed: str) -> str:
+        """The first is the default."""
+        text = (self.text(name) or allowed[0]).strip().lower()
+        if text not in allowed:
+            raise OrefvalError(f"--orefval-{name} takes {' or '.join(allowed)}, not {text!r}.")
+        return text
+
+    def fraction(self, name: str) -> tuple[int, int] | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        parts = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+        if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
+            raise OrefvalError(f"--orefval-{name} takes I/N with I from 1 to N, such as 2/4, not {text!r}.")
+        return int(parts[1]), int(parts[2])
+
+    def names(self, name: str) -> tuple[str, ...]:
+        values = self._values[name].texts if name in self else ()
+        return tuple(word for value in values for word in value.replace(",", " ").split())
+
+    def path(self, name: str) -> Path | None:
+        return self.paths(name)[-1] if name in self else None
+
+    def paths(self, name: str) -> list[Path]:
+        values, base = self._values.get(name, OptionValue((), Path()))
+        # The shell leaves the ~ in --option=~/corpus alone.
+        return [base / os.path.expanduser(value) for value in values]  # noqa: PTH111
+
+    def whole_number(self, name: str, least: int) -> int | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        if not text.strip().isdecimal() or int(text) < least:
+            raise OrefvalError(f"--orefval-{name} takes a whole number from {least} up, not {text!r}.")
+        return int(text)
+
+    def seconds(self, name: str) -> float | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        try:
+            seconds = float(text)
+        except ValueError:
+            seconds = math.nan
+        if not 0 < seconds < math.inf:
+            raise OrefvalError(f"--orefval-{name} takes a number of seconds above 0, not {text!r}.")
+        return seconds
+
+
+def _is_empty(value: OptionValue) -> bool:
+    return not all(text.strip(" \t,") for text in value.texts)

@@ -1,22 +1,45 @@
 """What the user asked for, checked, with defaults filled in and paths made absolute."""
 
+import hashlib
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import re
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from platformdirs import user_cache_path
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.given import Given, Options
-from pytest_orefval.corpus.functions import OREF_FUNCTIONS, function_named
-from pytest_orefval.revisions.resolve import Resolver
-from pytest_orefval.revisions.revision import RevisionSpec, file_safe_names
+from pytest_orefval.base.options import Options
+from pytest_orefval.base.tools import checkout_around, is_tracked
+
+OREF_FUNCTIONS = ("autosens", "determineBasal", "iob", "makeProfile", "meal")
 
 DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
 DEFAULT_OUTPUT = "output"
 DEFAULT_BUILD = "./build.sh"
+
+RevisionCount = Literal[1, 2] | None
+"""How many a command takes. One defaults to the checkout as it stands, and None takes any that are named."""
+
+
+class RevisionSpec(NamedTuple):
+    text: str
+    base: Path
+    """Where a relative dir:PATH starts from."""
+
+    @property
+    def folder(self) -> Path | None:
+        if not self.text.startswith("dir:"):
+            return None
+        return self.base / os.path.expanduser(self.text.removeprefix("dir:"))  # noqa: PTH111
+
+    @property
+    def is_git(self) -> bool:
+        return not self.text.startswith(("dir:", "npm:"))
 
 
 @dataclass(frozen=True)
@@ -28,127 +51,161 @@ class Settings:
     corpus: Path
     output: Path
     cache: Path
-    build: str | None = None
-    worker: str | None = None
-    harness: Path | None = None
-    harness_is_implied: bool = False
+    build: str | None
+    worker: str | None
+    harness: Path | None
+    harness_is_implied: bool
     """The user named none, but the repository lies in the folder of Trio's validator."""
-    known_functions: tuple[str, ...] = OREF_FUNCTIONS
-    functions: tuple[str, ...] = ()
-    timezones: tuple[str, ...] = ()
-    limit: int | None = None
+    variables: tuple[str, ...]
+    """The names of the environment variables that count as inputs."""
+    known_functions: tuple[str, ...]
+    functions: tuple[str, ...]
+    timezones: tuple[str, ...]
+    limit: int | None
+    no_cache: bool
+    shard: tuple[int, int] | None
+    strict: bool
+    compact_junit: bool
+    accept: Path | None
+    markdown: Path | None
+    html: Path | None
     examples: int = 3
     timeout: float = 120.0
-    no_cache: bool = False
     cache_limit: int = 8192
     """In MiB."""
-    shard: tuple[int, int] | None = None
-    compact_junit: bool = False
+    junit: Path | None = None
+    output_file: Path | None = None
+    """For a command whose --output is a file."""
+    saves_result: bool = False
+    """Whether `output` is written to."""
     trees: tuple[Path, ...] = ()
     """An output tree for each side, or none."""
     strip: bool = False
     resume: bool = False
-    accept: Path | None = None
-    markdown: Path | None = None
-    html: Path | None = None
-    report_files: tuple[Path, ...] = ()
-    """Other outputs that lie outside the output folder, such as the JUnit file."""
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
     def names(self) -> list[str]:
         return file_safe_names([spec.text for spec in self.revisions])
 
     @property
-    def is_comparison(self) -> bool:
-        return len(self.revisions) == 2
+    def revision_folders(self) -> list[Path]:
+        return [spec.folder for spec in self.revisions if spec.folder]
 
     @property
     def sources(self) -> list[Path]:
         """The folders that a run reads."""
-        return [
-            self.corpus,
-            *filter(None, (self.repo, self.harness, *(spec.folder for spec in self.revisions))),
-        ]
+        return [self.corpus, *filter(None, (self.repo, self.harness)), *self.revision_folders]
+
+    @property
+    def reports(self) -> list[Path]:
+        return list(filter(None, (self.markdown, self.html)))
 
     @property
     def written(self) -> list[Path]:
-        return [
-            *self.report_files,
-            *filter(None, (self.markdown, self.html)),
-            self.output,
-            *self.trees,
-            self.cache,
-        ]
+        optional = (self.junit, self.output_file, self.output if self.saves_result else None)
+        return [*filter(None, optional), *self.reports, *self.trees, self.cache]
 
     @property
     def folders(self) -> list[Path]:
         return [*self.sources, self.output, self.cache]
 
 
-def read_settings(
-    given: Mapping[str, Given],
-    current: Path,
-    project: Path,
-    report_files: Sequence[Path] = (),
-    *,
-    single: bool = False,
-) -> Settings:
-    """`given` is by option name. The default folders are looked for in `current`, then in `project`.
-
-    With `single`, there is only revision `a`, and it defaults to the checkout as it stands.
-    """
-    options = Options(given)
+def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) -> Settings:
+    """`fixed` are fields that no option sets."""
+    options.require_values()
     harness = options.path("harness")
-    home = next(
-        (folder for folder in (current, project, harness) if folder and holds_defaults(folder)), current
+    home = next(filter(holds_defaults, filter(None, (options.current, options.project, harness))), None)
+    home = home or options.current
+    repo = options.path("repo") or _default_repo(home)
+    is_validator_folder = "worker" not in options and _is_validator_folder(
+        harness, repo, has_input="input" in options
     )
-    repo = options.path("repo") or (home / DEFAULT_REPO if os.path.lexists(home / DEFAULT_REPO) else None)
-    is_validator_folder = "worker" not in given and _is_validator_folder(
-        harness, repo, has_input="input" in given
-    )
-    known_functions = known_functions_of(options)
+    known_functions = (*OREF_FUNCTIONS, *options.names("known-function"))
+    examples = options.whole_number("examples", least=0)
     settings = Settings(
-        revisions=(_one_revision(given, repo, project),) if single else _two_revisions(given),
-        project=project,
+        revisions=_revisions(options, revisions, repo),
+        project=options.project,
         repo=repo,
         corpus=options.path("input") or home / DEFAULT_CORPUS,
         output=options.path("output") or home / DEFAULT_OUTPUT,
-        cache=cache_of(options),
+        cache=options.path("cache") or default_cache(),
         no_cache=options.switch("no-cache"),
         cache_limit=options.whole_number("cache-limit", least=1) or Settings.cache_limit,
         shard=options.fraction("shard"),
+        strict=options.switch("strict"),
         compact_junit=options.choice("junit", "full", "compact") == "compact",
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
         harness=repo.parent if repo and is_validator_folder else harness,
         harness_is_implied=is_validator_folder and harness is None,
+        variables=tuple(map(_variable_named, options.names("env"))),
         known_functions=known_functions,
-        functions=tuple(function_named(name, known_functions) for name in options.names("function")),
+        functions=tuple(_function_named(name, known_functions) for name in options.names("function")),
         timezones=options.names("timezone"),
         limit=options.whole_number("limit", least=1),
-        examples=examples_of(options),
+        examples=Settings.examples if examples is None else examples,
         timeout=options.seconds("timeout") or Settings.timeout,
         accept=options.path("accept"),
         markdown=options.path("markdown"),
         html=options.path("html"),
-        report_files=tuple(report_files),
     )
     if options.switch("trees"):
-        return replace(settings, trees=tuple(settings.output / name for name in settings.names), strip=True)
-    return settings
+        settings = replace(
+            settings, trees=tuple(settings.output / name for name in settings.names), strip=True
+        )
+    return replace(settings, **fixed)
 
 
-def _two_revisions(given: Mapping[str, Given]) -> tuple[RevisionSpec, ...]:
+def default_cache() -> Path:
+    return user_cache_path("pytest-orefval")
+
+
+def holds_defaults(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in (DEFAULT_REPO, DEFAULT_CORPUS))
+
+
+def repository_around(project: Path) -> Path:
+    if root := checkout_around(project):
+        return root
+    raise OrefvalError(
+        f"there is no folder named Trio, and {project} is not in a git repository. "
+        "Name the repository with --orefval-repo=DIR."
+    )
+
+
+def file_safe_names(specs: Sequence[str]) -> list[str]:
+    """`perf-oref-swift` for `perf/oref-swift`. Names that would collide get the side as a suffix."""
+    names = [_file_safe(spec) for spec in specs]
+    # A Mac's disk takes `Dev` and `dev` for one file.
+    if len({name.lower() for name in names}) == len(names):
+        return names
+    return [f"{name}-{side}" for name, side in zip(names, "ab", strict=True)]
+
+
+def _file_safe(spec: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9._]+", "-", spec).strip("-.") or "revision"
+    if len(name) > 80:
+        name = f"{hashlib.sha256(name.encode()).hexdigest()[:8]}-{name[-70:]}"
+    return name
+
+
+def _default_repo(home: Path) -> Path | None:
+    repo = home / DEFAULT_REPO
+    if not os.path.lexists(repo):
+        return None
+    # Trio's own checkout keeps the app's sources in a folder of that name.
+    is_source_folder = not os.path.lexists(repo / ".git") and is_tracked(repo / "*")
+    return checkout_around(home) if is_source_folder else repo
+
+
+def _revisions(options: Options, count: RevisionCount, repo: Path | None) -> tuple[RevisionSpec, ...]:
     for name, other in ("ab", "ba"):
-        if name not in given:
+        if count == 2 and name not in options:
             raise OrefvalError(f"--orefval-{other} needs --orefval-{name}: a comparison takes two revisions.")
-    return tuple(RevisionSpec(given[name].values[-1], given[name].base) for name in "ab")
-
-
-def _one_revision(given: Mapping[str, Given], repo: Path | None, project: Path) -> RevisionSpec:
-    if "a" in given:
-        return RevisionSpec(given["a"].values[-1], given["a"].base)
-    return RevisionSpec(f"dir:{repo or Resolver(None, project).repository().root}", project)
+    if count == 1 and "a" not in options:
+        return (RevisionSpec(f"dir:{repo or repository_around(options.project)}", options.project),)
+    return tuple(RevisionSpec(text, options.base(name)) for name in "ab" if (text := options.text(name)))
 
 
 def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: bool) -> bool:
@@ -160,22 +217,21 @@ def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: 
     return has_input or os.path.lexists(repo.parent / DEFAULT_CORPUS)
 
 
-def known_functions_of(options: Options) -> tuple[str, ...]:
-    return (*OREF_FUNCTIONS, *options.names("known-function"))
+def _function_named(spelling: str, known: Collection[str]) -> str:
+    """The function that a user means by `meal` or `mealInput`."""
+    for name in (spelling, spelling.removesuffix("Input")):
+        if name in known:
+            return name
+    raise OrefvalError(
+        f"unknown function {spelling!r}. Choose from {', '.join(sorted(known))}, "
+        "or declare your own with --orefval-known-function."
+    )
 
 
-def examples_of(options: Options) -> int:
-    examples = options.whole_number("examples", least=0)
-    return Settings.examples if examples is None else examples
-
-
-def cache_of(options: Options) -> Path:
-    return options.path("cache") or default_cache()
-
-
-def default_cache() -> Path:
-    return user_cache_path("pytest-orefval")
-
-
-def holds_defaults(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in (DEFAULT_REPO, DEFAULT_CORPUS))
+def _variable_named(spelling: str) -> str:
+    # A name that matches nothing would track nothing, in silence.
+    if not re.fullmatch(r"\$?[\w*]+", spelling):
+        raise OrefvalError(
+            f"--orefval-env takes a variable's name, such as CFLAGS or OREF_*, not {spelling!r}."
+        )
+    return spelling.removeprefix("$")

@@ -1,6 +1,9 @@
 """Making other people's text safe and short enough to show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+Announce = Callable[[str], None]
+"""Tells the user what is taking so long."""
 
 
 def printable(text: str) -> str:
@@ -36,3 +39,7 @@ def last_lines(log: bytes, most: int = 20) -> str:
     """The end of a log, indented so that it cannot pass for a line of ours."""
     lines = [line for line in log.decode(errors="replace").splitlines() if line.strip()]
     return "\n".join(f"    | {shorten(printable(line.expandtabs(4)), 400)}" for line in lines[-most:])
+
+
+def log_ending(lines: str) -> str:
+    return f"Its last log lines:\n{lines}" if lines else "It logged nothing."

@@ -1,18 +1,29 @@
 """The `orefval` command."""
 
+from importlib import import_module
+
 import click
 
 from pytest_orefval import __version__
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import printable_lines
-from pytest_orefval.cli.cache import cache
-from pytest_orefval.cli.investigating import bisect, minimize
-from pytest_orefval.cli.jetlag import jetlag
-from pytest_orefval.cli.one_record import run_one
-from pytest_orefval.cli.replaying import compare, run
-from pytest_orefval.cli.samples import demo, synth
-from pytest_orefval.cli.trees import diff, merge
+
+# A command's module is imported when it runs, so that `diff` does not wait for pytest to load.
+_MODULES = {
+    "compare": "replaying",
+    "run": "replaying",
+    "diff": "trees",
+    "merge": "trees",
+    "run-one": "one_record",
+    "bisect": "one_record",
+    "minimize": "one_record",
+    "cache": "cache",
+    "jetlag": "jetlag",
+    "demo": "samples",
+    "synth": "samples",
+}
+_with_version = click.version_option(__version__, prog_name="orefval")
 
 
 class _SetupError(click.ClickException):
@@ -20,6 +31,15 @@ class _SetupError(click.ClickException):
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in _MODULES and name not in self.commands:
+            module = import_module(f"{__name__}.{_MODULES[name]}")
+            self.add_command(_with_version(getattr(module, name.replace("-", "_"))))
+        return self.commands.get(name)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             with explaining_os_errors("go on"):
@@ -33,11 +53,6 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="orefval")
+@_with_version
 def main() -> None:
     """Compare two revisions of oref over recorded inputs."""
-
-
-for command in (compare, run, run_one, bisect, minimize, diff, merge, cache, jetlag, demo, synth):
-    command = click.version_option(__version__, prog_name="orefval")(command)
-    main.add_command(command)

@@ -1,13 +1,15 @@
 """The `cache` command."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import click
 
+from pytest_orefval.base import cache as kept
+from pytest_orefval.base.settings import read_settings
 from pytest_orefval.base.text import counted, printable
 from pytest_orefval.cli import flags as shared
+from pytest_orefval.replay.store import FILE_NAME, Store
 
 
 @click.command()
@@ -15,19 +17,14 @@ from pytest_orefval.cli import flags as shared
 @click.option("--clear", is_flag=True, help="the same as the argument `clear`")
 @shared.plugin_options("cache")
 def cache(action: str, clear: bool, **flags: Any) -> None:
-    """Show or clear the builds, corpus indexes and answers that are kept. Nothing else is touched."""
-    from pytest_orefval.base import cache as kept
-    from pytest_orefval.base.given import Options
-    from pytest_orefval.base.settings import cache_of
-    from pytest_orefval.replay.store import FILE_NAME, Store
-
-    folder: Path = cache_of(Options(shared.given_options(flags)))
+    """Show or clear the kept builds, indexes, answers and scratch copies. Nothing else is touched."""
+    folder = read_settings(shared.options_of(flags), None).cache
     click.echo(printable(f"cache: {folder}"))
     for kind in kept.KINDS:
         if clear or action == "clear":
             for entry in list(kept.entries(folder, kind)):
                 if not kept.remove(entry):
-                    click.echo(printable(f"left {entry}, which another run is building"))
+                    click.echo(printable(f"left {entry}, which another run is using"))
         entries = list(kept.entries(folder, kind))
         size, held = sum(map(kept.size_of, entries)), counted(len(entries), "item")
         if kind == "results" and (file := folder / kind / FILE_NAME) in entries:

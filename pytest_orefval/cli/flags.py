@@ -2,23 +2,35 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from pytest_orefval.base.options import OPTIONS
-
-if TYPE_CHECKING:
-    from pytest_orefval.base.given import Given
-    from pytest_orefval.session.command_controller import Verbosity
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.options import OPTIONS, Options
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import Announce, printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Flags = Mapping[str, Any]
 
-REVISION_OPTIONS = ("repo", "build", "worker", "harness", "known-function", "timeout", "cache")
-CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "no-cache", "cache-limit")
-_REPORT_FILES = ("markdown", "html")
-REPORT_OPTIONS = ("accept", "examples", *_REPORT_FILES)
+REVISION_OPTIONS = (
+    "repo",
+    "build",
+    "worker",
+    "harness",
+    "env",
+    "known-function",
+    "timeout",
+    "cache",
+    "no-cache",
+)
+CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "strict", "cache-limit")
+REPORT_OPTIONS = ("accept", "examples", "markdown", "html")
+
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 _OTHER_NAMES = {"repo": ["--trio"]}
 
@@ -45,22 +57,33 @@ def plugin_options(*names: str) -> Callable[[Command], Command]:
                 ),
                 multiple=option.repeatable,
                 help=option.full_help,
-                is_eager=option.name in _REPORT_FILES,
-                callback=_withdraw_report if option.name in _REPORT_FILES else None,
             )
             for option in map(by_name.__getitem__, names)
         )
     )
 
 
-def _withdraw_report(context: click.Context, flag: click.Parameter, value: str | None) -> str | None:
-    """Before the other flags are checked, so that no error leaves an earlier run's verdict in it."""
-    if value and not context.resilient_parsing:
-        from pytest_orefval.base.given import report_paths
-        from pytest_orefval.report.report_files import ReportFiles
+def command_with_verdict(claim: Callable[[Flags], Settings]) -> Callable[[Callable[..., Any]], click.Command]:
+    """One that calls `claim` even after a usage error, so that no earlier verdict outlasts it."""
 
-        ReportFiles(*report_paths(given_options({str(flag.name): value}))).withdraw()
-    return value
+    class WithVerdict(click.Command):
+        def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+            try:
+                return super().parse_args(ctx, args[:])
+            except click.UsageError:
+                lenient = click.Context(self, resilient_parsing=True, ignore_unknown_options=True)
+                with suppress(OrefvalError, click.UsageError):
+                    super().parse_args(lenient, args)
+                    claim(
+                        {
+                            name: value
+                            for name, value in lenient.params.items()
+                            if isinstance(value, str | tuple | Path)
+                        }
+                    )
+                raise
+
+    return click.command(cls=WithVerdict)
 
 
 def talk_options() -> Callable[[Command], Command]:
@@ -86,7 +109,7 @@ def strip_option(meaning: str = "write null for the keys that never repeat") -> 
 
 
 def rev_option() -> Callable[[Command], Command]:
-    return click.option("--rev", metavar="REV", help="the revision (default: the checkout as it stands)")
+    return click.option("--rev", "a", metavar="REV", help="the revision (default: the checkout as it stands)")
 
 
 def record_option() -> Callable[[Command], Command]:
@@ -94,22 +117,10 @@ def record_option() -> Callable[[Command], Command]:
     return click.option("--input", "file", required=True, type=path, help="the record")
 
 
-def given_options(flags: Mapping[str, Any], **more: str | None) -> "dict[str, Given]":
-    from pytest_orefval.base.given import Given
-
-    values = {option.name: flags.get(option.key) for option in OPTIONS} | more
-    return {
-        name: Given([value] if isinstance(value, str) else list(value), Path.cwd())
-        for name, value in values.items()
-        if value is not None and value != ()
-    }
+def options_of(flags: Flags, **more: object) -> Options:
+    revisions = {"a": flags.get("a"), "b": flags.get("b")}
+    return Options.of({option.name: flags.get(option.key) for option in OPTIONS} | revisions | more)
 
 
-def verbosity(flags: Mapping[str, Any]) -> "Verbosity":
-    return "quiet" if flags["quiet"] else "verbose" if flags["verbose"] else "normal"
-
-
-def announcer(flags: Mapping[str, Any]) -> Callable[[str], None]:
-    from pytest_orefval.base.text import printable
-
+def announcer(flags: Flags) -> Announce:
     return lambda message: None if flags["quiet"] else print(printable(message), file=sys.stderr)

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from pytest_orefval.base.files import write_file
+from pytest_orefval.base.guard import PAGE, FileKind, Output, check_outputs
+from pytest_orefval.base.options import Options
+from pytest_orefval.base.settings import read_settings
 from pytest_orefval.base.text import counted, printable_lines
-from pytest_orefval.cli.flags import Command
-from pytest_orefval.jetlag.outputs import planner_files, require_apart, write_output
+from pytest_orefval.cli.flags import FILE, Command
+from pytest_orefval.jetlag import outputs
 
 if TYPE_CHECKING:
     from pytest_orefval.jetlag.journey import Journey
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 def _journeys_option() -> Callable[[Command], Command]:
-    return click.option(
-        "--journeys", "own", type=_FILE, help="your own journeys, in place of the frozen ones"
-    )
+    return click.option("--journeys", "own", type=FILE, help="your own journeys, in place of the frozen ones")
 
 
 def _output_option(holds: str, *, required: bool = False) -> Callable[[Command], Command]:
-    return click.option("--output", type=_FILE, required=required, help=f"write {holds} to this file")
+    return click.option("--output", type=FILE, required=required, help=f"write {holds} to this file")
 
 
 def _journeys(own: Path | None) -> "list[Journey]":
@@ -34,9 +34,17 @@ def _journeys(own: Path | None) -> "list[Journey]":
     return read_journeys(own) if own else frozen_journeys()
 
 
+def _guard(output: Path | None, kind: FileKind, html: Path | None = None, **read: object) -> None:
+    """`read` names the inputs, as the plugin's options would."""
+    named = (("--output", output, kind), ("--html", html, PAGE))
+    options = Options.of(read).naming_files()
+    written = [Output(option, file, its_kind) for option, file, its_kind in named if file]
+    check_outputs(written, read_settings(options, None), outputs.jetlag_inputs(options))
+
+
 def _conclude(lines: Iterable[str], report: object, output: Path | None, exit_code: int) -> None:
     if output:
-        write_output(output, msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n")
+        write_file(output, msgspec.json.format(msgspec.json.encode(report), indent=1) + b"\n")
     for line in lines:
         click.echo(line)
     raise SystemExit(exit_code)
@@ -48,13 +56,13 @@ def jetlag() -> None:
 
 
 @jetlag.command()
-@click.argument("file", type=_FILE, required=False)
+@click.argument("file", type=FILE, required=False)
 @_output_option("the journeys, resolved,")
 def validate(file: Path | None, output: Path | None) -> None:
     """Check the frozen journeys, or those in FILE."""
     from pytest_orefval.jetlag import journeys
 
-    require_apart([output], [file])
+    _guard(output, outputs.RESOLVED_JOURNEYS, journeys=file)
     resolved, lines = journeys.validate(file)
     _conclude(lines, msgspec.json.decode(journeys.journeys_file(resolved)), output, 0)
 
@@ -72,11 +80,11 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
     from pytest_orefval.jetlag.planners.planner import Planner
     from pytest_orefval.jetlag.planners.spec import planner_spec
 
-    require_apart([output], [own, *planner_files(planner, Path.cwd())], of_plans=True)
+    _guard(output, outputs.PLANS, journeys=own, planner=planner)
     journeys = _journeys(own)
     with closing(Planner(planner_spec(planner, Path.cwd()), timeout)) as running:
         plans = running.plan_each(journeys)
-    write_output(output, plans_file(plans))
+    write_file(output, plans_file(plans))
     for made in plans:
         if made.status != "supported":
             click.echo(printable_lines(f"{made.scenario}: {made.status}: {made.reason}"))
@@ -87,9 +95,9 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
 
 
 @jetlag.command()
-@click.argument("files", metavar="FILE...", type=_FILE, nargs=-1)
+@click.argument("files", metavar="FILE...", type=FILE, nargs=-1)
 @_output_option("the evaluation")
-@click.option("--html", type=_FILE, help="draw the plans and findings on this page")
+@click.option("--html", type=FILE, help="draw the plans and findings on this page")
 @_journeys_option()
 @click.option("--self-test", is_flag=True, help="run the evaluator's boundary cases")
 def evaluate(
@@ -108,19 +116,19 @@ def evaluate(
         click.echo("\n".join(lines))
         if not (passed and files):
             raise SystemExit(0 if passed else 1)
-    require_apart([output, html], [*files, own])
+    _guard(output, outputs.EVALUATION, html, journeys=own, plans=files)
     journeys = _journeys(own)
     plans = read_plans(files, journeys)
     judged = evaluation.evaluate(journeys, plans)
     if html:
         from pytest_orefval.jetlag.picture import render_page
 
-        write_output(html, render_page(judged, journeys, plans).encode())
+        write_file(html, render_page(judged, journeys, plans).encode())
     _conclude(summary_lines(judged), judged, output, judged.exit_code)
 
 
 @jetlag.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @_output_option("every control")
 @_journeys_option()
 def faults(file: Path, output: Path | None, own: Path | None) -> None:
@@ -128,15 +136,15 @@ def faults(file: Path, output: Path | None, own: Path | None) -> None:
     from pytest_orefval.jetlag.faults import fault_lines, inject_faults
     from pytest_orefval.jetlag.plan_files import read_plans
 
-    require_apart([output], [file, own])
+    _guard(output, outputs.FAULTS, journeys=own, plans=file)
     journeys = _journeys(own)
     report = inject_faults(journeys, read_plans([file], journeys))
     _conclude(fault_lines(report), report, output, report.exit_code)
 
 
 @jetlag.command()
-@click.argument("before", type=_FILE)
-@click.argument("after", type=_FILE)
+@click.argument("before", type=FILE)
+@click.argument("after", type=FILE)
 @click.option("--require-identical", is_flag=True, help="exit 1 on any difference")
 @_output_option("the report")
 @_journeys_option()
@@ -147,7 +155,7 @@ def stability(
     from pytest_orefval.jetlag.plan_files import read_plans
     from pytest_orefval.jetlag.stability import by_journey, compare_plans
 
-    require_apart([output], [before, after, own])
+    _guard(output, outputs.STABILITY, journeys=own, plans=[before, after])
     journeys = _journeys(own)
     report = compare_plans(
         journeys, *(by_journey(read_plans([f], journeys), str(f)) for f in (before, after))

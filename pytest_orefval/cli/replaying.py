@@ -1,41 +1,44 @@
 """Commands that replay a corpus: `compare` and `run`."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.settings import Settings
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
+from pytest_orefval.corpus.routing import skipped_lines
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.terminal import source_lines, warning_lines
+from pytest_orefval.session.command import CommandComparison
+from pytest_orefval.verdict.outputs import claim_outputs
+from pytest_orefval.verdict.run import Run
 
-if TYPE_CHECKING:
-    from pytest_orefval.base.settings import Settings
-    from pytest_orefval.report.review import Review
-    from pytest_orefval.verdict.run import Job
+
+def _claim_for_compare(flags: shared.Flags) -> Settings:
+    return claim_outputs(
+        shared.options_of(flags, trees=True), 2, saves_result=True, resume=flags.get("resume", False)
+    )
 
 
-@click.command()
+@shared.command_with_verdict(_claim_for_compare)
 @click.argument("a")
 @click.argument("b")
 @shared.plugin_options("output", "shard", *shared.REPORT_OPTIONS)
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
-def compare(a: str, b: str, **flags: Any) -> None:
+def compare(**flags: Any) -> None:
     """Replay a corpus through revisions A and B, write both output trees, and compare.
 
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
-    from pytest_orefval.base.settings import read_settings
-
-    given = shared.given_options(flags, a=a, b=b, trees="true")
-    settings = replace(read_settings(given, Path.cwd(), Path.cwd()), resume=flags["resume"])
-    with _replayed(settings, flags) as (job, review):
-        print_comparison(review, job.findings, settings.examples, job.reports.paths, settings.trees)
+    with _replayed(_claim_for_compare(flags), flags) as (replay, review):
+        print_comparison(review, replay.findings, replay.settings)
 
 
 @click.command()
@@ -43,26 +46,25 @@ def compare(a: str, b: str, **flags: Any) -> None:
 @click.option("--output", "orefval_output", required=True, metavar="DIR", help="the output tree")
 @shared.strip_option()
 @shared.replay_options()
-def run(rev: str | None, **flags: Any) -> None:
+def run(**flags: Any) -> None:
     """Replay a corpus through one revision, into an output tree.
 
     Exits 0 if every record got an answer, 1 if some failed, and 2 otherwise.
     """
-    from pytest_orefval.base.settings import read_settings
-    from pytest_orefval.report.terminal import skipped_lines, source_lines, warning_lines
 
-    settings = read_settings(shared.given_options(flags, a=rev), Path.cwd(), Path.cwd(), single=True)
-    settings = replace(settings, trees=(settings.output,), resume=flags["resume"], strip=flags["strip"])
-    with _replayed(settings, flags) as (job, review):
+    options = shared.options_of(flags)
+    tree = options.path("output") or Path()
+    settings = claim_outputs(options, 1, trees=(tree,), resume=flags["resume"], strip=flags["strip"])
+    with _replayed(settings, flags) as (replay, review):
         result, tally = review.result, review.tally
         for line in (*warning_lines(result.warnings), *skipped_lines(result.skipped)):
             click.echo(line)
-        for path, message in job.findings.messages[:10] if job.findings else ():
+        for path, message in replay.findings.messages if replay.findings else ():
             click.echo(f"{path}: {message}")
         statuses = Counter(outcome.statuses[0] for outcome in result.outcomes)
         counts = "".join(f"   {status}: {number}" for status, number in sorted(statuses.items()))
         click.echo(f"records replayed: {tally.compared}{counts}")
-        click.echo("\n".join(source_lines(result)))
+        click.echo("\n".join([*source_lines(review), *tally.shortfalls]))
         if tally.missing or result.error:
             click.echo(f"{settings.output} is unfinished, with {len(tally.missing)} to go. See --resume.")
         else:
@@ -70,22 +72,20 @@ def run(rev: str | None, **flags: Any) -> None:
 
 
 @contextmanager
-def _replayed(settings: "Settings", flags: Mapping[str, Any]) -> "Iterator[tuple[Job, Review]]":
+def _replayed(settings: Settings, flags: shared.Flags) -> Iterator[tuple[Run, Review]]:
     """Replay, let the caller report, and exit with the right code."""
-    from pytest_orefval.report.terminal import warning_lines
-    from pytest_orefval.session.command_controller import CommandController
-    from pytest_orefval.verdict.run import Job
-
-    with closing(Job(settings)) as job:
-        controller = CommandController(job, shared.verbosity(flags))
-        code = controller.run(jobs=flags["jobs"], fail_fast=flags["fail_fast"])
-        if controller.review is not None:
-            yield job, controller.review
-        if controller.error:
-            raise OrefvalError(controller.error)
-        if controller.review is None:
+    with closing(Run(settings)) as replay:
+        comparison = CommandComparison(
+            replay, "quiet" if flags["quiet"] else "verbose" if flags["verbose"] else "normal"
+        )
+        code = comparison.replay(jobs=flags["jobs"], fail_fast=flags["fail_fast"])
+        if comparison.review is not None:
+            yield replay, comparison.review
+        if comparison.error:
+            raise OrefvalError(comparison.error)
+        if comparison.review is None:
             why = "no record is selected" if code == 5 else "the run was stopped"
             raise OrefvalError(
-                "\n".join([f"{why}, so nothing was replayed.", *warning_lines(job.result.warnings)])
+                "\n".join([f"{why}, so nothing was replayed.", *warning_lines(replay.result.warnings)])
             )
     raise SystemExit(min(code, 2))

@@ -7,14 +7,14 @@ import click
 
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import counted
+from pytest_orefval.synth import write_corpus
+from pytest_orefval.synth.sample import lay_out
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def demo(folder: Path) -> None:
     """Lay out the sample repository and a synthetic corpus in DIR, which must be new or empty."""
-    from pytest_orefval.synth.sample import lay_out
-
     with explaining_os_errors("lay out the sample"):
         lay_out(folder)
         # It makes DIR pytest's rootdir, whatever project lies around it.
@@ -33,8 +33,5 @@ def demo(folder: Path) -> None:
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same bytes.")
 def synth(output: Path, count: int, seed: int) -> None:
     """Write a synthetic corpus."""
-    from pytest_orefval.synth import write_corpus
-
-    with explaining_os_errors("write the corpus"):
-        write_corpus(output, count, seed)
+    write_corpus(output, count, seed)
     click.echo(f"Wrote {counted(count, 'synthetic record')} to {output}")

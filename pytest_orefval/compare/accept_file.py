@@ -1,16 +1,17 @@
-"""Reading the TOML file of accepted differences. docs/accepting.md is its reference."""
+"""Reading the TOML file of accepted differences. docs/guides/accepting.md is its reference."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
 from typing import Any, Literal
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.exact import read_key
@@ -25,11 +26,13 @@ _LOOKALIKES = {
 }
 
 
-def read_rules(file: Path, known_functions: Collection[str]) -> list[Rule]:
+def read_rules(settings: Settings) -> list[Rule]:
+    if (file := settings.accept) is None:
+        return []
     with explaining_os_errors("read the accept file"), file.open("rb") as stream:
         saved = stream.read(MAX_BYTES + 1)
     try:
-        return parse_rules(saved, known_functions)
+        return parse_rules(saved, settings.known_functions)
     except ValueError as error:
         raise OrefvalError(printable(f"the accept file {file}: {error}.")) from None
 
@@ -67,8 +70,8 @@ def _document(saved: bytes) -> dict[str, Any]:
     if any(len(line) > _MAX_LINE for line in text.split("\n")):
         raise ValueError(f"it has a line longer than the limit of {_MAX_LINE} characters")
     try:
-        return tomllib.loads(text, parse_float=Decimal)
-    except (tomllib.TOMLDecodeError, ArithmeticError) as error:
+        return tomllib.loads(text, parse_float=_fraction)
+    except tomllib.TOMLDecodeError as error:
         hints = "".join(f". {hint}" for char, hint in _LOOKALIKES.items() if char in text)
         raise ValueError(f"it is not TOML: {error}{hints}") from None
     except RecursionError:
@@ -84,7 +87,7 @@ def _rule(number: int, table: dict[str, Any], known_functions: Collection[str]) 
         read_key(path),
         " ".join(reason.split()),
         _bound(table["max_change"]) if "max_change" in table else None,
-        _direction(_text(table, "direction")) if "direction" in table else None,
+        _direction(table["direction"]) if "direction" in table else None,
     )
 
 
@@ -117,17 +120,26 @@ def _function(spelling: str, known: Collection[str]) -> str:
     return meant[0]
 
 
+def _fraction(text: str) -> Decimal | str:
+    """One that no Decimal holds stays text, so that the message can name its rule."""
+    with suppress(ArithmeticError):
+        return Decimal(text)
+    return text
+
+
 def _bound(value: object) -> Decimal:
     with suppress(ArithmeticError):
         if (bound := Decimal(str(value))).is_finite() and bound >= 0:
             return bound
+    if re.fullmatch(r"(?i)\s*\+?[\d._]+e[+-]?[\d_]+\s*", str(value)):
+        raise ValueError(f"max_change is out of range: the exponent of {_quoted(value)} is too large")
     raise ValueError(f"max_change must be a number from 0 up, such as 0.05, not {_quoted(value)}")
 
 
-def _direction(text: str) -> Literal["up", "down"]:
-    if text.lower() not in ("up", "down"):
-        raise ValueError(f'direction must be "up" or "down", not {_quoted(text)}')
-    return "up" if text.lower() == "up" else "down"
+def _direction(value: object) -> Literal["up", "down"]:
+    if (word := str(value).strip().lower()) not in ("up", "down"):
+        raise ValueError(f'direction must be "up" or "down", or left out, not {_quoted(value)}')
+    return "up" if word == "up" else "down"
 
 
 def _quoted(value: object) -> str:

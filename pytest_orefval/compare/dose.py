@@ -8,7 +8,6 @@ import msgspec
 
 from pytest_orefval.base.text import shorten
 from pytest_orefval.compare.amounts import change, signed
-from pytest_orefval.compare.answers import is_refusal
 from pytest_orefval.compare.exact import Comparison
 from pytest_orefval.compare.values import Number, Value
 
@@ -21,6 +20,8 @@ CHANGES_OF_DOSE = {
     "more": "more insulin",
     "zero-temp-lost": "a zero temp lost",
     "microbolus-gained": "a microbolus gained",
+    "unsent-gained": "an answer that Trio would not send to the pump",
+    "unsent-lost": "an answer that Trio would now send to the pump",
     "refusal-gained": "an answer turned into a refusal",
     "refusal-lost": "a refusal turned into an answer",
     "less": "less insulin",
@@ -31,6 +32,7 @@ CHANGES_OF_DOSE = {
 CONSEQUENCES = {
     **CHANGES_OF_DOSE,
     "unknown": "dose unknown: a side failed, or it is masked or cannot be read",
+    "no-duration": "another rate, but with no duration, which leaves the pump alone",
     "other-values": "other values, with the same dose",
     "forecasts": "forecasts only",
     "text": "text only",
@@ -38,6 +40,13 @@ CONSEQUENCES = {
 
 _TEXT_KEYS = {"reason", "error", "manualBolusErrorString"}
 _FORECAST_KEYS = {"predBGs", "eventualBG", "minPredBG", "minGuardBG"}
+
+# As Trio's `Determination` decodes them.
+_FORECASTS = ("IOB", "ZT", "COB", "UAM")
+_NUMBER_KEYS = (
+    *("insulinReq", "sensitivityRatio", "IOB", "COB", "carbsReq", "bg", "reservoir", "ISF", "TDD", "CR"),
+    *("current_target", "minDelta", "expectedDelta", "minGuardBG", "minPredBG", "threshold"),
+)
 
 
 class Command(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -75,6 +84,8 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
     rate_change: str | None = None
     """In U/h, if both sides set a temp basal."""
     units_change: str | None = None
+    unsent_because: str = ""
+    """What keeps one side's answer from the pump."""
 
     @property
     def has_changed(self) -> bool:
@@ -83,13 +94,14 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def may_be_more(self) -> bool:
         """Whether it might give more insulin, though the outputs do not show that."""
-        open_ended = {"not-a-number", "zero-temp-lost", "other-command"}
+        open_ended = {"not-a-number", "zero-temp-lost", "other-command", "unsent-gained", "unsent-lost"}
         return "more" not in self.consequences and not open_ended.isdisjoint(self.consequences)
 
     def summary(self) -> str:
         """The consequences and the size of the change, but neither dose."""
         changes = ((self.rate_change, "U/h"), (self.units_change, "U"))
         amounts = ", ".join(f"{signed(amount)} {unit}" for amount, unit in changes if amount)
+        amounts = ", ".join(filter(None, (amounts, self.unsent_because)))
         return "; ".join(CONSEQUENCES[name] for name in self.consequences) + (
             f" ({amounts})" if amounts else ""
         )
@@ -105,24 +117,61 @@ UNKNOWN_DOSE = Dose(("unknown",))
 
 class _Temp(NamedTuple):
     rate: Decimal
-    minutes: Decimal | None
+    minutes: Decimal
     is_percent: bool
 
 
 class _Determination:
-    def __init__(self, output: Value) -> None:
+    def __init__(self, output: Value, *, is_sent: bool) -> None:
         self.is_refusal = not isinstance(output, dict) or is_refusal(DOSING_FUNCTION, output)
         fields = output if isinstance(output, dict) else {}
         numbers = {key: value for key in DOSE_KEYS if isinstance(value := fields.get(key), Number)}
         self.has_non_number = any(fields.get(key) is not None and key not in numbers for key in DOSE_KEYS)
-        self.command = Command(**{key: number.digits for key, number in numbers.items()})
-        rate, minutes, units = (numbers[key].value if key in numbers else None for key in DOSE_KEYS)
+        # Trio sets a temp basal only from a rate and a duration together.
+        has_temp = "rate" in numbers and "duration" in numbers
+        self.has_idle_rate = "rate" in numbers and not has_temp
+        sent = {key: number for key, number in numbers.items() if is_sent and (has_temp or key == "units")}
+        self.command = Command(**{key: number.digits for key, number in sent.items()})
+        rate, minutes, units = (sent[key].value if key in sent else None for key in DOSE_KEYS)
         self.units = units or Decimal(0)
         # A duration of 0 returns the pump to its schedule, whatever the rate: it is no zero temp.
-        self.cancels = rate is not None and minutes == 0
-        is_percent = fields.get("temp") == "percent"
-        self.temp = None if rate is None or self.cancels else _Temp(rate, minutes, is_percent)
+        self.cancels = minutes == 0
+        self.temp = (
+            _Temp(rate, minutes, fields.get("temp") == "percent") if rate is not None and minutes else None
+        )
         self.is_zero_temp = self.temp is not None and self.temp.rate == 0
+
+
+def _obstacles(output: Value, other: Value) -> set[str]:
+    """Why Trio would drop the whole determination: it cannot decode it, or finds no `deliverAt`."""
+    fields = output if isinstance(output, dict) else {}
+    # oref0 has added some of these as text for display, so only one that changes its type counts.
+    shared = [key for key in _NUMBER_KEYS if isinstance(other, dict) and key in other]
+    forecasts = fields.get("predBGs")
+    curves = [forecasts.get(name) for name in _FORECASTS] if isinstance(forecasts, dict) else [forecasts]
+    faults = {
+        "no deliverAt": fields.get("deliverAt") in (None, "Invalid Date"),
+        "no reason": not isinstance(fields.get("reason"), str),
+        "an unknown temp": fields.get("temp") not in (None, "absolute", "percent"),
+        "eventualBG is no whole number": not (
+            fields.get("eventualBG") is None or _is_whole(fields["eventualBG"])
+        ),
+        "a forecast is no list of whole numbers": not all(
+            curve is None or (isinstance(curve, list) and all(map(_is_whole, curve))) for curve in curves
+        ),
+        **{f"{key} is no number": not isinstance(fields.get(key), Number | None) for key in shared},
+    }
+    return {fault for fault, is_found in faults.items() if is_found}
+
+
+def _is_whole(value: Value) -> bool:
+    return isinstance(value, Number) and value.value == value.value.to_integral_value()
+
+
+def is_refusal(function: str, output: Value) -> bool:
+    if isinstance(output, Number):
+        return function == "makeProfile" and output.value == -1
+    return isinstance(output, dict) and output.get("error") is not None
 
 
 def masked_dose_keys(masked: Collection[str]) -> list[str]:
@@ -131,7 +180,12 @@ def masked_dose_keys(masked: Collection[str]) -> list[str]:
 
 def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
     """For two determinations that differ."""
-    a, b = map(_Determination, comparison.outputs)
+    # What both sides lack says only that the algorithm is not Trio's. What one alone lacks is a change.
+    in_a, in_b = _obstacles(*comparison.outputs), _obstacles(*comparison.outputs[::-1])
+    if any(not isinstance(each, dict) or is_refusal(DOSING_FUNCTION, each) for each in comparison.outputs):
+        in_a = in_b = set()
+    a = _Determination(comparison.outputs[0], is_sent=not in_a > in_b)
+    b = _Determination(comparison.outputs[1], is_sent=not in_b > in_a)
     keys = {difference.place[0] if difference.place else None for difference in comparison.differences}
     if (a.has_non_number or b.has_non_number) and keys & {*DOSE_KEYS, None}:
         return Dose(("not-a-number",))
@@ -142,13 +196,18 @@ def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
     found = {*_of_temp_basal(a, b), *_of_microbolus(a, b)}
     if a.is_refusal != b.is_refusal:
         found.add("refusal-gained" if b.is_refusal else "refusal-lost")
+    if in_a < in_b or in_b < in_a:
+        found.add("unsent-gained" if in_a < in_b else "unsent-lost")
     if found:
         consequences = tuple(name for name in CONSEQUENCES if name in found)
+        rate_change, units_change = (str(each) if each else None for each in (rate, units))
         return Dose(
-            consequences, a.command, b.command, *(str(each) if each else None for each in (rate, units))
+            consequences, a.command, b.command, rate_change, units_change, ", ".join(sorted(in_a ^ in_b))
         )
     if masked_dose_keys(masked) or not all(isinstance(each, dict | None) for each in comparison.outputs):
         return UNKNOWN_DOSE
+    if "rate" in keys and (a.has_idle_rate or b.has_idle_rate):
+        return Dose(("no-duration",))
     if keys <= _TEXT_KEYS:
         return Dose(("text",))
     # The text quotes the forecasts, so it changes with them.
@@ -176,8 +235,6 @@ def _of_temp_basal(a: _Determination, b: _Determination) -> Iterator[str]:
 
 
 def _withholds_throughout(temp: _Temp, other: _Temp) -> bool:
-    if temp.minutes is None or other.minutes is None:
-        return False
     return temp.rate == 0 <= other.rate and temp.minutes >= other.minutes
 
 

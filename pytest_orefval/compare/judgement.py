@@ -1,104 +1,154 @@
-"""From each side's answer for a record to its outcome."""
+"""From each side's answer for a record to its outcome. Every way of replaying ends here."""
 
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
 import msgspec
-import orjson
 
-from pytest_orefval.compare.accept import Rule, coverage
+from pytest_orefval.base.text import first_of, shorten
+from pytest_orefval.compare.accept import Rule, acceptance
 from pytest_orefval.compare.amounts import change, relative_change
-from pytest_orefval.compare.dose import DOSING_FUNCTION, UNKNOWN_DOSE, dose_of
+from pytest_orefval.compare.dose import DOSE_PATHS, DOSING_FUNCTION, UNKNOWN_DOSE, Dose, dose_of
 from pytest_orefval.compare.exact import Comparison, compare
+from pytest_orefval.compare.masks import Declared
 from pytest_orefval.compare.values import Number, UnreadableError
-from pytest_orefval.report.examples import describe_answer
-from pytest_orefval.verdict.mismatches import encode_mismatch
-from pytest_orefval.verdict.result import Outcome, Source
+from pytest_orefval.corpus.records import Record
+from pytest_orefval.replay.answer import Answer, Source
 
 
-class Said(NamedTuple):
-    status: str
-    body: bytes
-    """JSON: the output if the status is `ok`, otherwise the error."""
+class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """How one record fared."""
+
+    path: str
+    function: str
+    timezone: str
+    statuses: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    """The keys that differ."""
+    respelled: bool = False
+    sources: tuple[Source, ...] = ()
+    accepted_keys: tuple[str, ...] = ()
+    """Those of `keys` at which every difference falls under a rule."""
+    rules: tuple[int, ...] = ()
+    """The numbers of the rules that cover any of its differences."""
+    dose: Dose | None = None
+    """For a determination that is not identical."""
+    size: float = 0.0
+    """The largest relative change, for ranking."""
+    seconds: float = 0.0
+    """What its replays took in this run."""
 
     @property
-    def output(self) -> bytes | None:
-        return self.body if self.status == "ok" else None
+    def failed(self) -> bool:
+        return self.statuses.count("ok") < len(self.statuses)
 
-    @classmethod
-    def failure(cls, status: str, message: str, **details: str) -> "Said":
-        return cls(status, orjson.dumps({"errorType": status, "message": message, **details}))
+    @property
+    def open_keys(self) -> tuple[str, ...]:
+        if not self.accepted_keys:
+            return self.keys
+        return tuple(key for key in self.keys if key not in self.accepted_keys)
 
-    def garbled(self, error: UnreadableError) -> "Said":
-        text = self.body.decode(errors="replace")
-        return Said.failure("garbled", f"the output cannot be compared: {error}", outputText=text)
+    @property
+    def passed(self) -> bool:
+        return not self.failed and not self.open_keys
+
+    @property
+    def identical(self) -> bool:
+        return not self.failed and not self.keys
+
+    @property
+    def accepted(self) -> bool:
+        return bool(self.keys) and self.passed
+
+    @property
+    def item_id(self) -> str:
+        return f"orefval::{self.timezone}::{self.function}[{self.path}]"
+
+    def describe(self) -> str:
+        state = "accepted" if self.accepted else "differs" if self.keys else "/".join(self.statuses)
+        return f"{state}  {self.path}"
+
+    def difference(self) -> str:
+        """Why two outputs do not pass, in a line."""
+        dose_first = sorted(self.open_keys, key=lambda key: not (self.dose and key in DOSE_PATHS))
+        keys = first_of([shorten(key, 80) for key in dose_first], 12)
+        outside = ", outside the accept rules" if self.rules else ""
+        dose = f"{self.dose.summary()}: " if self.dose and self.dose.has_changed else ""
+        return f"{dose}A and B differ in {keys}{outside}"
 
 
 class Judgement(msgspec.Struct, array_like=True):
     outcome: Outcome
-    message: str = ""
-    """Why the record did not pass."""
-    mismatch: bytes = b""
-    """Its entry for the mismatch file."""
+    answers: tuple[Answer, ...] = ()
+    """None are kept for an identical record. One that could not be compared has become a failure."""
     largest: dict[str, Decimal] = {}
-    kinds: tuple[str, ...] = ()
-    time_ratio: float | None = None
-    """These three go into its function's `Survey`."""
+    not_numbers: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        """Why the record did not pass."""
+        if not self.outcome.failed:
+            return "" if self.outcome.passed else self.outcome.difference()
+        labels = ("A: ", "B: ") if self.answers[1:] else ("",)
+        failures = (
+            label + each.describe()
+            for label, each in zip(labels, self.answers, strict=True)
+            if not each.is_ok
+        )
+        return "\n".join(failures)
 
 
 def judge(
     path: str,
     function: str,
     timezone: str,
-    sides: Sequence[Said],
-    masked: Collection[str],
-    also_differing: Collection[str] = (),
-    sources: tuple[Source, ...] = (),
+    answers: Sequence[Answer],
+    masked: Collection[str] = (),
     rules: Sequence[Rule] = (),
+    also_differing: Collection[str] = (),
 ) -> Judgement:
     """With one side, a record passes if it got an answer."""
-    a, b = sides[0], sides[-1]
+    a, b = answers[0], answers[-1]
     comparison, dose = Comparison(), None
-    if a.status == b.status == "ok" and a.body != b.body:
+    if a.is_ok and b.is_ok and a.body != b.body:
         try:
             found = compare(a.body, b.body, masked)
             dose = dose_of(found, masked) if found.differences and function == DOSING_FUNCTION else None
             comparison = found
         except UnreadableError as error:
             # If it takes both outputs to show the fault, both are blamed.
-            at_fault = [said for said in sides if _is_unreadable(said)] or sides
-            sides = [said.garbled(error) if said in at_fault else said for said in sides]
+            at_fault = list(filter(_is_unreadable, answers)) or answers
+            answers = [answer.garbled(error) if answer in at_fault else answer for answer in answers]
     keys = (
         tuple(sorted({*comparison.keys, *also_differing})) if comparison.differences or also_differing else ()
     )
-    statuses = tuple(said.status for said in sides)
-    outcome = Outcome(path, function, timezone, statuses, keys, comparison.respelled, sources)
+    statuses = tuple(answer.status for answer in answers)
+    outcome = Outcome(path, function, timezone, statuses, keys, comparison.respelled)
     if outcome.identical:
         return Judgement(outcome)
-    if len(sides) == 1:
-        return Judgement(outcome, describe_answer(*a))
-
-    covered = coverage(rules, function, comparison)
-    largest, size = _measure(comparison)
+    accepted = acceptance(rules, function, comparison)
+    largest, not_numbers, size = _measure(comparison)
     outcome = msgspec.structs.replace(
         outcome,
-        accepted_keys=tuple(key for key in covered.keys if key not in also_differing),
-        rules=covered.rules,
+        accepted_keys=tuple(key for key in accepted.keys if key not in also_differing),
+        rules=accepted.rules,
         dose=UNKNOWN_DOSE if outcome.failed and function == DOSING_FUNCTION else dose,
         size=size,
     )
-    if outcome.failed:
-        failures = ((letter, said) for letter, said in zip("AB", sides, strict=True) if said.status != "ok")
-        message = "\n".join(f"{letter}: {describe_answer(*said)}" for letter, said in failures)
-    else:
-        message = "" if outcome.passed else outcome.difference()
-    return Judgement(outcome, message, encode_mismatch(outcome, [said.body for said in sides]), largest)
+    return Judgement(outcome, tuple(answers), largest, not_numbers)
 
 
-def _measure(comparison: Comparison) -> tuple[dict[str, Decimal], float]:
-    """The largest change at each key that has numbers, and the largest of all against its number's size."""
-    largest, size = {}, 0.0
+def judge_record(
+    record: Record, answers: Sequence[Answer], masks: Declared, rules: Sequence[Rule] = ()
+) -> Judgement:
+    return judge(
+        record.path, record.function, record.timezone, answers, masks.get(record.function, ()), rules
+    )
+
+
+def _measure(comparison: Comparison) -> tuple[dict[str, Decimal], tuple[str, ...], float]:
+    """The largest change at each key, the keys that are not all numbers, and the largest relative change."""
+    largest, not_numbers, size = {}, [], 0.0
     for key, differences in comparison.by_key.items():
         pairs = [
             (d.a.value, d.b.value) for d in differences if isinstance(d.a, Number) and isinstance(d.b, Number)
@@ -106,15 +156,17 @@ def _measure(comparison: Comparison) -> tuple[dict[str, Decimal], float]:
         if pairs:
             a, b = max(pairs, key=lambda pair: change(*pair).copy_abs())
             largest[key], size = change(a, b), max(size, relative_change(a, b))
+        if len(pairs) < len(differences):
+            not_numbers.append(key)
         # Changed text is slight, and a value that comes, goes or changes its type is not.
         if len(pairs) < sum(not (isinstance(d.a, str) and isinstance(d.b, str)) for d in differences):
             size = max(size, 1.0)
-    return largest, size
+    return largest, tuple(not_numbers), size
 
 
-def _is_unreadable(said: Said) -> bool:
+def _is_unreadable(answer: Answer) -> bool:
     try:
-        compare(said.body, said.body)
+        compare(answer.body, answer.body)
     except UnreadableError:
         return True
     return False

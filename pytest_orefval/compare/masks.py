@@ -1,13 +1,20 @@
 """Which keys' values are left out of a comparison."""
 
 from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 Declared = Mapping[str, Sequence[str]]
 """Top-level output keys, by function."""
 
 
-def in_force(a: Declared, b: Declared) -> dict[str, list[str]]:
+class Declaring(Protocol):
+    @property
+    def nondeterministic_keys(self) -> Declared: ...
+
+
+def masks_in_force(sides: Sequence[Declaring]) -> dict[str, list[str]]:
     """Only what both sides declare, so that no revision can hide its own change."""
+    a, b = sides[0].nondeterministic_keys, sides[-1].nondeterministic_keys
     shared = {function: sorted(set(keys) & set(b.get(function, ()))) for function, keys in sorted(a.items())}
     return {function: keys for function, keys in shared.items() if keys}
 

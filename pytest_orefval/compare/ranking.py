@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import IntEnum, auto
 
 from pytest_orefval.compare.dose import Dose
-from pytest_orefval.verdict.result import Outcome
+from pytest_orefval.compare.judgement import Outcome
 
 _UPWARD = {"more", "zero-temp-lost", "microbolus-gained"}
 _DOWNWARD = {"less", "zero-temp-gained", "microbolus-lost"}
@@ -30,9 +30,12 @@ class Tier(IntEnum):
 
 _TIERS = {
     "not-a-number": Tier.NOT_A_NUMBER,
+    "unsent-gained": Tier.REFUSAL,
+    "unsent-lost": Tier.REFUSAL,
     "refusal-gained": Tier.REFUSAL,
     "refusal-lost": Tier.REFUSAL,
     "unknown": Tier.FAILED,
+    "no-duration": Tier.VALUES,
     "other-values": Tier.VALUES,
     "forecasts": Tier.FORECASTS,
     "text": Tier.TEXT,

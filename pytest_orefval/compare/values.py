@@ -4,6 +4,8 @@ import json
 from decimal import Decimal
 from typing import NoReturn, TypeAlias
 
+import orjson
+
 from pytest_orefval.base.json_text import MAX_DEPTH
 
 
@@ -77,3 +79,15 @@ def render(value: Value, depth: int = MAX_DEPTH) -> str:
     if isinstance(value, list):
         return f"[{', '.join(render(element, depth - 1) for element in value)}]"
     return value.digits if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+
+
+def compact(value: object, *, sort_keys: bool = True) -> bytes:
+    """With each number's own digits."""
+    try:
+        return orjson.dumps(value, default=_digits, option=orjson.OPT_SORT_KEYS if sort_keys else None)
+    except orjson.JSONEncodeError as error:
+        raise (too_deep() if "ecursion" in str(error) else UnreadableError(str(error))) from None
+
+
+def _digits(number: Number) -> orjson.Fragment:
+    return orjson.Fragment(number.digits)

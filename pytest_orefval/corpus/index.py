@@ -17,18 +17,15 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
     function: str
     cause: str = ""
     """Why it is no record."""
+    is_broken: bool = False
+    digest: str = ""
 
 
 Index = dict[bytes, Entry]
 
 
-def stamp_of(status: os.stat_result) -> tuple[int, int, int, int]:
-    """A user can put back the modification time, but not the time of the last change."""
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
 def index_file(folder: Path, corpus: Path) -> Path:
-    return folder / f"{hashlib.sha256(os.fsencode(corpus.resolve())).hexdigest()[:32]}.v1.index"
+    return folder / f"{hashlib.sha256(os.fsencode(corpus.resolve())).hexdigest()[:32]}.v2.index"
 
 
 def load_index(file: Path) -> Index:

@@ -2,14 +2,18 @@
 
 import os
 import stat
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.files import explaining_os_errors, short_hash
 from pytest_orefval.base.json_text import MAX_DEPTH, as_text, nests_too_deep
 from pytest_orefval.base.text import display_path, shorten
+
+__tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 MAX_BYTES = 16 * 2**20
 
@@ -21,14 +25,29 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Relative to the corpus root. Bytes, because a file name need not be text."""
     timezone: str
     function: str
+    digest: str = ""
+    """Of its content, in a run that other machines take part in."""
 
     @property
     def path(self) -> str:
         return display_path(os.fsdecode(self.file))
 
 
+class Input(NamedTuple):
+    record: Record
+    content: bytes
+
+    def __repr__(self) -> str:
+        return f"<the record {self.record.path}>"  # A traceback must not quote health data.
+
+
 class NoRecordError(Exception):
     """The file is something else. The message is the cause, worded the same for all files that share it."""
+
+    def __init__(self, cause: str, *, is_broken: bool = False) -> None:
+        super().__init__(cause)
+        self.is_broken = is_broken
+        """It may once have been a record."""
 
 
 class _Envelope(msgspec.Struct, gc=False):
@@ -44,7 +63,47 @@ def read_record(file: Path | str, *, exact_depth: bool = True) -> tuple[bytes, s
 
     Without `exact_depth`, which takes as long as the rest, only nesting far past the limit is refused.
     """
-    saved = _read_within_limit(file)
+    return _decode(_read_within_limit(file), file, exact_depth)
+
+
+def read_input(source: Path | bytes, known_functions: Collection[str]) -> Input:
+    """One record outside any corpus."""
+    name = "the record" if isinstance(source, bytes) else source
+    saved = source if isinstance(source, bytes) else _read_within_limit(source)
+    if len(saved) > MAX_BYTES:
+        raise OrefvalError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB.")
+    try:
+        content, timezone, function = _decode(saved, name, exact_depth=True)
+    except NoRecordError as cause:
+        raise OrefvalError(f"{name} is no record: {cause}.") from None
+    if function not in known_functions:
+        raise OrefvalError(f"{name} has the unknown function {function!r}. See --orefval-known-function.")
+    return Input(Record(os.fsencode(name), timezone, function), content)
+
+
+def load(root: Path, record: Record) -> Input:
+    """A routed record, provided that it is still what routing found."""
+    file = root / os.fsdecode(record.file)
+    try:
+        content, timezone, function = read_record(file)
+    except NoRecordError as cause:
+        now = f"no record ({cause})"
+    else:
+        if record.digest and record.digest != short_hash(content):
+            raise OrefvalError(
+                f"{record.path} is not the same as on the controller when it made the plan. "
+                "Bring the corpus up to date, and run again when nothing is writing to it."
+            )
+        if (timezone, function) == (record.timezone, record.function):
+            return Input(record, content)
+        now = shorten(f"{function} in {timezone}", 100)
+    raise OrefvalError(
+        f"{file} changed after routing: it was {record.function} in {record.timezone} and is now {now}. "
+        "Run again when nothing is writing to the corpus."
+    )
+
+
+def _decode(saved: bytes, file: Path | str, exact_depth: bool) -> tuple[bytes, str, str]:
     try:
         content = as_text(saved).encode()
         envelope = _decode_envelope(content)
@@ -52,37 +111,17 @@ def read_record(file: Path | str, *, exact_depth: bool = True) -> tuple[bytes, s
         is_array = content.lstrip().startswith(b"[")
         raise NoRecordError("an array, not one record" if is_array else "not a JSON object") from None
     except (UnicodeError, msgspec.DecodeError):
-        raise NoRecordError("not JSON") from None
+        raise NoRecordError("not JSON", is_broken=True) from None
     except RecursionError:
         raise _too_deep(file) from None
     if exact_depth and nests_too_deep(content):
         raise _too_deep(file)
-    return content, _text_field("timezone", envelope.timezone), _text_field("function", envelope.function)
-
-
-def is_record_file(file: Path) -> bool:
-    """Whether it is an input. An envelope has a zone and a function too, but no payload."""
-    try:
-        content, _, function = read_record(file) if file.is_file() else (b"", "", "")
-        return bool(content) and (f'"{function}Input"'.encode() in content or b'"status"' not in content)
-    except (NoRecordError, OrefvalError):
-        return False
-
-
-def load(root: Path, record: Record) -> bytes:
-    """A routed record's JSON, provided that it still belongs where routing put it."""
-    file = root / os.fsdecode(record.file)
-    try:
-        content, timezone, function = read_record(file)
-    except NoRecordError as cause:
-        now = f"no record ({cause})"
-    else:
-        if (timezone, function) == (record.timezone, record.function):
-            return content
-        now = shorten(f"{function} in {timezone}", 100)
-    raise OrefvalError(
-        f"{file} changed after routing: it was {record.function} in {record.timezone} and is now {now}. "
-        "Run again when nothing is writing to the corpus."
+    if isinstance(envelope.timezone, str) and isinstance(envelope.function, str):
+        return content, envelope.timezone, envelope.function
+    name = "function" if isinstance(envelope.timezone, str) else "timezone"
+    fault = "missing" if getattr(envelope, name) is None else "not a string"
+    raise NoRecordError(
+        f'"{name}" is {fault}', is_broken=envelope.function is not None or b'Input"' in content
     )
 
 
@@ -98,14 +137,6 @@ def _read_within_limit(file: Path | str) -> bytes:
             )
         with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
             return stream.readall()
-
-
-def _text_field(name: str, value: object) -> str:
-    if value is None:
-        raise NoRecordError(f'"{name}" is missing')
-    if not isinstance(value, str):
-        raise NoRecordError(f'"{name}" is not a string')
-    return value
 
 
 def _too_deep(file: Path | str) -> OrefvalError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, identity, identity_of_each_parent
+from pytest_orefval.base.files import explaining_os_errors, identity
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,7 @@ class Listing:
     paths: list[str]
     """Relative to the root, sorted."""
     folders: set[tuple[int, int]]
-
-    def holds(self, path: Path) -> bool:
-        """Whether `path`, which need not exist, lies in a folder of the corpus, linked ones included."""
-        return not self.folders.isdisjoint(identity_of_each_parent(path))
+    """Their identities, linked ones included."""
 
 
 def walk(root: Path) -> Listing:

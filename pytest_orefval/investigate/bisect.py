@@ -1,17 +1,17 @@
 """Finding the commit that changes a record's result."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.settings import Settings
-from pytest_orefval.base.text import counted, first_of, shorten
-from pytest_orefval.investigate.probes import STATUS, Probe, Reply
-from pytest_orefval.replay.sides import Announce, Sides
-from pytest_orefval.revisions.history import fork_point, line_of_descent, parents
-from pytest_orefval.revisions.resolve import Resolver
-from pytest_orefval.revisions.revision import RevisionSpec
+from pytest_orefval.base.settings import RevisionSpec, Settings
+from pytest_orefval.base.text import Announce, counted, first_of, shorten
+from pytest_orefval.investigate.probes import STATUS, Probe, failure_of
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.sides import Sides
+from pytest_orefval.revisions.git import Repository
 
 _MOST_STEPS_FROM_A_FORK = 8
 
@@ -33,20 +33,22 @@ class Bisection:
         if other := next((spec for spec in settings.revisions if not spec.is_git), None):
             raise OrefvalError(f"bisect walks a git history, and {other.text} has none. Name two commits.")
         self._settings, self._announce = settings, announce
-        self.repository = Resolver(settings.repo, settings.project).repository()
-        sides = Sides(settings)
-        self._a, self._b = (revision.commit for revision in sides.revisions)
-        probe, at_a, at_b = probe.start(sides, announce)
+        self.repository = Repository.of(settings)
+        with closing(Sides(settings)) as sides:
+            self._a, self._b = (revision.commit for revision in sides.revisions)
+            started = sides.start(probe.entry.record.timezone, announce)
+            probe = probe.with_masks_of(started)
+            at_a, at_b = probe.ask_twice(started, sides.running)
         # Only what differs between A and B counts, so a change that was undone for good takes no blame.
-        self.probe = replace(probe, only_keys=probe.require_change(at_a, at_b, "bisect"))
-        self.replies = {self._a: at_a, self._b: at_b}
+        self.probe = replace(probe, only_keys=probe.require_change(started, at_a, at_b, "bisect"))
+        self.answers = {self._a: at_a, self._b: at_b}
         self.untestable: dict[str, str] = {}
         """With the reason."""
         self.notes: list[str] = []
 
     def run(self) -> Culprit:
         a, b = self._a, self._b
-        fork = fork_point(self.repository, a, b)
+        fork = self.repository.fork_point(a, b)
         if fork is None:
             raise OrefvalError(
                 "A and B have no ancestor in common. In a shallow clone, run `git fetch --unshallow`."
@@ -61,9 +63,7 @@ class Bisection:
             )
         if not self._changes(fork, b):
             self.notes.append(f"The change is in A's history: B has the result that both had at {fork[:12]}.")
-            return self._search(
-                line_of_descent(self.repository, fork, a), lambda c: bool(self._changes(c, b))
-            )
+            return self._search(self.repository.line_of_descent(fork, a), lambda c: bool(self._changes(c, b)))
         self.notes.append(
             f"A and B parted at {fork[:12]}, and both have changed the result since. This is B's change; "
             f"bisect {fork[:12]} against A for the other."
@@ -71,7 +71,7 @@ class Bisection:
         return self._search_up_to_b(fork, fork)
 
     def _search_up_to_b(self, start: str, baseline: str) -> Culprit:
-        line = line_of_descent(self.repository, start, self._b)
+        line = self.repository.line_of_descent(start, self._b)
         culprit = self._search(line, lambda commit: bool(self._changes(baseline, commit)))
         last = culprit.suspects[-1]
         if rest := self._changes(last, self._b):
@@ -97,14 +97,14 @@ class Bisection:
     def _within_merge(self, culprit: Culprit, is_new: IsNew) -> Culprit:
         """Go on in the branch that a merge brought the change from, if it did."""
         before, (merge,) = culprit
-        for other in (parent for parent in parents(self.repository, merge) if parent != before):
+        for other in (parent for parent in self.repository.parents(merge) if parent != before):
             if self._test(other) and not is_new(other):
                 continue
-            fork = fork_point(self.repository, before, other)
+            fork = self.repository.fork_point(before, other)
             start = fork and self._first_testable(fork, other)
             if start and not is_new(start):
-                found = self._search([*line_of_descent(self.repository, start, other), merge], is_new)
-            elif start and other in self.replies and self._changes(start, other):
+                found = self._search([*self.repository.line_of_descent(start, other), merge], is_new)
+            elif start and other in self.answers and self._changes(start, other):
                 found = self._search_from(start, other)
             else:
                 self.notes.append(f"It merges {other[:12]}, and the change may be older: bisect that branch.")
@@ -116,36 +116,37 @@ class Bisection:
 
     def _search_from(self, start: str, end: str) -> Culprit:
         """For a branch so old that it began with yet another result."""
-        line = line_of_descent(self.repository, start, end)
+        line = self.repository.line_of_descent(start, end)
         return self._search(line, lambda commit: bool(self._changes(start, commit)))
 
     def _first_testable(self, ancestor: str, commit: str) -> str | None:
-        line = line_of_descent(self.repository, ancestor, commit)
+        line = self.repository.line_of_descent(ancestor, commit)
         return next(filter(self._test, line[:_MOST_STEPS_FROM_A_FORK]), None)
 
     def _changes(self, one: str, other: str) -> list[str]:
-        return self.probe.changes(self.replies[one], self.replies[other])
+        return self.probe.changes(self.answers[one], self.answers[other])
 
     def _test(self, commit: str) -> bool:
         """Whether it has a result."""
-        if commit not in self.replies and commit not in self.untestable:
+        if commit not in self.answers and commit not in self.untestable:
             settings = replace(self._settings, revisions=(RevisionSpec(commit, self._settings.project),))
             try:
-                (side,) = Sides(settings).start(self.probe.given.record.timezone, self._announce)
-                reply = self.probe.ask_twice(side)
-                if self._is_broken(reply):
-                    raise OrefvalError(f"it fails on the record, unlike A and B. {reply.describe()}")
-                self.replies[commit] = reply
+                with closing(Sides(settings)) as sides:
+                    started = sides.start(self.probe.entry.record.timezone, self._announce)
+                    (answer,) = self.probe.ask_twice(started, sides.running)
+                if self._is_broken(answer):
+                    raise OrefvalError(f"it fails on the record, unlike A and B. {answer.describe()}")
+                self.answers[commit] = answer
             except OrefvalError as error:
                 self.untestable[commit] = shorten(
                     str(error).splitlines()[0].replace(commit, commit[:12]), 300
                 )
                 self._announce(f"{commit[:12]}: stepped over: {self.untestable[commit]}")
-        return commit in self.replies
+        return commit in self.answers
 
-    def _is_broken(self, reply: Reply) -> bool:
+    def _is_broken(self, answer: Answer) -> bool:
         """A failure that neither end has is a broken step between them, and not the change."""
-        at_a, at_b = self.replies[self._a], self.replies[self._b]
+        at_a, at_b = self.answers[self._a], self.answers[self._b]
         if STATUS in self.probe.only_keys:
-            return reply.failure not in (at_a.failure, at_b.failure)
-        return STATUS in self.probe.changes(at_a, reply)
+            return failure_of(answer) not in map(failure_of, (at_a, at_b))
+        return STATUS in self.probe.changes(at_a, answer)

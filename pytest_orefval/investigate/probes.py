@@ -1,78 +1,58 @@
-"""Asking a revision about one record again and again, and telling how two of its answers differ."""
+"""Asking revisions about one record again and again, and telling how two of their answers differ."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import first_of
-from pytest_orefval.compare import masks
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.judgement import Judgement, Said, judge
-from pytest_orefval.replay.engine import Answer, Input, Side
-from pytest_orefval.replay.replayer import ask_new_worker
-from pytest_orefval.replay.sides import Announce, Sides
-from pytest_orefval.report.examples import describe_answer
-from pytest_orefval.verdict.result import Outcome
+from pytest_orefval.compare.judgement import Judgement, Outcome, judge_record
+from pytest_orefval.compare.masks import Declared, masks_in_force
+from pytest_orefval.corpus.records import Input
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.engine import Side
+from pytest_orefval.replay.replayer import Replayer, Running
 
 STATUS = "status"
 """In place of a key, when a side fails."""
 
 
-class Reply(NamedTuple):
-    side: Side
-    answer: Answer
-
-    @property
-    def is_ok(self) -> bool:
-        return self.answer.status == "ok"
-
-    @property
-    def said(self) -> Said:
-        return Said(self.answer.status, self.answer.body)
-
-    @property
-    def failure(self) -> str | None:
-        """Its status and type, without the message."""
-        return None if self.is_ok else describe_answer(*self.said).partition(":")[0]
-
-    def describe(self) -> str:
-        return f"{self.side.label}: {describe_answer(*self.said)}"
+def failure_of(answer: Answer) -> str | None:
+    """Its status and type, without the message."""
+    return None if answer.is_ok else answer.describe().partition(":")[0]
 
 
 @dataclass(frozen=True)
 class Probe:
-    given: Input
+    entry: Input
     timeout: float
     rules: Sequence[Rule]
     only_keys: Collection[str]
     """If there are any, only they count, with what lies under or around them."""
-    masked: Collection[str] = ()
+    masks: Declared = field(default_factory=dict)
 
-    def start(self, sides: Sides, announce: Announce) -> tuple["Probe", Reply, Reply]:
-        """Build A and B. Returns a probe with their masks, and their replies."""
-        record = self.given.record
-        a, b = sides.start(record.timezone, announce)
-        in_force = masks.in_force(a.nondeterministic_keys, b.nondeterministic_keys)
-        probe = replace(self, masked=in_force.get(record.function, []))
-        return probe, probe.ask_twice(a), probe.ask_twice(b)
+    def with_masks_of(self, sides: Sequence[Side]) -> "Probe":
+        return replace(self, masks=masks_in_force(sides))
 
-    def ask(self, side: Side) -> Reply:
-        return Reply(side, ask_new_worker(side, self.given.record.timezone, self.given, self.timeout))
+    def ask(self, sides: Sequence[Side], running: Running | None = None) -> tuple[Answer, ...]:
+        """In workers that have answered nothing yet."""
+        with Replayer(sides, self.timeout, running=running) as replayer:
+            return replayer.replay([self.entry])[0]
 
-    def ask_twice(self, side: Side) -> Reply:
+    def ask_twice(self, sides: Sequence[Side], running: Running | None = None) -> tuple[Answer, ...]:
         """A key that never repeats would put the blame on any commit, and survive any cut."""
-        first, second = self.ask(side), self.ask(side)
-        if keys := self.changes(first, second):
-            raise OrefvalError(
-                f"undeclared nondeterminism: {first_of(keys, 5)} differs between two runs of {side.label}. "
-                "Declare it in the worker's nondeterministicKeys, or name the keys that matter with --key."
-            )
-        return first
+        answers = self.ask(sides, running)
+        for side, first, second in zip(sides, answers, self.ask(sides), strict=True):
+            if keys := self.changes(first, second):
+                raise OrefvalError(
+                    f"undeclared nondeterminism: {first_of(keys, 5)} differs between two runs of "
+                    f"{side.label}. Declare it in the worker's nondeterministicKeys, or name the keys that "
+                    "matter with --key."
+                )
+        return answers
 
-    def judge(self, a: Reply, b: Reply) -> Judgement:
-        record, both = self.given.record, [a.said, b.said]
-        return judge(record.path, record.function, record.timezone, both, self.masked, rules=self.rules)
+    def judge(self, a: Answer, b: Answer) -> Judgement:
+        return judge_record(self.entry.record, (a, b), self.masks, self.rules)
 
     def keys_that_count(self, outcome: Outcome) -> list[str]:
         return [
@@ -81,24 +61,25 @@ class Probe:
             if not self.only_keys or any(_overlap(key, each) for each in self.only_keys)
         ]
 
-    def changes(self, a: Reply, b: Reply) -> list[str]:
+    def changes(self, a: Answer, b: Answer) -> list[str]:
         """The keys that differ, or `STATUS`. Two failures of one type are the same result."""
         outcome = self.judge(a, b).outcome
         if not outcome.failed:
             return self.keys_that_count(outcome)
-        return [STATUS] if a.is_ok or a.failure != b.failure else []
+        return [STATUS] if a.is_ok or failure_of(a) != failure_of(b) else []
 
-    def require_change(self, a: Reply, b: Reply, task: str) -> list[str]:
+    def require_change(self, sides: Sequence[Side], a: Answer, b: Answer, task: str) -> list[str]:
         if keys := self.changes(a, b):
             return keys
         if not a.is_ok:
             raise OrefvalError(
-                f"both sides fail on this record, so there is nothing to {task}.\n{a.describe()}"
+                f"both sides fail on this record, so there is nothing to {task}.\n"
+                f"{sides[0].label}: {a.describe()}"
             )
         others = self.judge(a, b).outcome.keys
         but = f" They differ only in keys that do not count: {first_of(others, 10)}." if others else ""
         raise OrefvalError(
-            f"{a.side.label} and {b.side.label} agree on this record, so there is nothing to {task}.{but}"
+            f"{sides[0].label} and {sides[1].label} agree on this record, so there is nothing to {task}.{but}"
         )
 
 

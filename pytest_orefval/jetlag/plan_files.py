@@ -8,14 +8,16 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
-from pytest_orefval.base.json_text import MAX_DEPTH, as_text, nests_too_deep
+from pytest_orefval.base.json_text import MAX_DEPTH, as_text, has_more_values, nests_too_deep
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.compare.values import UnreadableError, parse
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.jetlag.plan_checks import plan_from
 
-MAX_BYTES = 256 * 2**20
+MAX_BYTES = 64 * 2**20
+MAX_VALUES = 2_000_000
+"""The reference planner's plans for the 31 frozen journeys have about 40,000."""
 LOG_TAG = "ALGORITHM_COMPARISON"
 
 _FORMAT, _VERSION = "orefval-jetlag-plans", 1
@@ -23,13 +25,6 @@ _FORMAT, _VERSION = "orefval-jetlag-plans", 1
 
 def plans_file(plans: Sequence[Plan]) -> bytes:
     return msgspec.json.encode({"format": _FORMAT, "version": _VERSION, "results": plans}) + b"\n"
-
-
-def holds_plans(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return f'"{_FORMAT}"'.encode() in stream.read(200)
 
 
 def read_plans(files: Sequence[Path], journeys: Sequence[Journey]) -> list[Plan]:
@@ -60,6 +55,8 @@ def read_plans(files: Sequence[Path], journeys: Sequence[Journey]) -> list[Plan]
 def parse_json(text: str) -> Any:
     """Raises UnreadableError unless it is one unambiguous JSON value."""
     content = text.encode()
+    if has_more_values(content, MAX_VALUES):
+        raise UnreadableError(f"it has more than the limit of {MAX_VALUES:,} values. Split it")
     try:
         document = msgspec.json.decode(content)
     except msgspec.DecodeError as error:
@@ -91,8 +88,8 @@ def _records(file: Path) -> Iterator[tuple[str, object]]:
         yield from _tagged_lines(file, text)
         return
     if isinstance(document, dict):
-        if document.get("format") == _FORMAT and document.get("version") != _VERSION:
-            raise OrefvalError(f"{file} is in a later `version` of the format. Upgrade pytest-orefval.")
+        if document.get("format") == _FORMAT:
+            _check_version(file, document.get("version"))
         if str(document.get("format")).startswith("orefval-") and document["format"] != _FORMAT:
             raise OrefvalError(f"{file} holds no plans: its `format` is {document['format']}.")
         document = document.get("results")
@@ -101,6 +98,15 @@ def _records(file: Path) -> Iterator[tuple[str, object]]:
     if not document:
         raise OrefvalError(f"{file} holds no plans, so nothing can be said of them.")
     yield from ((f"{file}, record {number}", record) for number, record in enumerate(document, 1))
+
+
+def _check_version(file: Path, version: object) -> None:
+    text = str(version).strip().removesuffix(".0")
+    if text.isdecimal() and text.strip("0") and text != str(_VERSION):
+        raise OrefvalError(f"{file} is in a later `version` of the format. Upgrade pytest-orefval.")
+    if text != str(_VERSION):
+        found = "missing" if version is None else shorten(repr(version), 40)
+        raise OrefvalError(f"{file}: its `version` is {found}. Write {_VERSION}.")
 
 
 def _tagged_lines(file: Path, text: str) -> Iterator[tuple[str, object]]:

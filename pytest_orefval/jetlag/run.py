@@ -1,58 +1,49 @@
-"""A jet-lag run, from options to rulings. It knows nothing of pytest but the ids."""
+"""A jet-lag run, from options to rulings."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from pathlib import Path
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.given import Given, Options
-from pytest_orefval.base.settings import Settings, read_settings
-from pytest_orefval.base.text import printable, printable_lines
+from pytest_orefval.base.files import write_file
+from pytest_orefval.base.options import Options
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import Announce, printable, printable_lines
+from pytest_orefval.base.tools import checkout_around
+from pytest_orefval.jetlag.checks import STABILITY, VARIATIONS, Check, CheckPlan, Ruling, describe_findings
 from pytest_orefval.jetlag.evaluation import Evaluation, evaluate
 from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.jetlag.journeys import frozen_journeys, read_journeys
 from pytest_orefval.jetlag.measures import judge_missing
-from pytest_orefval.jetlag.outputs import planner_files, require_apart, write_output
 from pytest_orefval.jetlag.plan_files import read_plans
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.planners.spec import planner_spec
 from pytest_orefval.jetlag.stability import by_journey, compare_plans
-from pytest_orefval.replay.sides import Announce, Sides
-from pytest_orefval.revisions.git import Repository
-from pytest_orefval.session.jetlag.items import STABILITY, VARIATIONS, Check, Ruling, Work, describe_findings
+from pytest_orefval.replay.sides import Sides
 
 DEFAULT_VARIATIONS = 25
 
 _STABILITY_AS_A_RULING = {"identical": "pass", "different": "fail", "unassessable": "unassessable"}
 
 
-class JetlagJob:
-    def __init__(self, given: Mapping[str, Given], current: Path, project: Path, junit: Path | None) -> None:
-        self._given, self._options = given, Options(given)
-        options = self._options
-        own, files, self._html = options.path("journeys"), options.paths("plans"), options.path("html")
-        require_apart(
-            [self._html, junit], [own, *files, *planner_files(options.text("planner") or "", current)]
-        )
+class JetlagRun:
+    def __init__(self, options: Options, settings: Settings) -> None:
+        self._options, self._html = options, settings.html
+        # The folder of Trio's validator has nothing to do with a planner.
+        self.settings = replace(settings, harness=options.path("harness"), harness_is_implied=False)
+        own, files = options.path("journeys"), options.paths("plans")
         variations = options.whole_number("variations", least=0)
-        self.work = Work(
+        self.plan = CheckPlan(
             journeys=read_journeys(own) if own else frozen_journeys(),
             variations=DEFAULT_VARIATIONS if variations is None else variations,
-            timeout=options.seconds("timeout") or Settings.timeout,
+            timeout=settings.timeout,
         )
-        self._plans = read_plans(files, self.work.journeys)
-        self.settings: Settings | None = None
-        self.sides: Sides | None = None
-        if given.keys() & {"a", "b"}:
-            if "planner" not in given:
-                raise OrefvalError("--orefval-plans has no revisions. See `orefval jetlag stability`.")
-            settings = read_settings(given, current, project, [*filter(None, (junit, self._html))])
-            # The folder of Trio's validator has nothing to do with a planner.
-            self.settings = replace(settings, harness=options.path("harness"), harness_is_implied=False)
-            self.sides = Sides(self.settings)
+        self._plans = read_plans(files, self.plan.journeys)
+        if settings.revisions and "planner" not in options:
+            raise OrefvalError("--orefval-plans has no revisions. See `orefval jetlag stability`.")
+        self.sides = Sides(self.settings) if settings.revisions else None
         self.evaluation: Evaluation | None = None
         self._planners: list[Planner] = []
         self._names: dict[tuple[str, str], str] = {}
@@ -60,7 +51,7 @@ class JetlagJob:
 
     def checks(self, announce: Announce) -> list[Check]:
         """Every item. A planner is asked for one plan here, since its name is part of the ids."""
-        journeys = self.work.journeys
+        journeys = self.plan.journeys
         self._planners = [self._open.enter_context(closing(each)) for each in self._start(announce)]
         systems = list(dict.fromkeys((plan.system, plan.version) for plan in self._plans))
         live = self._planners[-1].identify(journeys) if self._planners else None
@@ -76,15 +67,15 @@ class JetlagJob:
             for m in MEASURES
         ]
         if live:
-            self.work.planner = self._planners[-1].spec
-            more = [STABILITY] * (self.sides is not None) + [VARIATIONS] * (self.work.variations > 0)
+            self.plan.planner = self._planners[-1].spec
+            more = [STABILITY] * (self.sides is not None) + [VARIATIONS] * (self.plan.variations > 0)
             checks += [Check(self._names[live], kind, journey.id) for kind in more for journey in journeys]
         return checks
 
     def judge(self, selected: Sequence[Check]) -> None:
         """Plan and judge the selected journeys, and draw them."""
         wanted = {check.journey for check in selected if check.measure != VARIATIONS or self._html}
-        journeys = [journey for journey in self.work.journeys if journey.id in wanted]
+        journeys = [journey for journey in self.plan.journeys if journey.id in wanted]
         if not journeys:
             return
         live = [planner.plan_each(journeys) for planner in self._planners]
@@ -97,34 +88,38 @@ class JetlagJob:
             for measure, outcome in result.measures.items():
                 check = Check(self._names[result.system, result.version], measure, result.scenario)
                 message = describe_findings(outcome.findings) or printable_lines(outcome.reason or "")
-                self.work.rulings[check.nodeid] = Ruling(outcome.status, message)
+                self.plan.rulings[check.nodeid] = Ruling(
+                    "fail" if self.settings.strict and outcome.status == "advisory" else outcome.status,
+                    message,
+                )
         if self.sides is not None:
             name = list(self._names.values())[-1]
             for change in compare_plans(journeys, *(by_journey(side, "a side") for side in live)).results:
                 ruling = Ruling(_STABILITY_AS_A_RULING[change.status], change.describe())
-                self.work.rulings[Check(name, STABILITY, change.scenario).nodeid] = ruling
+                self.plan.rulings[Check(name, STABILITY, change.scenario).nodeid] = ruling
         if self._html:
             from pytest_orefval.jetlag.picture import render_page
 
-            write_output(self._html, render_page(self.evaluation, journeys, plans).encode())
+            write_file(self._html, render_page(self.evaluation, journeys, plans).encode())
 
     def close(self) -> None:
         self._open.close()
+        if self.sides:
+            self.sides.close()
 
     def _start(self, announce: Announce) -> Iterator[Planner]:
         if (text := self._options.text("planner")) is None:
             return
         if self.sides is None:
-            yield Planner(planner_spec(text, self._given["planner"].base), self.work.timeout)
+            yield Planner(planner_spec(text, self._options.base("planner")), self.plan.timeout)
             return
-        assert self.settings is not None
-        around = Repository.around(self.settings.project)
-        checkouts = [*self.settings.sources, *([around.root] if around and not self.settings.repo else [])]
+        around = None if self.settings.repo else checkout_around(self.settings.project)
+        checkouts = [*self.settings.sources, *filter(None, [around])]
         for revision, build in zip(self.sides.revisions, self.sides.build(announce), strict=True):
             spec = planner_spec(
                 text, build.root, commit=revision.head or revision.commit, checkouts=checkouts
             )
-            yield Planner(spec, self.work.timeout)
+            yield Planner(spec, self.plan.timeout)
 
 
 def _names_in_ids(systems: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:

@@ -1,32 +1,13 @@
 """What it means to replay records, whichever program does it."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Protocol
 
 import msgspec
-import orjson
 
-from pytest_orefval.base.child import LogSink
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.corpus.records import Record
-
-Status = Literal["ok", "error", "decodeError", "crash", "timeout", "garbled"]
-
-
-class Input(NamedTuple):
-    record: Record
-    content: bytes
-
-
-class Answer(msgspec.Struct, frozen=True, array_like=True):
-    status: Status
-    body: bytes
-    """JSON as the worker wrote it: the output if the status is `ok`, otherwise the error."""
-    seconds: float
-
-    @classmethod
-    def failure(cls, status: Status, message: str, seconds: float) -> "Answer":
-        return cls(status, orjson.dumps({"errorType": status, "message": message}), seconds)
+from pytest_orefval.corpus.records import Input
+from pytest_orefval.replay.answer import Answer
 
 
 class Declaration(msgspec.Struct, frozen=True):
@@ -49,6 +30,8 @@ class Side(msgspec.Struct, frozen=True):
     variables: dict[str, str] = {}
     validator_repo: str | None = None
     """Set if the worker is Trio's oref-validator, which does not speak our protocol."""
+    scratch: str | None = None
+    """A private folder for the copies of records that oref-validator reads."""
     declared: Declaration | None = None
     """What the first of its workers said."""
 
@@ -76,17 +59,12 @@ class Side(msgspec.Struct, frozen=True):
 class Engine(Protocol):
     """Replays records of one zone through one side."""
 
+    side: Side
+
     def declaration(self) -> Declaration:
         """Raises OrefvalError if the worker cannot start, or does not run in the zone."""
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
         """One answer for each input, in order. A record's failure is an answer, not an exception."""
 
-    def replay_alone(self, given: Input, log: LogSink | None) -> Answer:
-        """For looking at one record, which may be from another zone."""
-
     def close(self) -> None: ...
-
-
-def log_ending(last_lines: str) -> str:
-    return f"Its last log lines:\n{last_lines}" if last_lines else "It logged nothing."

@@ -1,7 +1,8 @@
 """Lanes on another machine, which builds for itself and must prove that it has what the controller has."""
 
 import os
-import platform
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,10 @@ import msgspec
 
 from pytest_orefval import __version__
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.settings import Settings, default_cache
-from pytest_orefval.corpus.records import Record
-from pytest_orefval.replay.kept import open_keeping
+from pytest_orefval.base.settings import RevisionSpec, Settings, default_cache
+from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.revisions.revision import RevisionSpec
-from pytest_orefval.verdict.judging import Setup
+from pytest_orefval.revisions.builds import Build
 
 
 class HostPlan(msgspec.Struct, frozen=True):
@@ -49,15 +48,9 @@ def plan_for_host(settings: Settings, sides: Sides, moved_from: Path | None) -> 
     )
 
 
-def set_up_host(plan: HostPlan, controllers: Setup, first: Record) -> Setup:
-    try:
-        return _set_up(plan, controllers, first)
-    except OrefvalError as error:
-        raise OrefvalError(f"on the host {platform.node()}: {error}") from None
-
-
-def _set_up(plan: HostPlan, controllers: Setup, first: Record) -> Setup:
-    zone = first.timezone
+def start_on_host(
+    plan: HostPlan, controllers: Sequence[Side], zone: str, held: ExitStack
+) -> tuple[Settings, list[Side], list[Build]]:
     if plan.version != __version__:
         raise OrefvalError(
             f"pytest-orefval is {__version__}, not {plan.version}. Install the same everywhere."
@@ -68,22 +61,22 @@ def _set_up(plan: HostPlan, controllers: Setup, first: Record) -> Setup:
     if plan.has_default_cache:
         settings = replace(settings, cache=default_cache())
     sides = Sides(settings)
-    for theirs, revision, content in zip(controllers.sides, sides.revisions, plan.contents, strict=True):
+    held.callback(sides.close)
+    for theirs, revision, content in zip(controllers, sides.revisions, plan.contents, strict=True):
         if revision.content != content:
             raise OrefvalError(f"{theirs.label} has other files than on the controller. Bring it up to date.")
     started = sides.start(zone, lambda _: None)
+    sides.stop_workers()
     if [report.sources for report in sides.reports] != plan.sources:
-        raise OrefvalError("the harness or the worker has other files than the controller's. Update it.")
-    for theirs, own in zip(controllers.sides, started, strict=True):
+        raise OrefvalError(
+            "the harness, the build or the worker has other files than the controller's, or a variable of "
+            "--orefval-env has another value. Update it."
+        )
+    for theirs, own in zip(controllers, started, strict=True):
         assert own.declared is not None
         theirs.require_same_keys(zone, own.declared)
     labelled = [
         msgspec.structs.replace(own, label=theirs.label)
-        for theirs, own in zip(controllers.sides, started, strict=True)
+        for theirs, own in zip(controllers, started, strict=True)
     ]
-    keeping = controllers.keeping and open_keeping(
-        settings, labelled, sides.builds, {first.path, *controllers.keeping.sample}
-    )
-    return msgspec.structs.replace(
-        controllers, corpus=os.fsencode(settings.corpus), sides=labelled, keeping=keeping
-    )
+    return settings, labelled, sides.builds

@@ -1,15 +1,18 @@
-"""The worker protocol's messages. docs/workers.md is its reference."""
+"""The worker protocol's messages. docs/reference/workers.md is its reference."""
 
 import json
 from collections import Counter
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 import orjson
 
 from pytest_orefval.base.child import GarbledError
+from pytest_orefval.base.json_text import has_more_values
 from pytest_orefval.base.text import printable, shorten
-from pytest_orefval.replay.engine import Answer
+from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
+
+__tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 VERSION = 1
 
@@ -19,7 +22,6 @@ PROBES = (1736942400, 1752580800)
 GREETING = orjson.dumps({"protocol": VERSION, "probe": PROBES}) + b"\n"
 
 _Message = TypeVar("_Message")
-_NOT_THERE = msgspec.Raw()
 
 
 class Handshake(msgspec.Struct, rename="camel"):
@@ -29,11 +31,8 @@ class Handshake(msgspec.Struct, rename="camel"):
     nondeterministic_keys: dict[str, list[str]] = {}
 
 
-class _Reply(msgspec.Struct):
+class _Reply(AnswerJson):
     seq: int
-    status: Literal["ok", "error", "decodeError"]
-    output: msgspec.Raw = _NOT_THERE
-    error: msgspec.Raw = _NOT_THERE
 
 
 def request(seq: int, record: bytes) -> bytes:
@@ -52,9 +51,9 @@ def read_reply(line: bytes, seq: int, seconds: float) -> Answer:
     reply = _decode(line, _Reply)
     if reply.seq != seq:
         raise GarbledError(f"it answered seq {reply.seq} when asked for {seq}")
-    key, body = ("output", bytes(reply.output)) if reply.status == "ok" else ("error", bytes(reply.error))
-    if not body:
-        raise GarbledError(f'its status is "{reply.status}", but it has no "{key}"')
+    if objection := reply.objection():
+        raise GarbledError(objection)
+    body = reply.body
     # The decoder keeps the last of two equal keys. A line in the usual form has no room for a second one.
     if line != b'{"seq":%d,"status":"ok","output":%b}' % (seq, body):
         _refuse_repeated_keys(line)
@@ -70,6 +69,8 @@ def _decode(line: bytes, kind: type[_Message]) -> _Message:
 
 
 def _refuse_repeated_keys(line: bytes) -> None:
+    if has_more_values(line, 2 * MAX_VALUES):
+        raise GarbledError(f"it has more than the limit of {MAX_VALUES:,} values")
     try:
         members = json.loads(line, object_pairs_hook=list, parse_int=str, parse_float=str)
     except (ValueError, RecursionError) as error:

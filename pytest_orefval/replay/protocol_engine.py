@@ -8,24 +8,21 @@ from pytest_orefval.base.child import LEAST_SECONDS_TO_START, Child, CrashError,
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.processes import environment
+from pytest_orefval.base.text import log_ending
+from pytest_orefval.corpus.records import Input
 from pytest_orefval.corpus.zones import utc_offsets
 from pytest_orefval.replay import protocol
-from pytest_orefval.replay.engine import (
-    Answer,
-    Declaration,
-    Input,
-    Side,
-    Status,
-    log_ending,
-)
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.engine import Declaration, Side
+
+__tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 
 class ProtocolEngine:
-    def __init__(self, side: Side, zone: str, timeout: float) -> None:
-        self._side, self._zone, self._timeout = side, zone, timeout
+    def __init__(self, side: Side, zone: str, timeout: float, log: LogSink | None) -> None:
+        self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
         self._child: Child | None = None
         self._declaration: Declaration | None = None
-        self._log: LogSink | None = None
         self._seq = 0
 
     def declaration(self) -> Declaration:
@@ -36,10 +33,6 @@ class ProtocolEngine:
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
         return [self._ask(content) for _, content in batch]
-
-    def replay_alone(self, given: Input, log: LogSink | None) -> Answer:
-        self._log = log
-        return self._ask(given.content)
 
     def close(self) -> None:
         self._end_child(gently=True)
@@ -61,7 +54,7 @@ class ProtocolEngine:
 
     def _running_child(self) -> Child:
         if self._child is None:
-            side = self._side
+            side = self.side
             with explaining_os_errors(f"start the worker of {side.label}"):
                 self._child = Child(
                     side.argv, Path(side.cwd), environment(**side.variables, TZ=self._zone), self._log
@@ -75,13 +68,13 @@ class ProtocolEngine:
         return self._child
 
     def _shake_hands(self, child: Child) -> None:
-        who = f"the worker of {self._side.label}"
+        who = f"the worker of {self.side.label}"
         timeout = max(self._timeout, LEAST_SECONDS_TO_START)
         try:
             handshake = protocol.read_handshake(child.exchange(protocol.GREETING, timeout))
         except (TimeoutError, CrashError, GarbledError) as error:
             raise OrefvalError(
-                f"{who} did not start in {self._zone}. It is `{self._side.worker}`, run in {self._side.cwd}, "
+                f"{who} did not start in {self._zone}. It is `{self.side.worker}`, run in {self.side.cwd}, "
                 f"and must answer the first line of its input with one flushed line.\n"
                 f"It {_describe(error, child, timeout)[1]}"
             ) from None
@@ -93,7 +86,7 @@ class ProtocolEngine:
                 f"{expected}. Its command must pass TZ on, and its runtime needs zone data with that name."
             )
         declaration = Declaration(handshake.runtime, handshake.nondeterministic_keys)
-        self._side.require_same_keys(self._zone, declaration)
+        self.side.require_same_keys(self._zone, declaration)
         self._declaration = declaration
 
     def _end_child(self, *, gently: bool = False) -> None:
@@ -102,7 +95,7 @@ class ProtocolEngine:
             child.close(gently=gently)
 
 
-def _describe(error: Exception, child: Child, timeout: float) -> tuple[Status, str]:
+def _describe(error: Exception, child: Child, timeout: float) -> tuple[str, str]:
     ending = log_ending(child.last_log_lines())
     if isinstance(error, TimeoutError):
         return "timeout", f"timed out: no answer within {timeout:g} s, the timeout. {ending}"

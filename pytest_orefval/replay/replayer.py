@@ -1,44 +1,88 @@
-"""Replaying one record, outside any corpus."""
+"""The one replay step: records in, and each side's answers out."""
 
-import os
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Self
 
 from pytest_orefval.base.child import LogSink
-from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.settings import Settings
-from pytest_orefval.compare.judgement import Said
-from pytest_orefval.corpus.records import NoRecordError, Record, read_record
-from pytest_orefval.corpus.zones import require_known_zones
-from pytest_orefval.replay.engine import Answer, Input, Side
-from pytest_orefval.replay.engines import open_engine
-from pytest_orefval.replay.sides import Announce, Sides
-from pytest_orefval.verdict.trees.envelope import enveloped
+from pytest_orefval.corpus.records import Input
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.engine import Engine, Side
+from pytest_orefval.replay.kept import KeptAnswers
+from pytest_orefval.replay.protocol_engine import ProtocolEngine
+from pytest_orefval.replay.validator_engine import ValidatorEngine
+
+Running = dict[str, list[Engine]]
+"""For each zone, each side's engine."""
 
 
-def read_input(file: Path, settings: Settings) -> Input:
-    try:
-        content, timezone, function = read_record(file)
-    except NoRecordError as cause:
-        raise OrefvalError(f"{file} is no record: {cause}.") from None
-    if function not in settings.known_functions:
-        raise OrefvalError(f"{file} has the unknown function {function!r}. See --orefval-known-function.")
-    return Input(Record(os.fsencode(file), timezone, function), content)
+def open_engine(side: Side, zone: str, timeout: float, log: LogSink | None = None) -> Engine:
+    return (ValidatorEngine if side.wants_batches else ProtocolEngine)(side, zone, timeout, log)
 
 
-def ask_new_worker(side: Side, zone: str, given: Input, timeout: float, log: LogSink | None = None) -> Answer:
-    with closing(open_engine(side, zone, timeout)) as engine:
-        return engine.replay_alone(given, log)
+class Replayer:
+    """Starts a worker for each side when it is first needed, and keeps those of the latest zones running."""
 
+    def __init__(
+        self,
+        sides: Sequence[Side],
+        timeout: float,
+        *,
+        kept: Sequence[KeptAnswers] = (),
+        log: LogSink | None = None,
+        most_zones: int = 1,
+        running: Running | None = None,
+    ) -> None:
+        self._sides, self._timeout, self._kept, self._log = sides, timeout, kept, log
+        self._most_zones = most_zones
+        self._engines = {} if running is None else running
+        self._order = list(range(len(sides)))
+        """The sides take turns to go first, or the second would look a little quicker."""
 
-def replay_one(
-    given: Input, settings: Settings, *, zone: str | None, log: LogSink | None, announce: Announce
-) -> tuple[Said, bytes]:
-    """The answer and its envelope. `zone` is None for the record's own."""
-    if zone is None:
-        require_known_zones([given.record])
-        zone = given.record.timezone
-    (side,) = Sides(settings).start(zone, announce)
-    answer = ask_new_worker(side, zone, given, settings.timeout, log)
-    stripped = side.nondeterministic_keys.get(given.record.function, []) if settings.strip else None
-    return enveloped(given.content, Said(answer.status, answer.body), answer.seconds, stripped)
+    def replay(
+        self,
+        batch: Sequence[Input],
+        *,
+        zone: str | None = None,
+        known: Sequence[Sequence[Answer | None]] = (),
+    ) -> list[tuple[Answer, ...]]:
+        """For each record of one zone, each side's answer. `known` has, by side, those not to ask for again.
+
+        A record's failure is an answer. A broken safety rail raises OrefvalError.
+        """
+        engines = self._engines_for(zone or batch[0].record.timezone)
+        by_side: list[list[Answer]] = [[] for _ in engines]
+        for side in self._order:
+            had = known[side] if known else [None] * len(batch)
+            asked = [entry for entry, answer in zip(batch, had, strict=True) if answer is None]
+            fresh = iter(self._ask(side, engines[side], asked) if asked else ())
+            by_side[side] = [answer or next(fresh) for answer in had]
+        self._order.reverse()
+        return list(zip(*by_side, strict=True))
+
+    def close(self) -> None:
+        while self._engines:
+            self._end_oldest_zone()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(self, side: int, engine: Engine, batch: Sequence[Input]) -> list[Answer]:
+        return self._kept[side].answers(engine, batch) if self._kept else engine.replay(batch)
+
+    def _engines_for(self, zone: str) -> list[Engine]:
+        engines = self._engines.pop(zone, None)
+        if engines is None and len(self._engines) >= self._most_zones:
+            self._end_oldest_zone()
+        self._engines[zone] = engines or [open_engine(s, zone, self._timeout, self._log) for s in self._sides]
+        return self._engines[zone]
+
+    def _end_oldest_zone(self) -> None:
+        with ExitStack() as ending:
+            for engine in self._engines.pop(next(iter(self._engines))):
+                ending.callback(engine.close)
+            for kept in self._kept:
+                ending.callback(kept.close)  # It saves what it has.

@@ -1,37 +1,61 @@
 """From the revisions that the user named to workers that are ready to replay."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.base.cache import cache_folder
-from pytest_orefval.base.resources import SAMPLE_MARK
-from pytest_orefval.base.settings import DEFAULT_BUILD, DEFAULT_CORPUS, DEFAULT_OUTPUT, Settings
-from pytest_orefval.base.text import printable
+from pytest_orefval.base.cache import scratch_folder
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import hash_file
+from pytest_orefval.base.resources import SAMPLE_MARK, WORKERS
+from pytest_orefval.base.settings import (
+    DEFAULT_BUILD,
+    DEFAULT_CORPUS,
+    DEFAULT_OUTPUT,
+    Settings,
+    repository_around,
+)
+from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.replay.engine import Side
-from pytest_orefval.replay.engines import open_engine
 from pytest_orefval.replay.fingerprint import sources_fingerprint
-from pytest_orefval.replay.worker_choice import choose_side
+from pytest_orefval.replay.replayer import Replayer, Running, open_engine
+from pytest_orefval.replay.worker_choice import choose_side, holds_bundles, holds_swift_algorithm
 from pytest_orefval.revisions.builds import Build, Builder, Recipe
+from pytest_orefval.revisions.commits import is_placeholder
 from pytest_orefval.revisions.harness import Harness
-from pytest_orefval.revisions.layouts import holds_bundles, holds_swift_algorithm
-from pytest_orefval.revisions.resolve import Resolver
+from pytest_orefval.revisions.originals import Originals
+from pytest_orefval.revisions.resolve import resolve
 from pytest_orefval.revisions.revision import Revision
-from pytest_orefval.verdict.result import SideReport
 
-Announce = Callable[[str], None]
+_NO_CODE = re.compile(r"(?i)(.*/)?(.*\.(md|rst)|(readme|change(log|s)|licen[cs]e)(\.txt)?|\.git[a-z]+)")
+
+
+class SideReport(msgspec.Struct, rename="camel"):
+    revision: str
+    name: str
+    commit: str
+    branch: str | None
+    description: str
+    sources: str = ""
+    """A hash of what was built and how, and of the worker's scripts."""
+    worker: str = ""
+    runtime: str = ""
+    nondeterministic_keys: dict[str, list[str]] = {}
+    is_sample: bool = False
+    is_dirty: bool = False
+    """For a tree: it ran more than its commit."""
 
 
 class Sides:
-    """Creating one resolves the revisions."""
+    """Creating one resolves the revisions. Their builds stay in place until it is closed."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._never_copied = (settings.corpus, *settings.written)
-        resolver = Resolver(settings.repo, settings.project, self._never_copied)
+        self._settings, self._held = settings, ExitStack()
         # Once each, so that a branch that moves meanwhile still equals itself.
-        resolved = {spec: resolver.resolve(spec) for spec in dict.fromkeys(settings.revisions)}
+        resolved = {spec: resolve(spec, settings) for spec in dict.fromkeys(settings.revisions)}
         self.revisions = [resolved[spec] for spec in settings.revisions]
         self.reports = [
             SideReport(printable(rev.spec), name, rev.commit, rev.branch, printable(rev.description))
@@ -39,52 +63,103 @@ class Sides:
         ]
         self.warnings = list(map(printable, self._warnings()))
         self.builds: list[Build] = []
+        self.running: Running = {}
+        """The workers that `start` saw, for a `Replayer` in this process to go on with."""
+        self.unfetched: list[str] = []
+        """The submodules and LFS files in which A and B differ, but which a side's build does without."""
 
     def start(self, zone: str, announce: Announce) -> list[Side]:
         """Build each side, and see its worker start in `zone`."""
-        self.builds = self.build(announce)
-        sides = []
-        for letter, revision, report, build in zip(
-            "AB", self.revisions, self.reports, self.builds, strict=False
-        ):
-            label = f"{letter} ({report.revision})" if len(self.revisions) > 1 else report.revision
-            side = choose_side(label, build, revision.paths, self._settings.worker)
-            with closing(open_engine(side, zone, self._settings.timeout)) as engine:
-                declared = engine.declaration()
+        settings, sides = self._settings, []
+        builds = self.build(announce)
+        scratch = str(scratch_folder(settings.cache, self._held))
+        for letter, report, build in zip("AB", self.reports, builds, strict=False):
+            label = f"{letter} ({report.revision})" if builds[1:] else report.revision
+            side = msgspec.structs.replace(choose_side(label, build, settings.worker), scratch=scratch)
+            self.running.setdefault(zone, []).append(engine := open_engine(side, zone, settings.timeout))
+            declared = engine.declaration()
             report.worker, report.runtime = printable(side.worker), declared.runtime
             report.sources = sources_fingerprint(side, build)
             report.nondeterministic_keys = declared.nondeterministic_keys
+            for place, script in build.recipe.originals.worker_scripts(settings.worker or "").items():
+                if hash_file(build.root / place) != hash_file(script):
+                    self.warnings.append(
+                        printable(f"{label} runs its own {place}, which is not as in your checkout")
+                    )
             report.is_sample = (build.revision_root / SAMPLE_MARK).exists()
-            sides.append(msgspec.structs.replace(side, declared=declared))
+            engine.side = msgspec.structs.replace(side, declared=declared)
+            sides.append(engine.side)
         return sides
 
     def build(self, announce: Announce) -> list[Build]:
-        settings = self._settings
-        harnessed = list(map(self._needs_harness, self.revisions))
-        harness = None
-        if settings.harness and any(harnessed):
+        settings, harness = self._settings, None
+        if (folder := settings.harness) and any(map(self._needs_harness, self.revisions)):
             # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
-            leave_out = (
-                *self._never_copied,
-                settings.harness / DEFAULT_CORPUS,
-                settings.harness / DEFAULT_OUTPUT,
-            )
-            harness = Harness.take(settings.harness, settings.repo, leave_out)
-        usual_build = DEFAULT_BUILD if settings.harness_is_implied else None
+            leave_out = (settings.corpus, *settings.written, folder / DEFAULT_CORPUS, folder / DEFAULT_OUTPUT)
+            harness = Harness.take(folder, settings.repo, leave_out)
         recipes = [
-            Recipe(revision, settings.build or usual_build, harness)
-            if needs
-            else Recipe(revision, settings.build)
-            for revision, needs in zip(self.revisions, harnessed, strict=True)
+            self._recipe(each, harness if self._needs_harness(each) else None) for each in self.revisions
         ]
-        return Builder(cache_folder(settings.cache, "builds"), announce).build(recipes)
+        self.builds = Builder(settings, announce, self._held).build(recipes)
+        self._look_for_unfetched_changes()
+        return self.builds
+
+    def stop_workers(self) -> None:
+        Replayer([], 0, running=self.running).close()
+
+    def close(self) -> None:
+        self.stop_workers()
+        self._held.close()
+
+    def _recipe(self, revision: Revision, harness: Harness | None) -> Recipe:
+        settings = self._settings
+        checkouts = list(settings.revision_folders)
+        if settings.repo or any(spec.is_git for spec in settings.revisions):
+            checkouts.append(settings.repo or repository_around(settings.project))
+        place = harness.repo_place if harness else Path()
+        copies = [
+            *([(harness.snapshot.root, Path())] if harness else []),
+            *((each, place) for each in checkouts),
+        ]
+        originals = Originals(copies, (settings.corpus, WORKERS, *settings.written))
+        command = settings.build or (DEFAULT_BUILD if harness and settings.harness_is_implied else None)
+        held = {place / path for path in revision.files} if settings.worker else set()
+        scripts = {
+            at: file for at, file in originals.worker_scripts(settings.worker or "").items() if at not in held
+        }
+        return Recipe(revision, command, harness, originals, scripts, settings.variables)
 
     def _needs_harness(self, revision: Revision) -> bool:
         if not self._settings.harness_is_implied:
             return self._settings.harness is not None
         # Their build makes a Swift program, and JavaScript alone gives it nothing to compile.
-        is_javascript = holds_bundles(revision.paths) and not holds_swift_algorithm(revision.paths)
+        is_javascript = holds_bundles(revision.files) and not holds_swift_algorithm(revision.files)
         return not (is_javascript or revision.kind == "package")
+
+    def _look_for_unfetched_changes(self) -> None:
+        """After the builds, which may fetch them."""
+        a, b = self.revisions[0], self.revisions[-1]
+        if not a.kind == b.kind == "commit":
+            return
+        changed = sorted({path for path, _ in a.files.items() ^ b.files.items()})
+        self.unfetched = [
+            path
+            for path in changed
+            if any(is_placeholder(build.revision_root / path) for build in self.builds)
+        ]
+        if not self.unfetched:
+            return
+        what = f"submodules or LFS files that were not fetched: {first_of(self.unfetched, 5)}"
+        inside = tuple(f"{path}/" for path in self.unfetched)
+        if all(
+            path in self.unfetched or path.startswith(inside) or _NO_CODE.fullmatch(path) for path in changed
+        ):
+            raise OrefvalError(
+                f"the code of A and B differs only in {what}. Both sides would run the same files. "
+                "Fetch what each revision pins, with `git submodule update --init` and `git fetch` in the "
+                "submodule, or install git-lfs."
+            )
+        self.warnings.append(printable(f"A and B also differ in {what}"))
 
     def _warnings(self) -> Iterator[str]:
         a, *others = self.revisions

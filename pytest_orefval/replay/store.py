@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pytest_orefval.replay.engine import Answer
+from pytest_orefval.replay.answer import Answer
 
 # A new format gets a new name, so that two releases can share a cache.
 FILE_NAME = "answers.v1.sqlite"
@@ -61,7 +61,7 @@ class Store:
                 for output, seconds, checksum in self._open().execute(query, (key, newest_row)).fetchall():
                     is_typed = isinstance(output, bytes) and isinstance(seconds, float)
                     if is_typed and checksum == _checksum(key, output):
-                        return Answer("ok", output, seconds)
+                        return Answer("ok", output, seconds, "reused")
         return None
 
     def put(self, side: bytes, answers: Sequence[tuple[bytes, Answer]]) -> None:

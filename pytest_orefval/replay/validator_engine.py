@@ -8,33 +8,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import orjson
 
-from pytest_orefval.base.child import LEAST_SECONDS_TO_START, LogSink
+from pytest_orefval.base.child import LEAST_SECONDS_TO_START, MAX_REPLY_BYTES, LogSink
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, read_end
 from pytest_orefval.base.marks import MANIFEST
 from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment
-from pytest_orefval.base.text import last_lines
-from pytest_orefval.replay.engine import (
-    Answer,
-    Declaration,
-    Input,
-    Side,
-    log_ending,
-)
+from pytest_orefval.base.text import last_lines, log_ending
+from pytest_orefval.corpus.records import Input
+from pytest_orefval.replay.answer import Answer, AnswerJson
+from pytest_orefval.replay.engine import Declaration, Side
+
+__tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 # It exits 1 when it has been through every record and some of them failed.
 _COMPLETED = (0, 1)
 
 
-class _Envelope(msgspec.Struct, rename="camel"):
-    status: Literal["ok", "error", "decodeError"]
-    output: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-    error: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+class _Envelope(AnswerJson, rename="camel"):
     timezone: str | None = None
     function: str | None = None
     duration_seconds: float | None = None
@@ -59,8 +53,8 @@ class _Ending:
 
 
 class ValidatorEngine:
-    def __init__(self, side: Side, zone: str, timeout: float) -> None:
-        self._side, self._zone, self._timeout = side, zone, timeout
+    def __init__(self, side: Side, zone: str, timeout: float, log: LogSink | None) -> None:
+        self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
         self._who = f"the oref-validator of {side.label}"
 
     def declaration(self) -> Declaration:
@@ -75,12 +69,14 @@ class ValidatorEngine:
             return self._read_manifest(outputs, ending)
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
+        if self._log or batch[0].record.timezone != self._zone:
+            return list(map(self._run_one, batch))  # Only that command shows a log, or forces a zone.
         with self._scratch([content for _, content in batch]) as (inputs, outputs):
             ending = self._run(inputs, outputs, self._timeout)
-            found = [self._read_answer(outputs / _name(n), given) for n, given in enumerate(batch)]
+            found = [self._read_answer(outputs / _name(n), entry) for n, entry in enumerate(batch)]
             if ending.code in _COMPLETED and any(found):
-                self._side.require_same_keys(self._zone, self._read_manifest(outputs, ending))
-        missing = [given for given, answer in zip(batch, found, strict=True) if answer is None]
+                self.side.require_same_keys(self._zone, self._read_manifest(outputs, ending))
+        missing = [entry for entry, answer in zip(batch, found, strict=True) if answer is None]
         if not missing and ending.code not in _COMPLETED:
             raise OrefvalError(f"{self._who} did not finish in {self._zone}. {log_ending(ending.log)}")
         if len(missing) == len(batch) and ending.code not in (*_COMPLETED, None):
@@ -92,9 +88,10 @@ class ValidatorEngine:
         again = (answer for part in (missing[:cut], missing[cut:]) if part for answer in self.replay(part))
         return [answer or next(again) for answer in found]
 
-    def replay_alone(self, given: Input, log: LogSink | None) -> Answer:
-        forced = ("--force-timezone", self._zone) if self._zone != given.record.timezone else ()
-        with self._scratch([given.content]) as (inputs, outputs):
+    def _run_one(self, entry: Input) -> Answer:
+        log = self._log
+        forced = ("--force-timezone", self._zone) if self._zone != entry.record.timezone else ()
+        with self._scratch([entry.content]) as (inputs, outputs):
             files = ("--input", str(inputs / _name(0)), "--output", str(outputs / _name(0)))
             outputs.mkdir()
             arguments = ("run-one", *files, *forced, *(("--log",) if log else ()))
@@ -109,7 +106,7 @@ class ValidatorEngine:
         # Copies, so that both sides get the very bytes that we routed, in an encoding that it reads.
         with (
             explaining_os_errors(f"run {self._who}"),
-            tempfile.TemporaryDirectory(prefix="orefval-") as folder,
+            tempfile.TemporaryDirectory(dir=self.side.scratch) as folder,
         ):
             inputs = Path(folder, "input")
             inputs.mkdir()
@@ -118,8 +115,8 @@ class ValidatorEngine:
             yield inputs, Path(folder, "output")
 
     def _run(self, inputs: Path, outputs: Path, timeout: float) -> _Ending:
-        assert self._side.validator_repo is not None
-        folders = ("--input", str(inputs), "--output", str(outputs), "--trio", self._side.validator_repo)
+        assert self.side.validator_repo is not None
+        folders = ("--input", str(inputs), "--output", str(outputs), "--trio", self.side.validator_repo)
         return self._execute(("run", *folders, "--jobs", "1", "--quiet"), outputs, timeout, None)
 
     def _execute(
@@ -127,8 +124,8 @@ class ValidatorEngine:
     ) -> _Ending:
         with tempfile.TemporaryFile() as log:
             with ProcessGroup(
-                [*self._side.argv, *arguments],
-                cwd=Path(self._side.cwd),
+                [*self.side.argv, *arguments],
+                cwd=Path(self.side.cwd),
                 env=environment(TZ=self._zone, TMPDIR=str(outputs.parent)),
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -148,24 +145,29 @@ class ValidatorEngine:
         runtime = (manifest.swift_version or "").partition("\n")[0]
         return Declaration(runtime, manifest.nondeterministic_keys, manifest.build_configuration)
 
-    def _read_answer(self, file: Path, given: Input | None) -> Answer | None:
+    def _read_answer(self, file: Path, entry: Input | None) -> Answer | None:
         """None if it is not there, or is not whole."""
         try:
+            if file.stat().st_size > MAX_REPLY_BYTES:
+                return Answer.failure(
+                    "garbled", f"its envelope is over the limit of {MAX_REPLY_BYTES >> 20} MiB"
+                )
             envelope = msgspec.json.decode(file.read_bytes().decode(), type=_Envelope)
         except (FileNotFoundError, msgspec.DecodeError, UnicodeError, RecursionError):
             return None
         # A record that did not decode may have an envelope without these.
-        if given and envelope.status == "ok":
-            record = given.record
+        if entry and envelope.status == "ok":
+            record = entry.record
             if (envelope.timezone, envelope.function) != (record.timezone, record.function):
                 raise OrefvalError(
                     f"{self._who} replayed {record.path} as {envelope.function} in {envelope.timezone}, "
                     f"but we routed it as {record.function} in {record.timezone}. Does it repeat those keys?"
                 )
-        body = bytes(envelope.output if envelope.status == "ok" else envelope.error)
-        if not body:
-            return Answer.failure("garbled", "oref-validator wrote an envelope with no output or error", 0)
-        return Answer(envelope.status, body, envelope.duration_seconds or 0.0)
+        if objection := envelope.objection():
+            return Answer.failure(
+                "garbled", f"oref-validator wrote an envelope that is no answer: {objection}"
+            )
+        return Answer(envelope.status, envelope.body, envelope.duration_seconds or 0.0)
 
     def _failure(self, ending: _Ending) -> Answer:
         message = f"oref-validator {ending.describe(self._timeout)}"

@@ -11,12 +11,16 @@ from pytest_orefval.base.processes import shell
 from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.revisions.builds import Build
-from pytest_orefval.revisions.layouts import holds_bundles, holds_swift_algorithm
 
 _VALIDATOR = f".build/release/{VALIDATOR_NAME}"
 _PYTHON_SIGNS = ("oref.py", "oref/__init__.py")
 _NODE_SIGNS = tuple(
     f"lib/{name}{suffix}" for name in ("determine-basal", "iob", "meal", "profile") for suffix in ("", ".js")
+)
+_BUNDLE_FOLDERS = ("Trio/Resources/javascript/", "FreeAPS/Resources/javascript/", "")
+_SWIFT_GENERATORS = tuple(
+    f"{name}Generator.swift"
+    for name in ("Autosens", "Determination", "DetermineBasal", "Iob", "Meal", "Profile")
 )
 
 # For each thing that a revision may hold: how to say so, and how to ask for it.
@@ -40,16 +44,16 @@ _WAYS = {
 }
 
 
-def choose_side(label: str, build: Build, paths: Collection[str], command: str | None) -> Side:
-    """`paths` are the revision's files before the build."""
-    cwd, root = str(build.root), build.revision_root
+def choose_side(label: str, build: Build, command: str | None) -> Side:
+    cwd, root, originals = str(build.root), build.revision_root, build.recipe.originals
     variables = {"OREFVAL_WORKERS": str(WORKERS)}
     if command:
-        return Side(label, command, shell(command), cwd, variables)
-    if build.has_harness and (build.root / _VALIDATOR).exists():
+        argv = shell(originals.for_worker(command, build.root, label))
+        return Side(label, command, argv, cwd, variables | originals.search_paths(build.root))
+    if build.recipe.harness and (build.root / _VALIDATOR).exists():
         return Side(label, VALIDATOR_NAME, [str(build.root / _VALIDATOR)], cwd, validator_repo=str(root))
 
-    worker = _only_worker_that_fits(label, build, paths)
+    worker = _only_worker_that_fits(label, build)
     if worker == "python":
         argv = [sys.executable, "-B", "-P", str(WORKERS / "python_worker.py"), str(root)]
         # PYTHONPATH may lead to the user's checkout, and a random hash seed reorders sets.
@@ -58,8 +62,24 @@ def choose_side(label: str, build: Build, paths: Collection[str], command: str |
     return Side(label, worker, [_node(label), str(WORKERS / script), str(root)], cwd, variables)
 
 
-def _only_worker_that_fits(label: str, build: Build, paths: Collection[str]) -> str:
-    root = build.revision_root
+def holds_bundles(paths: Collection[str]) -> bool:
+    """The JavaScript that the app ran. `trio-oref/lib` is a reference copy, which it never did."""
+    return any(
+        all(any(path.startswith(f"{folder}{part}/") for path in paths) for part in ("bundle", "prepare"))
+        for folder in _BUNDLE_FOLDERS
+    )
+
+
+def holds_swift_algorithm(paths: Collection[str]) -> bool:
+    return any(
+        path.endswith(_SWIFT_GENERATORS)
+        or not {"OpenAPSSwift", "AlgorithmPackage"}.isdisjoint(path.split("/"))
+        for path in paths
+    )
+
+
+def _only_worker_that_fits(label: str, build: Build) -> str:
+    root, paths = build.revision_root, build.recipe.revision.files
     signs = {
         "swift": holds_swift_algorithm(paths),
         "trio-js": holds_bundles(paths),
@@ -69,7 +89,7 @@ def _only_worker_that_fits(label: str, build: Build, paths: Collection[str]) -> 
     held = [kind for kind, is_held in signs.items() if is_held]
     if len(held) == 1 and held != ["swift"]:
         return held[0]
-    unbuilt = f" The harness's build made no {_VALIDATOR}." if build.has_harness else ""
+    unbuilt = f" The harness's build made no {_VALIDATOR}." if build.recipe.harness else ""
     ways = "".join(f"\n  For {_WAYS[kind][0]}: {_WAYS[kind][1]}." for kind in held)
     if len(held) > 1:
         things = " and ".join(_WAYS[kind][0] for kind in held)

@@ -1,21 +1,18 @@
 """One mismatch, laid out for a person."""
 
 import heapq
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
-from itertools import takewhile
-
-import orjson
 
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.amounts import change
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference, compare
 from pytest_orefval.compare.explain import explain_list
+from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.values import Number, parse, render
-from pytest_orefval.verdict.mismatches import Mismatch
-from pytest_orefval.verdict.result import Outcome
 
 _WIDTH = 240
 _MOST_PLACES_FOR_A_KEY = 3
@@ -23,14 +20,13 @@ _MOST_KEYS = 30
 
 
 def example_lines(
-    outcome: Outcome, mismatch: Mismatch, masked: Collection[str], names: Sequence[str] = "AB"
+    judgement: Judgement, masked: Collection[str], names: Sequence[str] = "AB"
 ) -> Iterator[str]:
-    yield f"  {printable(mismatch.path)}" + (" (accepted)" if outcome.accepted else "")
-    a, b = mismatch.a, mismatch.b
-    if a.status != "ok" or b.status != "ok":
+    outcome, (a, b) = judgement.outcome, judgement.answers
+    yield f"  {printable(outcome.path)}" + (" (accepted)" if outcome.accepted else "")
+    if outcome.failed:
         for letter, answer in zip(names, (a, b), strict=True):
-            described = describe_answer(answer.status, answer.body)
-            yield from (f"    {line}" for line in f"{letter}: {described}".splitlines())
+            yield from (f"    {line}" for line in f"{letter}: {answer.describe()}".splitlines())
         return
 
     if outcome.dose and outcome.dose.has_changed:
@@ -44,7 +40,7 @@ def example_lines(
         yield from (
             f"      {side}: {text}" for side, text in zip(names, both_values(difference), strict=True)
         )
-    for key in sorted(set(mismatch.keys) - comparison.by_key.keys()):
+    for key in sorted(set(outcome.keys) - comparison.by_key.keys()):
         yield f"    {shorten(key, _WIDTH)} is not the same in the two envelopes, or was stripped from one"
     if hidden := len(differences) - len(shown):
         yield f"    and {counted(hidden, 'more difference')}"
@@ -68,29 +64,13 @@ def _size(difference: Difference) -> Decimal:
     )
 
 
-def describe_answer(status: str, body: bytes) -> str:
-    if status == "ok":
-        return "ok"
-    try:
-        error = orjson.loads(body)
-        kind, message = str(error["errorType"]), str(error["message"])
-    except (orjson.JSONDecodeError, KeyError, TypeError):
-        kind, message = status, body.decode(errors="replace")
-    first, *rest = (shorten(printable(line), 2 * _WIDTH) for line in (message.splitlines() or [""])[:25])
-    label = status if kind == status else f"{status} ({shorten(printable(kind), 80)})"
-    return "\n".join([f"{label}: {first}", *(line if line[:2] == "  " else f"    {line}" for line in rest)])
-
-
 def both_values(difference: Difference) -> list[str]:
-    texts = [
-        "(absent)" if value is ABSENT else printable(render(value)) for value in (difference.a, difference.b)
-    ]
+    texts = ["(absent)" if value is ABSENT else render(value) for value in (difference.a, difference.b)]
     # A long text is cut around its first difference, or both sides would look the same.
-    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False)))
-    start = shared - _WIDTH // 4
+    start = len(os.path.commonprefix(texts)) - _WIDTH // 4  # noqa: RUF071
     if start > 0 and max(map(len, texts)) > _WIDTH:
         texts = [f"...{text[start:]}" for text in texts]
-    return [shorten(text, _WIDTH) for text in texts]
+    return [shorten(printable(text[: _WIDTH + 1]), _WIDTH) for text in texts]
 
 
 def _notes_on_lists(a: bytes, b: bytes, differences: list[Difference]) -> Iterator[str]:

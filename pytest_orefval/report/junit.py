@@ -1,56 +1,76 @@
-"""A compact JUnit file made from a saved result, for runs that pytest did not see whole."""
+"""The JUnit file. Some CI systems read nothing else, so it is red whenever the run is."""
 
 import xml.etree.ElementTree as ET
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
-from pytest_orefval.base.files import replacing
-from pytest_orefval.base.text import counted, first_of, printable
-from pytest_orefval.report.review import Review
-from pytest_orefval.report.review.verdict import verdict_line
-from pytest_orefval.verdict.result import Tally, Verdict
+from pytest_orefval.base.files import explaining_os_errors, replacing
+from pytest_orefval.base.text import counted, first_of, printable, printable_lines
+from pytest_orefval.report.review import Review, verdict_line
+from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.result import Result
+
+_TOTALS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}
 
 
-def passed_groups(tally: Tally) -> list[tuple[str, str]]:
-    """A zone and a case's name, for each function and zone that has passed records."""
-    groups = Counter((outcome.timezone, outcome.function) for outcome in (*tally.identical, *tally.accepted))
-    return [(zone, f"{function}[{counted(n, 'record')}]") for (zone, function), n in sorted(groups.items())]
+class JUnit:
+    def __init__(self, items: ET.Element | None = None) -> None:
+        """`items` is what pytest made of its own items, in a run that it saw."""
+        self._root = ET.Element("testsuites") if items is None else items
+        if items is None:
+            ET.SubElement(self._root, "testsuite", dict.fromkeys(_TOTALS.values(), "0"), name="orefval")
+        self._suite = self._root[0]
 
+    @property
+    def is_red(self) -> bool:
+        return (self._suite.get("failures"), self._suite.get("errors")) != ("0", "0")
 
-def write_junit(file: Path, review: Review) -> None:
-    result, tally = review.result, review.tally
-    suite = ET.Element("testsuite", name="orefval")
-    properties = ET.SubElement(suite, "properties")
-    verdict = verdict_line(review)
-    for letter, side in zip("ab", result.sides, strict=True):
-        ET.SubElement(properties, "property", name=f"orefval_{letter}", value=printable(side.revision))
-        ET.SubElement(properties, "property", name=f"orefval_{letter}_commit", value=printable(side.commit))
-    ET.SubElement(properties, "property", name="orefval_verdict", value=verdict)
+    def describe(self, result: Result) -> None:
+        for letter, side in zip("ab", result.sides, strict=False):
+            self._add_property(letter, side.revision)
+            self._add_property(f"{letter}_commit", side.commit)
+        for cause, paths in sorted(result.skipped.items()):
+            reason = f"{counted(len(paths), 'file')} skipped, {cause}: {first_of(paths, 100)}"
+            self.add_case(f"skipped[{cause}]", "skipped", reason)
 
-    def add(zone: str, name: str, kind: str = "", message: str = "") -> None:
+    def add_passed_groups(self, review: Review) -> None:
+        """One case for each function and zone, in place of one for each record."""
+        groups: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for outcome in (*review.tally.identical, *review.tally.accepted):
+            groups[outcome.timezone, outcome.function].append(outcome.seconds)
+        for (zone, function), times in sorted(groups.items()):
+            self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
+
+    def add_failures(self, review: Review, findings: Findings) -> None:
+        for outcome in review.examples[: len(review.tally.differing)]:
+            name, message = f"{outcome.function}[{outcome.path}]", findings.judgement(outcome).message
+            self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
+
+    def add_verdict(self, review: Review) -> None:
+        tally, line = review.tally, verdict_line(review)
+        self._add_property("verdict", line)
+        if tally.missing or review.result.gaps or (tally.verdict.exit_code and not self.is_red):
+            self.add_case("verdict", "error", line)
+        if "time" not in self._suite.attrib:
+            self._suite.set("time", f"{sum(outcome.seconds for outcome in tally.outcomes):.3f}")
+
+    def add_case(
+        self, name: str, kind: str = "", message: str = "", *, zone: str = "", seconds: float = 0
+    ) -> None:
         group = printable(f"orefval.{zone}".rstrip("."))
-        case = ET.SubElement(suite, "testcase", classname=group, name=printable(name))
+        case = ET.SubElement(
+            self._suite, "testcase", classname=group, name=printable(name), time=f"{seconds:.3f}"
+        )
         if kind:
-            ET.SubElement(case, kind, message=printable(message))
+            ET.SubElement(case, kind, message=printable_lines(message)).text = printable_lines(message)
+        for total in map(_TOTALS.__getitem__, filter(None, ("testcase", kind))):
+            self._suite.set(total, str(int(self._suite.attrib[total]) + 1))
 
-    for zone, name in passed_groups(tally):
-        add(zone, name)
-    for outcome in review.examples[: len(tally.differing)]:
-        why = outcome.difference() if outcome.keys else "/".join(outcome.statuses)
-        add(outcome.timezone, f"{outcome.function}[{outcome.path}]", "failure", why)
-    for cause, paths in sorted(result.skipped.items()):
-        add("", f"skipped[{cause}]", "skipped", first_of(paths, 100))
-    if tally.missing or tally.verdict is Verdict.INCOMPLETE or (tally.idle_rules and tally.is_whole):
-        add("", "verdict", "error", verdict)
-    for key, tag in (
-        ("tests", "testcase"),
-        ("failures", "failure"),
-        ("errors", "error"),
-        ("skipped", "skipped"),
-    ):
-        suite.set(key, str(sum(1 for _ in suite.iter(tag))))
-    suites = ET.Element("testsuites")
-    suites.append(suite)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(file) as stream:
-        ET.ElementTree(suites).write(stream, encoding="utf-8", xml_declaration=True)
+    def write(self, file: Path) -> None:
+        with explaining_os_errors(f"write {file}"), replacing(file) as stream:
+            ET.ElementTree(self._root).write(stream, encoding="utf-8", xml_declaration=True)
+
+    def _add_property(self, name: str, value: str) -> None:
+        if (properties := self._suite.find("properties")) is None:
+            self._suite.insert(0, properties := ET.Element("properties"))
+        ET.SubElement(properties, "property", name=f"orefval_{name}", value=printable(value))

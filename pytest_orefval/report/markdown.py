@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pytest_orefval.base.text import counted, printable, shorten
-from pytest_orefval.report.review import Review
-from pytest_orefval.report.review.blind_spots import blind_spots
-from pytest_orefval.report.review.noise import noise_remarks
-from pytest_orefval.report.review.remarks import Remark
-from pytest_orefval.report.review.review import most_first
-from pytest_orefval.report.review.rules import rule_uses
-from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
-from pytest_orefval.report.review.verdict import counts_line, explanation
-from pytest_orefval.verdict.result import Outcome, SideReport
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.remarks import (
+    SPEED_HEADING,
+    Remark,
+    blind_spots,
+    noise_remarks,
+    rule_uses,
+    speed_remarks,
+)
+from pytest_orefval.report.review import Review, counts_line, explanation, most_first
 
 # Nine lists of this size and the fixed parts stay well under 60,000 bytes.
 _BYTES_FOR_A_LIST = 5_000
@@ -41,8 +43,6 @@ def _blocks(review: Review) -> Iterator[str]:
     alike = " **They are the same revision.**" if is_one else ""
     yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}"
     yield f"`{counts_line(tally)}`"
-    reused = sum(source == "reused" for outcome in tally.outcomes for source in outcome.sources)
-    yield f"{counted(reused, 'answer')} came from earlier runs." if reused else ""
     yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
     functions = most_first(outcome.function for outcome in tally.differing)
     yield _list("", (f"{_code(name)}: {n} did not match" for name, n in functions), len(functions))

@@ -5,6 +5,8 @@ from typing import TextIO
 
 from tqdm import tqdm
 
+from pytest_orefval.compare.judgement import Outcome
+
 _SECONDS_BETWEEN_LINES = 15.0
 
 # Its thread could redraw the bar while pytest is capturing a test's output.
@@ -12,15 +14,18 @@ tqdm.monitor_interval = 0
 
 
 class Progress:
-    def __init__(self, total: int, stream: TextIO) -> None:
-        self._total, self._stream = total, stream
+    def __init__(self, total: int, stream: TextIO, *, names_each: bool = False) -> None:
+        self._total, self._stream, self._names_each = total, stream, names_each
         self._done = self._failed = 0
         self._started = self._shown = time.monotonic()
         self._bar = None
         if stream.isatty():
             self._bar = tqdm(total=total, file=stream, unit=" records", smoothing=0.02, dynamic_ncols=True)
 
-    def advance(self, *, failed: bool) -> None:
+    def advance(self, outcome: Outcome) -> None:
+        if self._names_each:
+            tqdm.write(outcome.describe(), file=self._stream)
+        failed = not outcome.passed
         self._done += 1
         self._failed += failed
         if self._bar is not None:
@@ -29,9 +34,6 @@ class Progress:
             self._bar.update()
         elif time.monotonic() - self._shown >= _SECONDS_BETWEEN_LINES:
             self._show()
-
-    def write(self, line: str) -> None:
-        tqdm.write(line, file=self._stream)
 
     def close(self) -> None:
         if self._bar is not None:

@@ -1,25 +1,27 @@
 """The summary of a comparison, as lines of text."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
+from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted, first_of, printable, shorten
 from pytest_orefval.compare.amounts import signed
 from pytest_orefval.compare.masks import declared_alone
+from pytest_orefval.corpus.routing import skipped_lines
+from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.examples import example_lines
-from pytest_orefval.report.review import Review
-from pytest_orefval.report.review.blind_spots import blind_spots
-from pytest_orefval.report.review.noise import how_to_declare, noise_remarks
-from pytest_orefval.report.review.review import most_first
-from pytest_orefval.report.review.rules import rule_uses
-from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
-from pytest_orefval.report.review.verdict import counts_line
+from pytest_orefval.report.remarks import (
+    SPEED_HEADING,
+    blind_spots,
+    how_to_declare,
+    noise_remarks,
+    rule_uses,
+    speed_remarks,
+)
+from pytest_orefval.report.review import Review, counts_line, most_first
 from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.result import Result, SideReport
+from pytest_orefval.verdict.result import Result
 
 _MOST_LINES = 40
-_MOST_CAUSES = 20
 _MOST_DOSES = 5
 
 
@@ -34,15 +36,9 @@ def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
     return (f"warning: {printable(warning)}" for warning in warnings)
 
 
-def summary_lines(
-    review: Review,
-    findings: Findings | None,
-    examples: int,
-    trees: Sequence[Path] = (),
-    reports: Sequence[Path] = (),
-) -> Iterator[str]:
+def summary_lines(review: Review, findings: Findings | None, settings: Settings) -> Iterator[str]:
     """Everything that goes above the verdict line."""
-    result, tally = review.result, review.tally
+    result, tally, examples, trees = review.result, review.tally, settings.examples, settings.trees
     yield from side_lines(result.sides)
     yield from warning_lines(result.warnings)
     yield from mask_lines(result)
@@ -59,7 +55,7 @@ def summary_lines(
         for outcome in shown:
             yield ""
             masked = result.masks.get(outcome.function, ())
-            yield from example_lines(outcome, findings.mismatch(outcome.path), masked)
+            yield from example_lines(findings.judgement(outcome), masked)
     yield from _section(SPEED_HEADING, _at_most(speed_remarks(review)))
     yield from _section("blind spots", _at_most(blind_spots(review)))
     yield ""
@@ -68,26 +64,15 @@ def summary_lines(
     if findings and trees:
         state = " (unfinished)" if tally.missing or result.error else ""
         yield printable(f"output trees{state}: {'  '.join(map(str, trees))}")
-    yield from (printable(f"report: {file}") for file in reports)
+    yield from (printable(f"report: {file}") for file in settings.reports)
 
 
-def source_lines(result: Result) -> Iterator[str]:
-    sources = Counter(source for outcome in result.outcomes for source in outcome.sources)
-    if sources:
+def source_lines(review: Review) -> Iterator[str]:
+    if sources := review.sources:
         checked = f" ({sources['checked']} of them to check kept ones)" if sources["checked"] else ""
         resumed = f"   resumed: {sources['resumed']}" if sources["resumed"] else ""
         replayed = sources["replayed"] + sources["checked"]
         yield f"answers replayed: {replayed}{checked}   reused: {sources['reused']}{resumed}"
-
-
-def skipped_lines(skipped: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    if skipped:
-        yield f"skipped {counted(sum(map(len, skipped.values())), 'file')} with no record to replay:"
-    causes = sorted(skipped, key=lambda cause: (-len(skipped[cause]), cause))
-    for cause in causes[:_MOST_CAUSES]:
-        yield f"{len(skipped[cause]):9}  {cause}: {first_of(skipped[cause], 10)}"
-    if others := causes[_MOST_CAUSES:]:
-        yield f"{sum(len(skipped[cause]) for cause in others):9}  {counted(len(others), 'other cause')}"
 
 
 def mask_lines(result: Result) -> Iterator[str]:
@@ -107,7 +92,7 @@ def _count_lines(review: Review) -> Iterator[str]:
     yield from ("", counts_line(tally))
     if review.result.rules:
         yield f"of those differing, accepted: {len(tally.accepted)}   not accepted: {len(tally.differing)}"
-    yield from source_lines(review.result)
+    yield from source_lines(review)
     if respelled := sum(outcome.respelled for outcome in tally.identical):
         yield f"identical, but with a number spelled another way (1 and 1.0): {counted(respelled, 'record')}"
     if tally.missing:

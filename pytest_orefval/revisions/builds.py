@@ -1,134 +1,227 @@
-"""Private checkouts, built once and kept."""
+"""Private checkouts, built once and kept for as long as nothing that they were made from, or of, changes."""
 
-import hashlib
+import os
+import shutil
+import stat
 import subprocess
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
+from pytest_orefval.base import cache
+from pytest_orefval.base.commands import named_files, named_programs, named_variables, variables_matching
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, read_end, remove_tree, replacing
+from pytest_orefval.base.files import (
+    explaining_os_errors,
+    hash_file,
+    hash_of,
+    is_text,
+    lock_folder,
+    read_end,
+    stamp_of,
+    write_file,
+)
 from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment, shell
 from pytest_orefval.base.resources import WORKERS
-from pytest_orefval.base.text import last_lines
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import Announce, first_of, last_lines
 from pytest_orefval.revisions.harness import Harness
+from pytest_orefval.revisions.originals import Originals
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.revisions.snapshot import Snapshot
 
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 2
+# git, Python and the Finder write these as they read, and check them against the real files.
+_NO_PRODUCTS = {".git", "__pycache__", ".DS_Store"}
+
+_Files = dict[bytes, tuple[tuple[int, int, int, int], str]]
+"""For each path in a build, its `stamp_of` and its content."""
 
 
-@dataclass(frozen=True)
-class Build:
-    key: str
-    root: Path
-    """Where the build ran and the worker runs."""
-    revision_root: Path
-    """The same, unless there is a harness."""
+class _Stamp(msgspec.Struct):
+    """Written last, so a build without it is unfinished."""
 
-    @property
-    def stamp(self) -> Path:
-        """Written last, so a build without it is unfinished. Its random text tells two attempts apart."""
-        return self.root.parent / "finished"
-
-    @property
-    def has_harness(self) -> bool:
-        return self.root != self.revision_root
-
-    def is_finished(self) -> bool:
-        return self.stamp.exists() and self.revision_root.exists()
+    attempt: str
+    run_id: str
+    files: _Files
 
 
 @dataclass(frozen=True)
 class Recipe:
     revision: Revision
-    command: str | None = None
-    harness: Harness | None = None
+    command: str | None
+    harness: Harness | None
+    originals: Originals
+    scripts: Mapping[Path, Path]
+    """The worker's, which are put in their places unless the revision or its build has done so."""
+    variables: Sequence[str]
 
-    @property
-    def key(self) -> str:
-        ingredients = (
+    @cached_property
+    def sources(self) -> str:
+        """The same on two machines that build the same sources. Their compilers may differ."""
+        return hash_of(
             _LAYOUT_VERSION,
-            self.revision.content,
-            self.command,
-            self.harness and self.harness.content,
-            # A build may compile our worker sources in.
-            self.command and Snapshot.take(WORKERS).digest,
+            (self.revision.content, self.command, self.harness and self.harness.content),
+            self.command and Snapshot.take(WORKERS).digest,  # A build may compile our worker sources in.
+            [hash_file(file) for file in (*self._named_files, *self.scripts.values()) if is_text(file)],
+            variables_matching(self.variables),
         )
-        return hashlib.sha256(ascii(ingredients).encode()).hexdigest()[:32]
+
+    @cached_property
+    def key(self) -> str:
+        command = self.command or ""
+        programs = (*self._named_files, *named_programs(command, os.environ))
+        places = list(map(str, self.scripts))
+        return hash_of(
+            self.sources, places, list(map(hash_file, programs)), variables_matching(named_variables(command))
+        )
+
+    @cached_property
+    def _named_files(self) -> list[Path]:
+        """Those outside the copy."""
+        return named_files(self.command or "", Path(os.devnull), os.environ)
 
 
 @dataclass(frozen=True)
+class Build:
+    recipe: Recipe
+    root: Path
+    """Where the build ran and the worker runs."""
+    attempt: str = ""
+    """Tells two builds from one recipe apart."""
+    products: str = ""
+    """A hash of all its files."""
+
+    @property
+    def revision_root(self) -> Path:
+        return self.root / self.recipe.harness.repo_place if self.recipe.harness else self.root
+
+
 class Builder:
-    folder: Path
-    announce: Callable[[str], None]
+    """Its builds are locked against removal until `held` is closed."""
+
+    def __init__(self, settings: Settings, announce: Announce, held: ExitStack) -> None:
+        self._settings, self._announce, self._held = settings, announce, held
+        self._folder = cache.cache_folder(settings.cache, "builds")
 
     def build(self, recipes: Sequence[Recipe]) -> list[Build]:
-        builds = [self._place(recipe) for recipe in recipes]
-        missing = {
-            build: recipe for build, recipe in zip(builds, recipes, strict=True) if not build.is_finished()
-        }
         with explaining_os_errors("prepare a build"), ExitStack() as locks:
+            by_key = {recipe.key: recipe for recipe in reversed(recipes)}
             # Always in the same order, so that runs of A against B and B against A cannot deadlock.
-            for build in sorted(missing, key=lambda build: build.key):
-                locks.enter_context(self._lock(build, missing[build].revision))
-                if build.is_finished():
-                    del missing[build]
+            for key in sorted(by_key):
+                self._lock(by_key[key], locks)
             # Copy both sides before building either: the user may go on editing during a long build.
-            for build, recipe in missing.items():
-                self._lay_out(build, recipe)
-            for build, recipe in missing.items():
-                if recipe.command:
-                    self._run(recipe.command, build, recipe.revision)
-                with replacing(build.stamp) as stamp:
-                    stamp.write(uuid.uuid4().hex.encode())
-        return builds
+            builds = {key: self._kept(recipe) or self._lay_out(recipe) for key, recipe in by_key.items()}
+            for key in dict.fromkeys(recipe.key for recipe in recipes):
+                builds[key] = builds[key] if builds[key].attempt else self._finish(builds[key])
+        return [builds[recipe.key] for recipe in recipes]
 
-    def _place(self, recipe: Recipe) -> Build:
-        key = recipe.key
-        root = self.folder / key / "root"
-        return Build(key, root, root / recipe.harness.repo_place if recipe.harness else root)
-
-    def _lock(self, build: Build, revision: Revision) -> ExitStack:
-        lock, held = FileLock(self.folder / f"{build.key}.lock"), ExitStack()
+    def _lock(self, recipe: Recipe, locks: ExitStack) -> None:
+        lock = FileLock(self._folder / f"{recipe.key}.lock")
         try:
-            held.enter_context(lock.acquire(timeout=1))
+            locks.enter_context(lock.acquire(timeout=1))
         except Timeout:
-            self.announce(f"waiting for another run that is building {revision.spec}")
-            held.enter_context(lock.acquire())
-        return held
+            self._announce(f"waiting for another run that is building {recipe.revision.spec}")
+            locks.enter_context(lock.acquire())
 
-    def _lay_out(self, build: Build, recipe: Recipe) -> None:
-        build.stamp.unlink(missing_ok=True)
-        remove_tree(build.root.parent)
+    def _kept(self, recipe: Recipe) -> Build | None:
+        for file in self._folder.glob(f"{recipe.key}*/{cache.BUILD_STAMP}"):
+            with ExitStack() as held, suppress(OSError, msgspec.DecodeError):
+                lock_folder(file.parent, held, shared=True)
+                stamp = msgspec.msgpack.decode(file.read_bytes(), type=_Stamp)
+                if self._settings.no_cache and stamp.run_id != self._settings.run_id:
+                    continue
+                files = _files_in(file.parent / "root", stamp.files)
+                if changed := dict(_contents(files) ^ _contents(stamp.files)):
+                    names = first_of(sorted(map(os.fsdecode, changed)), 3)
+                    self._announce(f"the kept build of {recipe.revision.spec} has changed ({names})")
+                    continue
+                self._held.enter_context(held.pop_all())
+                return _stamped(recipe, file.parent, _Stamp(stamp.attempt, stamp.run_id, files), stamp)
+        return None
+
+    def _lay_out(self, recipe: Recipe) -> Build:
+        for earlier in filter(Path.is_dir, self._folder.glob(f"{recipe.key}*")):
+            # A run that is using it may finish, but no later one gets it.
+            (earlier / cache.BUILD_STAMP).unlink(missing_ok=True)
+            cache.remove(earlier)
+        folders = (self._folder / (f"{recipe.key}-{number}" if number else recipe.key) for number in count())
+        (folder := next(each for each in folders if not each.exists())).mkdir()
+        lock_folder(folder, self._held, shared=True)
+        build = Build(recipe, folder / "root")
         if recipe.harness:
             recipe.harness.copy_to(build.root)
         recipe.revision.lay_out(build.revision_root)
+        return build
 
-    def _run(self, command: str, build: Build, revision: Revision) -> None:
-        log_file = build.root.parent / "build.log"
-        self.announce(f"building {revision.spec} (log: {log_file})")
+    def _finish(self, build: Build) -> Build:
+        recipe = build.recipe
+        if recipe.command:
+            self._run(recipe.originals.for_build(recipe.command, build.root), build)
+        for place, script in recipe.scripts.items():
+            if not os.path.lexists(copy := build.root / place):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(script, copy)
+        stamp = _Stamp(uuid.uuid4().hex, self._settings.run_id, _files_in(build.root, {}))
+        return _stamped(recipe, build.root.parent, stamp, None)
+
+    def _run(self, command: str, build: Build) -> None:
+        log_file, spec = build.root.parent / "build.log", build.recipe.revision.spec
+        self._announce(f"building {spec} (log: {log_file})")
         variables = environment(
             OREFVAL_WORKERS=str(WORKERS),
             TZ="UTC",
             # Without it, git in a checkout that has no .git would find a repository around the cache.
             GIT_CEILING_DIRECTORIES=str(build.root.parent),
         )
-        with (
-            log_file.open("wb") as log,
-            ProcessGroup(
+        with log_file.open("w+b") as log:
+            with ProcessGroup(
                 shell(command), cwd=build.root, env=variables, stdout=log, stderr=subprocess.STDOUT
-            ) as group,
-        ):
-            code = group.process.wait()
+            ) as group:
+                code = group.process.wait()
+            ending = last_lines(read_end(log), 30)
         if code:
-            with log_file.open("rb") as written:
-                ending = last_lines(read_end(written), 30)
             raise OrefvalError(
-                f"the build of {revision.spec} {describe_exit(code)}: {command}\n"
+                f"the build of {spec} {describe_exit(code)}: {command}\n"
                 f"Its log, {log_file}, {'ends with:' if ending else 'is empty.'}\n{ending}".rstrip()
             )
+
+
+def _stamped(recipe: Recipe, folder: Path, stamp: _Stamp, saved: _Stamp | None) -> Build:
+    if stamp != saved:
+        write_file(folder / cache.BUILD_STAMP, msgspec.msgpack.encode(stamp))
+    return Build(recipe, folder / "root", stamp.attempt, hash_of(sorted(_contents(stamp.files))))
+
+
+def _contents(files: _Files) -> set[tuple[bytes, str]]:
+    return {(path, content) for path, (_, content) in files.items()}
+
+
+def _files_in(root: Path, known: _Files) -> _Files:
+    """A file is read only if it was touched, so checking a large build is quick."""
+    files: _Files = {}
+    for entry in _walk(root):
+        path, status = os.fsencode(entry.path[len(str(root)) + 1 :]), entry.stat(follow_symlinks=False)
+        if path in known and known[path][0] == stamp_of(status):
+            files[path] = known[path]
+            continue
+        content = hash_of(os.readlink(entry)) if entry.is_symlink() else ""  # noqa: PTH115
+        if stat.S_ISREG(status.st_mode):
+            content = hash_file(Path(entry.path))
+        files[path] = stamp_of(status), f"{status.st_mode & ~0o677:o} {content}"
+    return files
+
+
+def _walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
+    for entry in list(os.scandir(folder)):
+        if entry.name not in _NO_PRODUCTS:
+            yield entry
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path)

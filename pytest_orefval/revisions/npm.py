@@ -14,40 +14,20 @@ _SPEC = re.compile(r"npm:(?P<name>(?:@\w[\w.-]*/)?\w[\w.-]*)@(?P<version>\w[\w.+
 _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+.*")
 
 
-class _Distribution(msgspec.Struct):
-    integrity: str = ""
-    shasum: str = ""
-
-
-class _Release(msgspec.Struct):
-    version: str
-    dist: _Distribution
-
-
 def resolve_package(spec: str) -> Revision:
     parts = _SPEC.fullmatch(spec)
     if parts is None:
         raise OrefvalError(f"{spec!r} is not of the form npm:NAME@VERSION, such as npm:oref0@0.7.1.")
     name, wanted = parts["name"], parts["version"]
-    # A published version never changes, so what npm has cached will do. A tag such as `latest` moves.
-    freshness = "--prefer-offline" if _EXACT_VERSION.fullmatch(wanted) else "--prefer-online"
-    with tempfile.TemporaryDirectory() as neutral:
-        answer = _npm(Path(neutral), f"find {spec}", "view", "--json", freshness, f"{name}@{wanted}")
-    try:
-        found = msgspec.json.decode(answer, type=_Release | list[_Release])
-    except msgspec.DecodeError:
-        found = []
-    releases = found if isinstance(found, list) else [found]
-    if len(releases) != 1:
-        raise OrefvalError(f"{spec} matches {len(releases)} releases. Give one exact version.")
-    package = f"{name}@{releases[0].version}"
+    # A published version never changes, so npm need not be asked about it. A tag such as `latest` moves.
+    package = f"{name}@{wanted if _EXACT_VERSION.fullmatch(wanted) else _version_of(spec)}"
 
     def lay_out(folder: Path) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
             # The shallow strategy puts the package's dependencies inside its own folder.
             options = ("--ignore-scripts", "--install-strategy=shallow", "--no-audit", "--no-fund")
-            _npm(Path(staging), f"install {package}", "install", *options, f"--prefix={staging}", package)
+            _npm(Path(staging), f"install {spec}", "install", *options, f"--prefix={staging}", package)
             Path(staging, "node_modules", name).rename(folder)
 
     return Revision(
@@ -55,9 +35,19 @@ def resolve_package(spec: str) -> Revision:
         kind="package",
         commit=package,
         description=f"{package} from npm",
-        content=f"npm {package} {releases[0].dist}",
+        content=f"npm {package}",
         lay_out=lay_out,
     )
+
+
+def _version_of(spec: str) -> str:
+    with tempfile.TemporaryDirectory() as neutral:
+        query = ("view", "--json", "--prefer-online", spec.removeprefix("npm:"), "version")
+        found = msgspec.json.decode(_npm(Path(neutral), f"find {spec}", *query).strip() or b"[]")
+    versions = found if isinstance(found, list) else [found]
+    if len(versions) != 1:
+        raise OrefvalError(f"{spec} matches {len(versions)} releases. Give one exact version.")
+    return str(versions[0])
 
 
 def _npm(cwd: Path, doing: str, *arguments: str) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, identity
+from pytest_orefval.base.files import explaining_os_errors, hash_file, identity
 from pytest_orefval.base.marks import looks_like_output
 from pytest_orefval.revisions.links import way_into
 
@@ -51,14 +51,21 @@ class Snapshot:
 
     @classmethod
     def take(
-        cls, root: Path, leave_out: Collection[Path] = (), replaced: Replaced | None = None
+        cls,
+        root: Path,
+        leave_out: Collection[Path] = (),
+        replaced: Replaced | None = None,
+        corpus: Path | None = None,
     ) -> "Snapshot":
+        """Of a `corpus` within it, only the JSON files are left out: the rest may be source."""
         with explaining_os_errors(f"read {root}"):
             root = root.resolve()
             skipped = {identity(path) for path in leave_out if path.exists()} - {identity(root)}
             # `> run.txt` grows while we read, and is nobody's source.
             skipped |= {(stream.st_dev, stream.st_ino) for stream in map(os.fstat, (1, 2))}
-            return cls(root, tuple(_Scan(root, skipped, replaced).entries(root, {identity(root)})))
+            records = identity(corpus) if corpus and corpus.exists() else None
+            scan = _Scan(root, skipped, replaced, None if records == identity(root) else records)
+            return cls(root, tuple(scan.entries(root, {identity(root)})))
 
     @property
     def digest(self) -> str:
@@ -88,9 +95,13 @@ class _Scan:
     root: Path
     skipped: set[tuple[int, int]]
     replaced: Replaced | None
+    corpus: tuple[int, int] | None
 
     def entries(self, folder: Path, around: set[tuple[int, int]]) -> Iterator[_Entry]:
-        for path in sorted(folder.iterdir()):
+        names = os.listdir(folder)  # noqa: PTH208
+        if self.corpus in around:
+            names = [name for name in names if not name.lower().endswith(".json")]
+        for path in (folder / name for name in sorted(names)):
             relative = path.relative_to(self.root).as_posix()
             if path.name in _NEVER_COPIED or (self.replaced and path == self.replaced.place):
                 continue
@@ -121,8 +132,3 @@ class _Scan:
 
 def _is_generated(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").exists() or looks_like_output(folder)
-
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """What the paths and ids on pytest's command line mean for a comparison."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -81,3 +81,20 @@ def names_of_record(record: Record) -> list[str]:
     steps = record.path.split("/")
     places = ["/".join(steps[: depth + 1]) for depth in range(len(steps))]
     return [zone, f"{zone}::{record.function}", item_id(record), *places]
+
+
+def folders_off_limits(settings: Settings) -> list[bytes]:
+    """The corpus is huge, and a revision's own tests are not ours to run."""
+    return [os.fsencode(os.path.realpath(folder)) for folder in settings.folders]
+
+
+class OffLimits:
+    """Folders that pytest must not search for tests."""
+
+    def __init__(self, config: pytest.Config, folders: Iterable[bytes]) -> None:
+        self._folders = set(folders)
+        config.pluginmanager.register(self, "orefval-off-limits")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return os.fsencode(os.path.realpath(collection_path)) in self._folders or None

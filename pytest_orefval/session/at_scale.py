@@ -2,15 +2,18 @@
 
 import gc
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import pytest
 
+from pytest_orefval.base.text import counted
+from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.session.items import is_ours
 
 _MOST_DOTS_IN_A_LOG = 500
+_MOST_FAILURES_LISTED = 20
 
 
 @contextmanager
@@ -31,6 +34,26 @@ def forget_item_ids(config: pytest.Config) -> None:
     """For --nf, pytest saves every id, and each later run in the project would spend seconds loading them."""
     if not config.getoption("newfirst", False) and config.pluginmanager.hasplugin("nfplugin"):
         config.pluginmanager.unregister(name="nfplugin")
+
+
+@contextmanager
+def listing_few_failures(terminal: Any, worst_first: Callable[[], Iterable[Outcome]]) -> Iterator[None]:
+    """The worst few: pytest scans every report for each failure that it prints, which could take hours."""
+    failed = terminal.stats.get("failed", [])
+    records = [report for report in failed if is_ours(report.nodeid)]
+    if not records:
+        yield
+        return
+    ranks = {outcome.item_id: rank for rank, outcome in enumerate(worst_first())}
+    records.sort(key=lambda report: ranks.get(report.nodeid, -1))
+    ordinary = [report for report in failed if not is_ours(report.nodeid)]
+    terminal.stats["failed"] = ordinary + records[:_MOST_FAILURES_LISTED]
+    try:
+        yield
+    finally:
+        terminal.stats["failed"] = failed
+    if unlisted := len(records[_MOST_FAILURES_LISTED:]):
+        terminal.write_line(f"and {counted(unlisted, 'more failed record')}")
 
 
 class LeanReports:

@@ -1,146 +1,189 @@
-"""A replay in the process that the user started: it plans, gathers findings and settles the verdict."""
+"""What every run does in the process that the user started: collect once, hand out lanes, conclude."""
 
-import os
-from abc import abstractmethod
-from functools import partial
+from __future__ import annotations
 
-import msgspec
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
 import pytest
 
-from pytest_orefval.compare.judgement import Judgement
-from pytest_orefval.report.review import Review
-from pytest_orefval.session.arguments import names_of_record
-from pytest_orefval.session.at_scale import LeanReports, collecting_quickly, forget_item_ids
-from pytest_orefval.session.base_controller import BaseController
-from pytest_orefval.session.items import RecordItem, RecordItems, take_finding
-from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_batches, cut_into_lanes
-from pytest_orefval.session.off_limits import folders_off_limits
-from pytest_orefval.verdict.judging import Setup
-from pytest_orefval.verdict.run import Job
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.guard import RefusedOutputError
+from pytest_orefval.base.options import Options
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import counted, printable, printable_lines
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.report.junit import JUnit
+from pytest_orefval.session.arguments import Arguments, OffLimits, folders_off_limits
+from pytest_orefval.session.at_scale import listing_few_failures
+from pytest_orefval.session.junit import JUnitOfItems
+from pytest_orefval.session.startup import claim, options_of, was_asked_on_the_command_line
+
+if TYPE_CHECKING:
+    from pytest_orefval.session.distribution import Distribution
+
+_DRY_RUNS = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test", "cacheshow")
 
 
-class Controller(BaseController):
-    """What `pytest --orefval-a …` and the `orefval` commands share. Each says things its own way."""
+class Line(NamedTuple):
+    text: str
+    colour: Literal["green", "red", "yellow"] | None = None
 
+
+class Controller(ABC):
     def __init__(self) -> None:
-        super().__init__()
-        self.job: Job | None = None
-        """Set by `_open`."""
-        self.review: Review | None = None
-        """Once the run has a verdict."""
-        self._items = RecordItems()
-        self._is_collected = False
+        self.error: str | None = None
+        self._arguments = Arguments()
+        self._off_limits: list[bytes] = []
+        self._distribution: Distribution | None = None
+        self._terminal: Any = None
+        self._held = ExitStack()
+        self._is_running = self._is_summarised = False
 
     @abstractmethod
-    def _replay_begins(self, total: int) -> None: ...
+    def _open(self, options: Options, settings: Settings) -> None:
+        """Make the run, and set `_arguments`."""
 
     @abstractmethod
-    def _judged(self, judgement: Judgement) -> None: ...
+    def _collect(self) -> None:
+        """Call `perform_collect`, as xdist would not: what -k, --lf and other plugins leave is the plan."""
 
     @abstractmethod
-    def _conclude(self) -> None:
-        """Called once the verdict and the exit code are settled."""
+    def _get_ready(self) -> None:
+        """Do what the selected items need, and give the workers their lanes."""
+
+    @abstractmethod
+    def _conclude(self) -> int | None:
+        """The verdict's exit code, or None if nothing was looked at."""
+
+    @abstractmethod
+    def _complete(self, junit: JUnit) -> None: ...
+
+    @abstractmethod
+    def _summary(self) -> Iterable[Line]: ...
+
+    def _worst_first(self) -> Iterable[Outcome]:
+        return ()
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """After every other selection, so that the shards of one command add up to its plan."""
-        if self.job is None or self.job.settings.shard is None:
-            return
-        items = [item for item in session.items if isinstance(item, RecordItem)]
-        mine = set(self.job.shard_of([item.record for item in items]))
-        others = {item for item in items if item.record not in mine}
-        session.items[:] = [item for item in session.items if item not in others]
-        self._config.hook.pytest_deselected(items=list(others))
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session, self._config = session, (config := session.config)
+        self._terminal = config.pluginmanager.getplugin("terminalreporter")
+        self._is_dry_run = any(config.getoption(name, None) for name in _DRY_RUNS)
+        self._junit = JUnitOfItems.of(config, self._write_junit)
+        if config.pluginmanager.hasplugin("dsession"):
+            from pytest_orefval.session.distribution import Distribution  # xdist may be switched off.
+
+            self._distribution = Distribution(session, self._fail)
+            config.pluginmanager.register(self._distribution, "orefval-distribution")
+        with self._failing_cleanly():
+            self._begin()
+        config.args = self._arguments.for_pytest
+
+    def _begin(self) -> None:
+        config = self._config
+        options = options_of(config, config.option)
+        try:
+            settings = claim(options, config.option, is_dry_run=self._is_dry_run)
+        except RefusedOutputError:
+            if self._junit:
+                self._junit.is_refused = True
+            raise
+        self._off_limits = folders_off_limits(settings) if settings.revisions else []
+        OffLimits(config, self._off_limits)
+        self._open(options, settings)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        finding = take_finding(report)
-        if isinstance(finding, str):
-            self._fail(finding)
-        elif finding is not None:
-            assert self.job is not None
+    def pytest_collection(self) -> bool:
+        if not self.error:
             with self._failing_cleanly():
-                self.job.record(finding)
-                self._judged(finding.judgement)
+                self._collect()
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """Get ready for pytest's or xdist's loop, or return True to skip it."""
+        if self.error:
+            return True
+        if session.testsfailed and not self._config.option.continue_on_collection_errors:
+            raise session.Interrupted(f"{counted(session.testsfailed, 'error')} during collection")
+        if self._config.option.collectonly or not session.items:
+            return True
+        with self._failing_cleanly():
+            if self._distribution:
+                self._distribution.open()
+            self._get_ready()
+            self._is_running = True
+        return True if self.error else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """Ahead of pytest's JUnit writer."""
-        job = self.job
-        if job is not None and (job.result.planned or job.result.shard) and not self._is_dry_run:
-            if not self.error and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
-                job.look_for_noise()
-            job.result.error = self.error
-            with self._failing_cleanly():
-                job.finish(self._jobs)
-            job.result.error = self.error
-            if job.result.planned and (job.findings is not None or not self.error):
-                self.review = Review(job.result)
-                with self._failing_cleanly():
-                    job.reports.write(self.review, job.findings)
-        session.exitstatus = self._exit_code(session.exitstatus)
-        self._conclude()
-
-    @property
-    def _jobs(self) -> int:
-        return self._distribution.jobs if self._distribution else 1
-
-    def _collect(self) -> None:
-        job = self.job
-        assert job is not None
-        if self._arguments.name_records:
-            self._items.records = self._arguments.narrow(
-                job.route(self._jobs), names_of_record, job.result.skipped
-            )
-            self._items.register(self._config)
-        forget_item_ids(self._config)
-        LeanReports(self._config)
-        with collecting_quickly(self._config):
-            self._session.perform_collect()
-        self._is_collected = True
-        job.plan([item.record for item in self._session.items if isinstance(item, RecordItem)])
-
-    def _get_ready(self) -> None:
-        job, setup = self.job, None
-        assert job is not None
-        if job.result.planned and not self._is_dry_run:
-            setup = job.prepare(self._announce)
-            self._replay_begins(len(job.result.planned))
-        batching = [side.wants_batches for side in setup.sides] if setup else [False]
-        # oref-validator starts a process for each zone itself, and ours on top would only add time.
-        lanes = cut_into_lanes(self._session.items, by_zone=not all(batching))
-        if any(batching):
-            cut_into_batches(lanes, self._jobs, stops_early=bool(self._config.getoption("maxfail")))
-        if self._distribution:
-            self._distribution.hand_over(lanes, partial(self._assignment, job, setup))
-        elif setup is not None:
-            records = [record for lane in lanes for record in lane.records]
-            self._items.replay_with(
-                lambda: setup, job.share_of(records, [b for lane in lanes for b in lane.batches])
-            )
-
-    def _assignment(self, job: Job, setup: Setup | None, lane: Lane, place: Place) -> Assignment:
-        off_limits = folders_off_limits(job.settings)
-        if lane.is_ordinary:
-            return Assignment(off_limits, list(map(os.fsencode, self._config.args)))
-        share, host = job.share_of(lane.records, lane.batches), None
-        if setup and place.is_other_host:
-            host, hashes = job.for_host(
-                lane.records, self._config.invocation_params.dir if place.has_own_folder else None
-            )
-            share = msgspec.structs.replace(share, hashes=hashes)
-        return Assignment(off_limits, [], setup, lane.records, share, host)
-
-    def _exit_code(self, pytests: int) -> int:
         """The verdict can make pytest's exit code worse, but never better."""
-        codes = pytest.ExitCode
-        if pytests not in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED):
-            return pytests
+        codes, ours = pytest.ExitCode, None if self._is_dry_run else self._conclude()
+        if session.exitstatus not in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED):
+            return
         if self.error:
-            return codes.INTERRUPTED
-        if self.review is not None:
-            return codes(max(self.review.tally.verdict.exit_code, pytests))
-        if self._arguments.name_records and not self._items.records and pytests == codes.OK:
-            # Our own filters matched nothing, and passing ordinary tests must not hide that.
-            return codes.NO_TESTS_COLLECTED
-        return pytests
+            session.exitstatus = codes.INTERRUPTED
+        elif ours is not None:
+            session.exitstatus = codes(ours if ours == codes.INTERRUPTED else session.exitstatus or ours)
+        elif not (session.exitstatus or self._is_dry_run) and was_asked_on_the_command_line(self._config):
+            session.exitstatus = codes.NO_TESTS_COLLECTED  # Passing ordinary tests must not hide it.
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self) -> Generator[None, object, object]:
+        """Around pytest's own summary, so that the verdict comes last."""
+        with listing_few_failures(self._terminal, self._worst_first):
+            outcome = yield
+        self._write_summary()
+        return outcome
+
+    def pytest_unconfigure(self) -> None:
+        # pytest skips its summary after an internal error, and before version 9 also for --no-summary.
+        with self._held:
+            if not self._is_summarised:
+                self._write_summary()
+
+    def _write_junit(self, junit: JUnit, file: Path) -> None:
+        if self.error:
+            junit.add_case("error", "error", self.error)
+        self._complete(junit)
+        try:
+            junit.write(file)
+        except OrefvalError as error:
+            self.error, self._session.exitstatus = self.error or str(error), pytest.ExitCode.INTERRUPTED
+
+    def _write_summary(self) -> None:
+        self._is_summarised = True
+        lines = [*([Line(f"ERROR: {self.error}", "red")] if self.error else []), *self._summary()]
+        if self._terminal is None:
+            sys.stderr.writelines(f"{line.text}\n" for line in lines)
+        elif lines:
+            self._terminal.write_sep("=", "orefval")
+            for text, colour in lines:
+                self._terminal.write_line(text, **({colour: True, "bold": True} if colour else {}))
+
+    def _announce(self, message: str) -> None:
+        if self._terminal and self._config.get_verbosity() >= 0:
+            self._terminal.write_line(f"orefval: {printable(message)}")
+            self._terminal.flush()
+
+    def _fail(self, message: str) -> None:
+        """Stop the run with exit code 2. The first error is the cause, and the one to show."""
+        self.error = self.error or printable_lines(message)
+        if self._distribution:
+            self._distribution.stop("orefval stopped the run")
+        elif self._is_running:
+            self._session.shouldstop = "orefval stopped the run"
+
+    @contextmanager
+    def _failing_cleanly(self) -> Iterator[None]:
+        try:
+            with explaining_os_errors("go on"):
+                yield
+        except OrefvalError as error:
+            self._fail(str(error))

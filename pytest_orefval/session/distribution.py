@@ -11,7 +11,7 @@ from pytest_orefval.base.options import WORKER_INPUT_KEY
 from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
-from pytest_orefval.session.xdist_private import Workers, is_stop_signal, receive_bundles
+from pytest_orefval.session.xdist_private import Workers, is_stop_signal
 
 
 class Distribution:
@@ -41,6 +41,10 @@ class Distribution:
         return self._workers.jobs
 
     @property
+    def has_hosts(self) -> bool:
+        return self._workers.has_hosts
+
+    @property
     def is_stopping(self) -> bool:
         return self._is_stopped or self._workers.is_stopping
 
@@ -66,10 +70,10 @@ class Distribution:
 
     def pytest_configure_node(self, node: Any) -> None:
         lane = self._lanes[self._workers.lane_number(node)]
-        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(
-            self._assignment_for(lane, self._workers.place(node))
-        )
-        receive_bundles(node)
+        assignment = self._assignment_for(lane, self._workers.place(node))
+        assignment.is_watched = bool(node.gateway.spec.ssh)
+        node.workerinput[WORKER_INPUT_KEY] = msgspec.msgpack.encode(assignment)
+        self._workers.listen_to(node)
         self._scheduler.assign(node, lane)
 
     def pytest_testnodeready(self, node: Any) -> None:

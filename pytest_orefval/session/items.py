@@ -1,6 +1,8 @@
 """Records as pytest items: orefval::<zone>::<function>[<relative path>]."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +10,22 @@ import msgspec
 import pytest
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import printable, printable_lines, shorten
+from pytest_orefval.compare.pair import Pair, PairSetup
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.verdict.judging import Judge, Replayed, Setup, Share
+from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.judging import LaneJudge
 
 ROOT_ID = "orefval"
 
 _REPORT_ATTRIBUTE = "orefval_finding"
+PAIR_WAS_USED = "orefval_pair_was_used"
 
-Finding = Replayed | str
-"""A record's judgement, or the message of the safety rail that it broke."""
+_Sent = Finding | str
+"""What travels on a record's report: its finding, or the message of the safety rail that it broke."""
 
-_decode_finding = msgspec.msgpack.Decoder(Finding).decode
+_decode = msgspec.msgpack.Decoder(_Sent).decode
 
 
 def zone_name(record: Record) -> str:
@@ -42,7 +48,8 @@ class PlainItem(pytest.Item):
         # A traceback says nothing here, and takes a hundred times as long to make.
         if isinstance(excinfo.value, ItemFailedError):
             return str(excinfo.value)
-        return super().repr_failure(excinfo, style)
+        # pytest's own would show arguments and locals, which hold the record.
+        return "".join(traceback.format_exception(excinfo.value))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path / ROOT_ID, 0, self.name
@@ -52,17 +59,18 @@ class RecordItem(PlainItem):
     def __init__(self, *, record: Record, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.record = record
-        self.finding: Finding | None = None
+        self.finding: _Sent | None = None
 
     def runtest(self) -> None:
         try:
-            self.finding = replayed = self.config.stash[_RECORD_ITEMS].judge(self.record)
+            with explaining_os_errors(f"replay {self.record.path}"):
+                self.finding = finding = self.config.stash[_JUDGE].judge(self.record)
         except OrefvalError as broken_rail:
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
             raise ItemFailedError("not compared: the run was stopped") from None
-        if not replayed.judgement.outcome.passed:
-            raise ItemFailedError(replayed.judgement.message)
+        if not finding.judgement.outcome.passed:
+            raise ItemFailedError(finding.judgement.message)
 
 
 class ZoneCollector(pytest.Collector):
@@ -91,38 +99,32 @@ class CorpusCollector(pytest.Collector):
             yield ZoneCollector.from_parent(self, name=zone, nodeid=f"{ROOT_ID}::{zone}", records=records)
 
 
-class RecordItems:
-    """The hooks that put records into a process's collection, and their findings onto its reports."""
+class AddedItems(ABC):
+    """The hook that puts items with no file into a process's collection."""
 
-    def __init__(self) -> None:
-        self.records: Sequence[Record] = ()
-        self._make_judge: Callable[[], Judge] | None = None
-        self._judge: Judge | None = None
-
-    def register(self, config: pytest.Config) -> None:
-        config.stash[_RECORD_ITEMS] = self
+    def __init__(self, config: pytest.Config) -> None:
         config.pluginmanager.register(self, "orefval-items")
 
-    def replay_with(self, set_up: Callable[[], Setup], share: Share) -> None:
-        """`set_up` is called in the first item, whose report can carry its error to the controller."""
-        self._make_judge = lambda: Judge(set_up(), share)
-
-    def judge(self, record: Record) -> Replayed:
-        assert self._make_judge is not None
-        self._judge = self._judge or self._make_judge()
-        return self._judge.judge(record)
+    @abstractmethod
+    def root(self, session: pytest.Session) -> pytest.Collector: ...
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        if isinstance(collector, pytest.Session) and self.records:
-            corpus = CorpusCollector.from_parent(
-                collector, name=ROOT_ID, nodeid=ROOT_ID, records=self.records
-            )
-            report.result.append(corpus)
+        if isinstance(collector, pytest.Session):
+            report.result.append(self.root(collector))
         return report
+
+
+class RecordItems(AddedItems):
+    def __init__(self, config: pytest.Config, records: Sequence[Record]) -> None:
+        super().__init__(config)
+        self._records = records
+
+    def root(self, session: pytest.Session) -> pytest.Collector:
+        return CorpusCollector.from_parent(session, name=ROOT_ID, nodeid=ROOT_ID, records=self._records)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -135,18 +137,37 @@ class RecordItems:
         return report
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        if self._judge is not None:
-            self._judge.close()
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if judge := session.config.stash.get(_JUDGE, None):
+            judge.close()
 
 
-_RECORD_ITEMS = pytest.StashKey[RecordItems]()
+class PairOfRun:
+    """What the `orefval_pair` fixture gives. Its use shows on reports, since it too compares records."""
+
+    def __init__(self, config: pytest.Config, setup: PairSetup) -> None:
+        self.pair = Pair._of_run(setup)
+        config.pluginmanager.register(self, "orefval-pair")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if self.pair.replayed:
+            setattr(report, PAIR_WAS_USED, True)
+        return report
 
 
-def take_finding(report: pytest.TestReport) -> Finding | None:
+_JUDGE = pytest.StashKey[LaneJudge]()
+
+
+def replay_items_with(config: pytest.Config, judge: LaneJudge) -> None:
+    config.stash[_JUDGE] = judge
+
+
+def take_finding(report: pytest.TestReport) -> _Sent | None:
     """Remove it from the report, which pytest keeps until the end."""
     packed = vars(report).pop(_REPORT_ATTRIBUTE, None)
-    return None if packed is None else _decode_finding(packed)
+    return None if packed is None else _decode(packed)
 
 
 def is_ours(nodeid: str) -> bool:

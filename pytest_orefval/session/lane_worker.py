@@ -7,12 +7,12 @@ import msgspec
 import pytest
 
 from pytest_orefval.base.options import WORKER_INPUT_KEY
-from pytest_orefval.replay.hosts import set_up_host
+from pytest_orefval.session.arguments import OffLimits
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
-from pytest_orefval.session.items import RecordItems
+from pytest_orefval.session.items import PairOfRun, RecordItems, replay_items_with
 from pytest_orefval.session.lanes import Assignment
-from pytest_orefval.session.off_limits import OffLimits
-from pytest_orefval.session.xdist_private import send_in_bundles
+from pytest_orefval.session.xdist_private import send_heartbeats, send_in_bundles
+from pytest_orefval.verdict.judging import LaneJudge
 
 
 class LaneWorker:
@@ -24,21 +24,20 @@ class LaneWorker:
         config.option.loadgroup = False
         OffLimits(config, assignment.off_limits)
         self._collected: list[pytest.Item] = []
+        if assignment.is_watched:
+            send_heartbeats(config)
         if assignment.jetlag:
-            from pytest_orefval.session.jetlag.items import JetlagItems, Work
+            from pytest_orefval.jetlag.checks import CheckPlan
+            from pytest_orefval.session.jetlag.items import JetlagItems
 
-            JetlagItems(config, msgspec.json.decode(assignment.jetlag, type=Work))
+            JetlagItems(config, msgspec.json.decode(assignment.jetlag, type=CheckPlan))
         self._has_records = bool(assignment.records)
         if assignment.records:
-            items = RecordItems()
-            items.register(config)
-            items.records = assignment.records
-            # --setup-only has no set-up, and replays nothing.
-            if (setup := assignment.setup) and (host := assignment.host):
-                first = assignment.records[0]
-                items.replay_with(lambda: set_up_host(host, setup, first), assignment.share)
-            elif setup:
-                items.replay_with(lambda: setup, assignment.share)
+            RecordItems(config, assignment.records)
+        if assignment.plan:
+            replay_items_with(config, LaneJudge(assignment.plan))
+        if assignment.pair:
+            PairOfRun(config, assignment.pair)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         forget_item_ids(session.config)

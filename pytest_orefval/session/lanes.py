@@ -9,10 +9,10 @@ from typing import NamedTuple
 import msgspec
 import pytest
 
+from pytest_orefval.compare.pair import PairSetup
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.replay.hosts import HostPlan
 from pytest_orefval.session.items import RecordItem, is_ours
-from pytest_orefval.verdict.judging import Setup, Share
+from pytest_orefval.verdict.judging import LanePlan
 
 # A worker collects its whole lane, so this bounds its memory and the time it takes to start.
 MOST_RECORDS_IN_A_LANE = 20_000
@@ -26,10 +26,13 @@ class Assignment(msgspec.Struct):
     off_limits: list[bytes]
     arguments: list[bytes] = []
     """The paths of ordinary tests."""
-    setup: Setup | None = None
+    pair: PairSetup | None = None
+    """For their `orefval_pair`."""
     records: list[Record] = []
-    share: Share = msgspec.field(default_factory=Share)
-    host: HostPlan | None = None
+    plan: LanePlan | None = None
+    """None if nothing is replayed, as with --setup-only."""
+    is_watched: bool = False
+    """The controller gives the worker up if it falls silent."""
     jetlag: bytes = b""
 
 

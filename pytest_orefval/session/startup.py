@@ -1,15 +1,19 @@
 """From pytest's configuration to our settings."""
 
+import argparse
 import os
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import lies_in
-from pytest_orefval.base.given import Given
-from pytest_orefval.base.options import OPTIONS
-from pytest_orefval.base.settings import Settings, read_settings
+from pytest_orefval.base.guard import BASETEMP, Output
+from pytest_orefval.base.options import OPTIONS, Options, OptionValue
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.jetlag.outputs import jetlag_inputs
+from pytest_orefval.verdict.outputs import claim_outputs
 
 JOBS_WERE_DEFAULTED = pytest.StashKey[bool]()
 
@@ -47,34 +51,73 @@ def restart_if_rootdir_was_misled(config: pytest.Config) -> int | None:
     return pytest.main(joined, plugins=invocation.plugins)
 
 
-def given_options(config: pytest.Config) -> dict[str, Given]:
-    given = {}
+def options_of(config: pytest.Config, parsed: argparse.Namespace) -> Options:
+    values, problem, current = {}, None, config.invocation_params.dir
     for option in OPTIONS:
-        value, base = config.getoption(option.key), config.invocation_params.dir
+        value, base = getattr(parsed, option.key, None), current
         if value is None:
-            base = config.inipath.parent if config.inipath else base
             try:
                 value = config.getini(option.key) or None
+                base = config.inipath.parent if config.inipath else base
             except (TypeError, ValueError, pytest.UsageError) as error:
-                raise OrefvalError(f"cannot read {option.key}: {error}") from None
+                problem = f"cannot read {option.key}: {error}"
         if value is not None:
-            given[option.name] = Given(list(map(str, value)) if option.repeatable else [str(value)], base)
-    return given
+            values[option.name] = OptionValue(
+                list(map(str, value)) if option.repeatable else [str(value)], base
+            )
+    return Options(values, current, config.rootpath, problem)
 
 
-def settings_from(config: pytest.Config, junit_file: Path | None) -> Settings:
-    report_files = [junit_file] if junit_file else []
-    current = config.invocation_params.dir
-    settings = read_settings(given_options(config), current, config.rootpath, report_files)
-    require_safe_basetemp(config, settings)
-    return settings
-
-
-def require_safe_basetemp(config: pytest.Config, settings: Settings) -> None:
+def claim(options: Options, parsed: argparse.Namespace, *, is_dry_run: bool = False) -> Settings:
+    """See `claim_outputs`."""
+    junit, basetemp = (getattr(parsed, name, None) for name in ("xmlpath", "basetemp"))
+    # As pytest reads it.
+    spelling = os.path.expanduser(os.path.expandvars(junit or ""))  # noqa: PTH111
+    file = Path(os.path.normpath(options.current / spelling)) if junit else None
     # xdist empties it even if no test asks for a temporary folder, and it is we who switched xdist on.
-    if basetemp := config.getoption("basetemp"):
-        for folder in settings.folders:
-            if lies_in(folder, config.invocation_params.dir / basetemp):
-                raise OrefvalError(
-                    f"pytest would empty --basetemp, which holds {folder}. Name another folder."
-                )
+    emptied = [Output("--basetemp", options.current / basetemp, BASETEMP)] if basetemp else []
+    if "planner" in options or "plans" in options:
+        revisions = "a" in options or "b" in options
+        inputs = jetlag_inputs(options)
+        return claim_outputs(
+            options,
+            2 if revisions else None,
+            *emptied,
+            inputs=inputs,
+            is_dry_run=is_dry_run,
+            junit=file,
+            markdown=None,
+            trees=(),
+        )
+    return claim_outputs(options, 2, *emptied, is_dry_run=is_dry_run, junit=file, saves_result=True)
+
+
+def void_after_usage_error(config: pytest.Config) -> None:
+    """pytest stopped before it had read its options, so we read those that name files."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--junitxml", "--junit-xml", dest="xmlpath", nargs="?")
+    for option in OPTIONS:
+        parser.add_argument(
+            option.flag, dest=option.key, nargs="?", action="append" if option.repeatable else "store"
+        )
+    with suppress(OrefvalError, OSError, ValueError):
+        words = [*config.getini("addopts"), *_command_line(config)]
+        parsed = parser.parse_known_args(words)[0]
+        options = options_of(config, parsed)
+        if any(name in options for name in ("a", "b", "planner", "plans")):
+            claim(options, parsed)
+
+
+def was_asked_on_the_command_line(config: pytest.Config) -> bool:
+    """A configuration file's revisions are defaults, which a run of ordinary tests may leave unused."""
+    keys = ("orefval_a", "orefval_b", "orefval_planner", "orefval_plans")
+    flags = {f"--{key.replace('_', '-')}" for key in keys}
+    typed, configured = (
+        {word.partition("=")[0] for word in words}
+        for words in (_command_line(config), config.getini("addopts"))
+    )
+    return any(map(config.getoption, keys)) and bool(flags & typed or not flags & configured)
+
+
+def _command_line(config: pytest.Config) -> list[str]:
+    return [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *map(str, config.invocation_params.args)]

@@ -5,11 +5,14 @@ import marshal
 import shlex
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import execnet
+import execnet.gateway_io
 import pytest
 import xdist
 
@@ -18,6 +21,9 @@ from pytest_orefval.base.text import last_lines
 from pytest_orefval.session.lanes import Place
 
 _SECONDS_TO_EXIT = 10
+SECONDS_OF_SILENCE = 30
+"""After which a host is given up. Its worker sends a heartbeat each second, however long a build takes."""
+_HEARTBEAT = "orefval-heartbeat"
 _XDISTS_OWN_FOLDER = "pyexecnetcache"
 _BUNDLE = "orefval-bundle"
 _EVENTS_WITHIN_AN_ITEM = frozenset({"logstart", "testreport", "logfinish"})
@@ -40,6 +46,7 @@ class Workers:
         self._specs: list[Any] = []
         self._retired: list[Any] = []
         self._busy_slots: set[int] = set()
+        self._watchdog = _Watchdog(config)
         # Its status lines count a fixed set of workers, and would overwrite the progress line.
         if reporter := getattr(self._session, "trdist", None):
             reporter.setstatus = reporter.ensure_show_status = lambda *_, **__: None
@@ -52,6 +59,10 @@ class Workers:
     @property
     def jobs(self) -> int:
         return len(self._specs)
+
+    @property
+    def has_hosts(self) -> bool:
+        return any(spec.ssh or spec.chdir for spec in self._specs)
 
     def open(self) -> None:
         manager = getattr(self._session, "nodemanager", None)
@@ -115,14 +126,37 @@ class Workers:
         if spec.ssh or spec.chdir:
             config.invocation_params = type(ours)(args=_HOST_ARGUMENTS, plugins=None, dir=ours.dir)
         try:
-            return set_up(spec, *more)
+            self._watchdog.require_no_silence()  # xdist would start the worker again.
+            with pytest.MonkeyPatch.context() as patch:
+                # Starting one waits for the host too, so it is watched from the moment that ssh runs.
+                patch.setattr(
+                    execnet.gateway_io,
+                    "create_io",
+                    partial(self._watchdog.connect, execnet.gateway_io.create_io),
+                )
+                return set_up(spec, *more)
         except (execnet.HostNotFound, execnet.RemoteError, EOFError, OSError) as error:
+            self._watchdog.require_no_silence()
             raise OrefvalError(
                 f"cannot start a worker with --tx {spec}. Check that ssh logs in with no prompt, and that "
                 f"python= and chdir= exist there.\n{last_lines(str(error).encode(), 3)}"
             ) from None
         finally:
             config.invocation_params = ours
+
+    def listen_to(self, node: Any) -> None:
+        """The controller's hooks then see each event of a bundle as ever."""
+        process = node.process_from_remote
+
+        def unpack(event: Any) -> None:
+            self._watchdog.heard(node.gateway._io)
+            name = event[0] if isinstance(event, tuple) else None
+            for each in (
+                marshal.loads(event[1]["events"]) if name == _BUNDLE else [event] * (name != _HEARTBEAT)
+            ):
+                process(each)
+
+        node.process_from_remote = unpack
 
     def retire(self, node: Any) -> None:
         """Let a finished worker's process end. xdist would keep it until the run is over."""
@@ -140,10 +174,46 @@ class Workers:
                 gateway._io.popen.kill()
 
 
+class _Watchdog:
+    """Ends the ssh of a host that falls silent, for which xdist would wait for ever."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._seconds_silent: dict[Any, int] = {}
+        self._silent_host: str | None = None
+
+    def connect(self, create_io: Callable[..., Any], spec: Any, **more: Any) -> Any:
+        io = create_io(spec, **more)
+        if spec.ssh:
+            self._seconds_silent[io] = 0
+            is_over = threading.Event()
+            self._config.add_cleanup(is_over.set)
+            threading.Thread(target=self._watch, args=(io, spec.ssh, is_over), daemon=True).start()
+        return io
+
+    def heard(self, io: Any) -> None:
+        if io in self._seconds_silent:
+            self._seconds_silent[io] = 0
+
+    def require_no_silence(self) -> None:
+        if self._silent_host:
+            raise OrefvalError(
+                f"the host {self._silent_host} was silent for {SECONDS_OF_SILENCE} s. "
+                "Check that it is up and can be reached, or leave its --tx out."
+            )
+
+    def _watch(self, io: Any, host: str, is_over: threading.Event) -> None:
+        # Counted, not read off a clock, so that a laptop's sleep is no silence.
+        while not is_over.wait(1) and io.popen.poll() is None:
+            self._seconds_silent[io] += 1
+            if self._seconds_silent[io] > SECONDS_OF_SILENCE:
+                self._silent_host = host
+                io.popen.kill()
+
+
 def send_in_bundles(config: pytest.Config) -> None:
     """In a worker: send an item's six events as one message. Apart, they cost more than the item."""
-    plugins = config.pluginmanager.get_plugins()
-    interactor: Any = next((each for each in plugins if type(each).__name__ == "WorkerInteractor"), None)
+    interactor = _interactor(config)
     send = getattr(interactor, "sendevent", None)
     if send is None:
         return
@@ -158,16 +228,22 @@ def send_in_bundles(config: pytest.Config) -> None:
     interactor.sendevent = hold_or_send
 
 
-def receive_bundles(node: Any) -> None:
-    """In the controller, whose hooks then see each event as ever."""
-    process = node.process_from_remote
+def send_heartbeats(config: pytest.Config) -> None:
+    """In a worker on another host."""
+    is_over = threading.Event()
+    config.add_cleanup(is_over.set)
 
-    def unpack(event: Any) -> None:
-        is_bundle = isinstance(event, tuple) and event[0] == _BUNDLE
-        for each in marshal.loads(event[1]["events"]) if is_bundle else (event,):
-            process(each)
+    def beat() -> None:
+        with suppress(OSError):
+            while not is_over.wait(1):
+                _interactor(config).channel.send((_HEARTBEAT, {}))
 
-    node.process_from_remote = unpack
+    threading.Thread(target=beat, daemon=True).start()
+
+
+def _interactor(config: pytest.Config) -> Any:
+    plugins = config.pluginmanager.get_plugins()
+    return next((each for each in plugins if type(each).__name__ == "WorkerInteractor"), None)
 
 
 def is_stop_signal(error: BaseException) -> bool:

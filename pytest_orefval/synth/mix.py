@@ -8,7 +8,8 @@ from random import Random
 import orjson
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, require_empty_folder
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
 from pytest_orefval.synth.history import Json
 from pytest_orefval.synth.records import make_record
 from pytest_orefval.synth.scenarios import Scenario
@@ -38,7 +39,8 @@ def write_corpus(folder: Path, count: int, seed: int) -> None:
         raise OrefvalError(f"cannot write {count} records. Give a count of 0 or more.")
     rng = Random(f"corpus {seed}")
     with explaining_os_errors("write the synthetic corpus"):
-        require_empty_folder(folder)
+        check_outputs([Output("--output", folder, NEW_FOLDER)])
+        folder.mkdir(parents=True, exist_ok=True)
         for number, (function, zone, scenario) in enumerate(islice(_choices(rng), count)):
             write_record(folder, number, make_record(function, zone, rng.getrandbits(64), scenario))
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pytest_orefval import synth
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, require_empty_folder
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
 from pytest_orefval.base.resources import FIXTURES
 
 _SAMPLE = FIXTURES / "sample"
@@ -32,14 +33,15 @@ def lay_out(folder: Path) -> None:
     if shutil.which("git") is None:
         raise OrefvalError("the sample is a git repository, but git is not on PATH. Install git.")
     with explaining_os_errors("lay out the sample"):
-        require_empty_folder(folder)
+        check_outputs([Output("demo", folder, NEW_FOLDER)])
+        folder.mkdir(parents=True, exist_ok=True)
         _write_repository(folder / "Trio")
         _write_corpus(folder / "fixed_bug_inputs")
 
 
 def fingerprint() -> str:
     """A hash that changes whenever `lay_out` might write something else."""
-    digest = hashlib.sha256(Path(__file__).read_bytes())
+    digest = hashlib.sha256()
     for folder in (_SAMPLE, Path(synth.__file__).parent):
         for name, content in _read_tree(folder).items():
             digest.update(name.encode() + b"\0" + hashlib.sha256(content).digest())

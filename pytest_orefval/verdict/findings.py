@@ -1,4 +1,4 @@
-"""Gathering judgements into a result and a mismatch file."""
+"""Gathering each record's finding into a result and a mismatch file."""
 
 import sys
 from pathlib import Path
@@ -6,19 +6,30 @@ from typing import Any
 
 import msgspec
 
-from pytest_orefval.base.files import explaining_os_errors
-from pytest_orefval.compare.judgement import Judgement
-from pytest_orefval.verdict.mismatches import Mismatch, MismatchSpool, is_mismatch_file
-from pytest_orefval.verdict.outputs import open_output_folder
-from pytest_orefval.verdict.result import Outcome, Result, Tally, Verdict
+from pytest_orefval.base.files import explaining_os_errors, write_file
+from pytest_orefval.base.guard import is_of_kind
+from pytest_orefval.compare.judgement import Judgement, Outcome
+from pytest_orefval.verdict.mismatches import MISMATCH_FILE, MismatchSpool
+from pytest_orefval.verdict.outputs import note_latest_result, open_output_folder, saved_file
+from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest, Survey
+from pytest_orefval.verdict.tally import Tally, Verdict
 
-_MOST_MESSAGES_KEPT = 100
+_MOST_MESSAGES_KEPT = 10
 _COMMON_PARTS = ("function", "timezone", "statuses", "keys", "sources", "accepted_keys", "rules")
 
 
-def report_file(folder: Path, kind: str, names: list[str]) -> Path:
-    return folder / f"{kind}-{'-vs-'.join(names)}.json"
+class Finding(msgspec.Struct, frozen=True, array_like=True):
+    """All that a run learns from one record."""
+
+    judgement: Judgement
+    kinds: tuple[str, ...] = ()
+    time_ratio: float | None = None
+    """These two go into its function's `Survey`."""
+    file: bytes = b""
+    record_hash: str = ""
+    envelopes: list[bytes | None] = []
+    """For each output tree. None where it has the envelope already."""
 
 
 class Findings:
@@ -26,7 +37,7 @@ class Findings:
         """With no folder, nothing is saved."""
         self.result, self._folder = result, folder
         self.messages: list[tuple[str, str]] = []
-        """The first records that did not pass, and why."""
+        """In a run of one side: the first records that failed, and why."""
         self.mismatch_file: Path | None = None
         """Once it is written."""
         self._parts: dict[object, Any] = {}
@@ -35,50 +46,47 @@ class Findings:
                 open_output_folder(folder)
             self._spool = MismatchSpool(folder)
 
-    def add(self, judgement: Judgement) -> None:
-        path = judgement.outcome.path
-        self.result.outcomes.append(self._sharing_parts(judgement.outcome))
-        if judgement.message and len(self.messages) < _MOST_MESSAGES_KEPT:
-            self.messages.append((path, judgement.message))
-        if judgement.mismatch:
-            with explaining_os_errors(f"keep the mismatch of {path}"):
-                self._spool.add(judgement.outcome, judgement.mismatch)
-        self._add_to_survey(judgement)
+    def add(self, finding: Finding) -> None:
+        judgement = finding.judgement
+        outcome, surveys = judgement.outcome, self.result.surveys
+        self.result.outcomes.append(self._sharing_parts(outcome))
+        if judgement.answers[1:]:
+            with explaining_os_errors(f"keep the mismatch of {outcome.path}"):
+                self._spool.add(judgement)
+        elif judgement.answers and len(self.messages) < _MOST_MESSAGES_KEPT:
+            self.messages.append((outcome.path, judgement.message))
+        survey = surveys.get(outcome.function) or surveys.setdefault(outcome.function, Survey())
+        for key, change in judgement.largest.items():
+            survey.add_change(key, Largest(change, outcome.path))
+        survey.not_numbers.update(judgement.not_numbers)
+        for side, kind in enumerate(finding.kinds):
+            survey.add_kind(side, kind)
+        if finding.time_ratio is not None:
+            survey.time_ratios.append(finding.time_ratio)
 
-    def mismatch(self, path: str) -> Mismatch:
-        return self._spool.get(path)
+    def judgement(self, outcome: Outcome) -> Judgement:
+        """For a record that is not identical: with both answers."""
+        return Judgement(outcome, self._spool.answers(outcome.path))
 
     def save(self) -> None:
-        if self._folder is None:
-            return
-        names = [side.name for side in self.result.sides]
-        self.save_mismatches(report_file(self._folder, "mismatches", names))
-        with explaining_os_errors(f"write the result in {self._folder}"):
-            self.result.save(report_file(self._folder, "result", names))
+        if self._folder is not None:
+            names = [side.name for side in self.result.sides]
+            self.save_mismatches(saved_file(self._folder, "mismatches", names))
+            write_file(file := saved_file(self._folder, "result", names), msgspec.json.encode(self.result))
+            note_latest_result(file)
 
     def save_mismatches(self, file: Path) -> None:
         """A run that is merely incomplete keeps the last one's."""
         tally = Tally.of(self.result)
         with explaining_os_errors(f"write {file}"):
             if tally.differing or tally.accepted:
-                file.parent.mkdir(parents=True, exist_ok=True)
                 self._spool.save(file, self.result)
                 self.mismatch_file = file
-            elif tally.verdict is not Verdict.INCOMPLETE and is_mismatch_file(file):
+            elif tally.verdict is not Verdict.INCOMPLETE and is_of_kind(file, MISMATCH_FILE):
                 file.unlink()
 
     def close(self) -> None:
         self._spool.close()
-
-    def _add_to_survey(self, judgement: Judgement) -> None:
-        outcome, surveys = judgement.outcome, self.result.surveys
-        survey = surveys.get(outcome.function) or surveys.setdefault(outcome.function, Survey())
-        for key, change in judgement.largest.items():
-            survey.add_change(key, Largest(change, outcome.path))
-        for side, kind in enumerate(judgement.kinds):
-            survey.add_kind(side, kind)
-        if judgement.time_ratio is not None:
-            survey.time_ratios.append(judgement.time_ratio)
 
     def _sharing_parts(self, outcome: Outcome) -> Outcome:
         """Each arrives with its own copies of a few common values, which would take 100 MB at full size."""

@@ -1,170 +1,135 @@
-"""Records through each side to their findings. This is what runs in each xdist worker."""
+"""One lane's records through each side to their findings. This is what runs in each xdist worker."""
 
 import os
 import platform
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.compare import masks
-from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.judgement import Judgement, Said, judge
-from pytest_orefval.corpus.records import Record, load
-from pytest_orefval.replay.engine import Answer, Engine, Input, Side
-from pytest_orefval.replay.engines import open_engine
-from pytest_orefval.replay.kept import Keeper, Keeping
-from pytest_orefval.verdict.result import Source
+from pytest_orefval.base.files import short_hash
+from pytest_orefval.compare.judgement import judge_record
+from pytest_orefval.compare.masks import masks_in_force
+from pytest_orefval.compare.pair import PairSetup
+from pytest_orefval.corpus.records import Input, Record, load
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.engine import Side
+from pytest_orefval.replay.hosts import HostPlan, start_on_host
+from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
+from pytest_orefval.replay.replayer import Replayer, Running
+from pytest_orefval.verdict.findings import Finding
 from pytest_orefval.verdict.survey import Variety
-from pytest_orefval.verdict.trees.envelope import enveloped, said_in
+from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
 from pytest_orefval.verdict.trees.manifest import Hashes
-from pytest_orefval.verdict.trees.writer import short_hash
 
 
-class Setup(msgspec.Struct, frozen=True):
-    """What the controller settled once, for every process that replays."""
+class LanePlan(msgspec.Struct, frozen=True):
+    """What the controller settled, for a process that replays some of the run's records."""
 
+    pair: PairSetup
     corpus: bytes
-    sides: list[Side]
-    timeout: float
-    trees: list[bytes] = []
+    store: StoreAccess | None
+    trees: list[bytes]
     """A folder for each side, or none."""
-    strip: bool = False
-    keeping: Keeping | None = None
-    rules: list[Rule] = []
-
-    @property
-    def masks(self) -> dict[str, list[str]]:
-        return masks.in_force(self.sides[0].nondeterministic_keys, self.sides[-1].nondeterministic_keys)
-
-
-class Share(msgspec.Struct, frozen=True):
-    """What a process must know of its records, beyond each one itself."""
-
-    batches: list[list[Record]] = []
+    strip: bool
+    batches: list[list[Record]]
     """Records that are replayed together. Any other goes alone."""
-    resumed: list[dict[str, Hashes]] = []
+    resumed: list[dict[str, Hashes]]
     """For each tree, the envelopes that it already has."""
-    hashes: dict[bytes, str] = {}
-    """On another machine: the hash of the controller's copy of each record."""
+    host: HostPlan | None
 
 
-class Replayed(msgspec.Struct, frozen=True, array_like=True):
-    judgement: Judgement
-    file: bytes = b""
-    record_hash: str = ""
-    envelopes: list[bytes | None] = []
-    """For each tree. None where it has the envelope already."""
-
-
-class _Heard(NamedTuple):
-    said: Said
-    envelope: bytes | None
-    source: Source
-    seconds: float = 0.0
-    """0 unless it was replayed in this run."""
-
-
-class Judge:
-    """Keeps each side's worker running for as long as records come from one zone."""
-
-    def __init__(self, setup: Setup, share: Share) -> None:
-        self._setup, self._resumed, self._masks = setup, share.resumed, setup.masks
-        self._expected = share.hashes
-        self._corpus = Path(os.fsdecode(setup.corpus))
-        self._batch_of = {record: batch for batch in share.batches for record in batch}
-        self._ahead: dict[Record, Replayed] = {}
-        self._zone: str | None = None
-        self._engines: list[Engine] = []
-        self._open = ExitStack()
+class LaneJudge:
+    def __init__(self, plan: LanePlan, running: Running | None = None) -> None:
+        self._running = running
+        self._plan, self._masks = plan, masks_in_force(plan.pair.sides)
+        self._corpus = Path(os.fsdecode(plan.corpus))
+        self._batch_of = {record: batch for batch in plan.batches for record in batch}
+        self._ahead: dict[Record, Finding] = {}
         self._variety = Variety()
-        self._order = list(range(len(setup.sides)))
-        """The sides take turns to go first, or the second would look a little quicker."""
-        self._keepers: list[Keeper] = []
-        if keeping := setup.keeping:
-            self._keepers = [
-                Keeper(*each, keeping) for each in zip(setup.sides, keeping.side_keys, strict=True)
-            ]
+        self._held = ExitStack()
+        self._replayer: Replayer | None = None
 
-    def judge(self, record: Record) -> Replayed:
+    def judge(self, record: Record) -> Finding:
         """Raises OrefvalError when a safety rail breaks."""
         if record not in self._ahead:
             batch = self._batch_of.get(record, [record])
             rest = batch[batch.index(record) :]
-            self._ahead.update(zip(rest, self._replay(rest), strict=True))
+            try:
+                self._ahead.update(zip(rest, self._replay(rest), strict=True))
+            except OrefvalError as error:
+                raise (
+                    OrefvalError(f"on the host {platform.node()}: {error}") if self._plan.host else error
+                ) from None
         return self._ahead.pop(record)
 
     def close(self) -> None:
-        self._zone, self._engines = None, []
-        self._open.close()
-        for keeper in self._keepers:
-            keeper.close()
+        self._held.close()
 
-    def _replay(self, records: Sequence[Record]) -> Iterable[Replayed]:
-        batch = [Input(record, load(self._corpus, record)) for record in records]
-        needs_hashes = self._setup.trees or self._keepers or self._expected
-        hashes = [short_hash(content) if needs_hashes else "" for _, content in batch]
-        for record, record_hash in zip(records, hashes, strict=True):
-            if self._expected and self._expected[record.file] != record_hash:
-                raise OrefvalError(
-                    f"on the host {platform.node()}: {record.path} is not the same as on the controller. "
-                    "Bring its corpus up to date."
-                )
-        engines = self._engines_for(records[0].timezone)
-        heard_by = {side: self._hear(side, engines[side], batch, hashes) for side in self._order}
-        by_side = [heard_by[side] for side in range(len(engines))]
-        self._order.reverse()
-        for record, record_hash, *heard in zip(records, hashes, *by_side, strict=True):
-            masked = self._masks.get(record.function, [])
-            said, _, sources, seconds = zip(*heard, strict=True)
-            rules = self._setup.rules
-            judgement = judge(record.path, record.function, record.timezone, said, masked, (), sources, rules)
-            if len(said) == 2:
-                judgement.kinds = self._variety.news(record.function, [each.output for each in said], masked)
-                if min(seconds) > 0 and not judgement.outcome.failed:
-                    judgement.time_ratio = round(seconds[1] / seconds[0], 5)
-            if self._setup.trees:
-                yield Replayed(judgement, record.file, record_hash, [h.envelope for h in heard])
-            else:
-                yield Replayed(judgement)
+    def _start(self, first: Record) -> Replayer:
+        sides, store = self._plan.pair.sides, self._plan.store
+        if self._plan.host:
+            settings, sides, builds = start_on_host(self._plan.host, sides, first.timezone, self._held)
+            self._corpus = settings.corpus
+            store = store and StoreAccess.begin(settings, sides, builds, {first.path, *store.sample})
+        kept = (
+            [KeptAnswers(*each, store, _differences) for each in zip(sides, store.side_keys, strict=True)]
+            if store
+            else []
+        )
+        return self._held.enter_context(
+            Replayer(sides, self._plan.pair.timeout, kept=kept, running=self._running)
+        )
 
-    def _hear(self, side: int, engine: Engine, batch: list[Input], hashes: list[str]) -> list[_Heard]:
-        known = [
-            self._from_tree(side, given.record, hashed) for given, hashed in zip(batch, hashes, strict=True)
-        ]
-        asked = [number for number, heard in enumerate(known) if heard is None]
-        inputs = [batch[number] for number in asked]
-        answers: Sequence[tuple[Answer, Source]] = []
-        if inputs and self._keepers:
-            answers = self._keepers[side].answers(engine, inputs, [hashes[number] for number in asked])
-        elif inputs:
-            answers = [(answer, "replayed") for answer in engine.replay(inputs)]
-        fresh = (self._heard(given, *answer) for given, answer in zip(inputs, answers, strict=True))
-        return [heard or next(fresh) for heard in known]
+    def _replay(self, records: Sequence[Record]) -> Iterator[Finding]:
+        self._replayer = self._replayer or self._start(records[0])
+        batch = [load(self._corpus, record) for record in records]
+        known = [[self._from_tree(side, entry) for entry in batch] for side in range(len(self._plan.resumed))]
+        return map(self._finding, batch, self._replayer.replay(batch, known=known))
 
-    def _heard(self, given: Input, answer: Answer, source: Source) -> _Heard:
-        said = Said(answer.status, answer.body)
-        seconds = 0.0 if source == "reused" else answer.seconds
-        if not self._setup.trees:
-            return _Heard(said, None, source, seconds)
-        stripped = self._masks.get(given.record.function, []) if self._setup.strip else None
-        return _Heard(*enveloped(given.content, said, answer.seconds, stripped), source, seconds)
+    def _finding(self, entry: Input, answers: Sequence[Answer]) -> Finding:
+        plan, record = self._plan, entry.record
+        masked = self._masks.get(record.function, [])
+        envelopes: list[bytes | None] = []
+        if plan.trees:
+            written = [
+                (each, None)
+                if each.source == "resumed"
+                else enveloped(entry.content, each, masked if plan.strip else None)
+                for each in answers
+            ]
+            answers, envelopes = [answer for answer, _ in written], [envelope for _, envelope in written]
+        judgement = judge_record(record, answers, self._masks, plan.pair.rules)
+        seconds = [answer.seconds if answer.is_fresh else 0.0 for answer in answers]
+        judgement.outcome = msgspec.structs.replace(
+            judgement.outcome,
+            sources=tuple(answer.source for answer in answers),
+            seconds=round(sum(seconds), 6),
+        )
+        kinds: tuple[str, ...] = ()
+        time_ratio = None
+        if answers[1:]:
+            kinds = self._variety.news(record.function, answers, masked)
+            if min(seconds) > 0 and not judgement.outcome.failed:
+                time_ratio = round(seconds[1] / seconds[0], 5)
+        if plan.trees:
+            return Finding(judgement, kinds, time_ratio, record.file, short_hash(entry.content), envelopes)
+        return Finding(judgement, kinds, time_ratio)
 
-    def _from_tree(self, side: int, record: Record, record_hash: str) -> _Heard | None:
-        hashes = self._resumed[side].get(record.path) if self._resumed else None
-        if hashes is not None and hashes.record == record_hash:
+    def _from_tree(self, side: int, entry: Input) -> Answer | None:
+        hashes = self._plan.resumed[side].get(entry.record.path)
+        if hashes is not None and hashes.record == short_hash(entry.content):
             with suppress(OSError):
-                envelope = Path(os.fsdecode(self._setup.trees[side]), os.fsdecode(record.file)).read_bytes()
+                envelope = Path(
+                    os.fsdecode(self._plan.trees[side]), os.fsdecode(entry.record.file)
+                ).read_bytes()
                 if short_hash(envelope) == hashes.envelope:
-                    return _Heard(said_in(envelope), None, "resumed")
+                    return answer_in(envelope)
         return None
 
-    def _engines_for(self, zone: str) -> list[Engine]:
-        if zone != self._zone:
-            self.close()
-            engines = (open_engine(side, zone, self._setup.timeout) for side in self._setup.sides)
-            self._zone, self._engines = zone, [self._open.enter_context(closing(each)) for each in engines]
-        return self._engines
+
+def _differences(side: Side, record: Record, old: Answer, new: Answer) -> Sequence[str]:
+    outcome = judge_record(record, (old, new), side.nondeterministic_keys).outcome
+    return outcome.statuses[1:] if outcome.failed else outcome.keys

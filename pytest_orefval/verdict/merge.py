@@ -10,10 +10,12 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.judgement import Judgement
-from pytest_orefval.verdict.findings import Findings, report_file
-from pytest_orefval.verdict.mismatches import read_entries
-from pytest_orefval.verdict.result import Result, Tally
+from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.mismatches import read_mismatches
+from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
+from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Survey
+from pytest_orefval.verdict.tally import Tally
 
 
 def plan_digest(paths: Iterable[str]) -> str:
@@ -36,18 +38,27 @@ class Merge:
             noise=list(dict.fromkeys(noise for _, shard in self._shards for noise in shard.noise)),
             warnings=list(dict.fromkeys(line for _, shard in self._shards for line in shard.warnings)),
             error=next((shard.error for _, shard in self._shards if shard.error), None),
-            gaps=list(map(printable, self._gaps(first, times))),
+            doubts=[doubt for _, shard in self._shards for doubt in shard.doubts],
+            gaps=[
+                *(gap for _, shard in self._shards for gap in shard.gaps),
+                *map(printable, self._gaps(first, times)),
+            ],
+            strict=any(shard.strict for _, shard in self._shards),
         )
+        if first.shard and not first.shard.content_digest:
+            self.result.warnings.append(
+                "the shards are from a release that did not check their records' content"
+            )
 
     def gather(self, findings: Findings) -> None:
         for folder, shard in self._shards:
             tally = Tally.of(shard)
             failed = {outcome.path: outcome for outcome in (*tally.accepted, *tally.differing)}
             if failed:
-                file = report_file(folder, "mismatches", [side.name for side in shard.sides])
-                for path, entry in read_entries(file):
+                file = saved_file(folder, "mismatches", [side.name for side in shard.sides])
+                for path, answers in read_mismatches(file):
                     if path in failed:
-                        findings.add(Judgement(failed.pop(path), mismatch=entry))
+                        findings.add(Finding(Judgement(failed.pop(path), answers)))
                 if failed:
                     raise OrefvalError(f"{file} lacks {first_of(list(failed), 3)}. Is it from another run?")
             self.result.outcomes += tally.identical
@@ -60,7 +71,7 @@ class Merge:
     def _gaps(self, first: Result, times: Counter[str]) -> Iterator[str]:
         for folder, shard in self._shards:
             for (what, expected), found in zip(_terms(first).items(), _terms(shard).values(), strict=True):
-                if found != expected and (shard.planned or what in ("another plan", "other accept rules")):
+                if found != expected and (shard.planned or what not in ("other revisions", "other masks")):
                     yield f"{folder} had {what}"
         if twice := [path for path, count in times.items() if count > 1]:
             yield f"{counted(len(twice), 'record')} came more than once: {first_of(twice, 2)}"
@@ -77,6 +88,7 @@ def _terms(result: Result) -> dict[str, object]:
     plan = (shard.of, shard.plan_digest) if shard else plan_digest(result.planned)
     return {
         "another plan": (plan, result.corpus_records, result.skipped),
+        "records with other content": shard and shard.content_digest,
         "other revisions": [(side.commit, side.sources, side.worker) for side in sides],
         "other masks": [
             {f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in sides
@@ -86,11 +98,12 @@ def _terms(result: Result) -> dict[str, object]:
 
 
 def _result_file(folder: Path) -> Path:
-    files = sorted(folder.glob("result-*-vs-*.json"))
+    files = latest_results(folder)
     if len(files) != 1:
         held = first_of([file.name for file in files], 4) or "none"
+        stale = " from its latest run" if not files and any(folder.glob(RESULT_FILES)) else ""
         raise OrefvalError(
-            f"INCOMPLETE: {folder} must hold the saved result of one run, and holds {held}. "
+            f"INCOMPLETE: {folder} must hold the saved result of one run, and holds {held}{stale}. "
             "Give each shard an output folder of its own, and see that it ran."
         )
     return files[0]

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_orefval.base.settings import Settings, default_cache
+from pytest_orefval.base.settings import OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
 from pytest_orefval.base.text import printable_lines
-from pytest_orefval.corpus.functions import OREF_FUNCTIONS
-from pytest_orefval.revisions.revision import Revision, RevisionSpec
+from pytest_orefval.revisions.revision import Revision
 
 
 def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
@@ -20,6 +19,7 @@ def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str
         ("build", settings.build),
         ("worker", settings.worker),
         *(("known-function", name) for name in settings.known_functions if name not in OREF_FUNCTIONS),
+        *(("env", name) for name in settings.variables),
         ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
         ("accept", _from_here(settings.accept)),
         ("cache", None if settings.cache == default_cache() else _from_here(settings.cache)),

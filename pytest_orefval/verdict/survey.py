@@ -1,11 +1,20 @@
 """What is gathered for each function as records go by, and is too much to keep for each record."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Sequence
-from decimal import Decimal
+from contextlib import suppress
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
 import msgspec
+import orjson
 
-from pytest_orefval.compare.answers import NULL, REFUSAL, kind_of
+from pytest_orefval.compare.dose import is_refusal
+from pytest_orefval.compare.values import Number, UnreadableError, parse
+from pytest_orefval.replay.answer import Answer
+
+NULL, REFUSAL = "null", "refusal"
+
+_EXACT = Context(MAX_PREC, None, MIN_EMIN, MAX_EMAX, traps=[])
 
 
 class Largest(msgspec.Struct, frozen=True, array_like=True):
@@ -17,9 +26,11 @@ class Survey(msgspec.Struct, rename="camel"):
     largest: dict[str, Largest] = {}
     """For each key at which two numbers differed."""
     kinds: tuple[list[str], list[str]] = msgspec.field(default_factory=lambda: ([], []))
-    """For each side, enough of `kind_of` its answers to tell whether they vary."""
+    """For each side, enough of the kinds of its answers to tell whether they vary."""
     time_ratios: list[float] = []
     """B's time over A's, for records that both sides replayed."""
+    not_numbers: set[str] = set()
+    """The keys at which a difference had anything else on a side."""
 
     def add_change(self, key: str, new: Largest) -> None:
         old = self.largest.get(key)
@@ -39,6 +50,7 @@ class Survey(msgspec.Struct, rename="camel"):
             for kind in kinds:
                 self.add_kind(side, kind)
         self.time_ratios += other.time_ratios
+        self.not_numbers |= other.not_numbers
 
 
 def is_varied(kinds: Iterable[str]) -> bool:
@@ -52,16 +64,30 @@ class Variety:
         self._seen: dict[tuple[str, int], set[str]] = {}
         self._last: dict[tuple[str, int], bytes] = {}
 
-    def news(
-        self, function: str, outputs: Sequence[bytes | None], masked: Collection[str]
-    ) -> tuple[str, ...]:
-        """For each side, its output's kind, or "" if that would tell nothing. None is a side that failed."""
-        return tuple(self._kind(function, side, output, masked) for side, output in enumerate(outputs))
+    def news(self, function: str, answers: Sequence[Answer], masked: Collection[str]) -> tuple[str, ...]:
+        """For each side, its output's kind, or "" if that would tell nothing."""
+        return tuple(self._kind(function, side, answer, masked) for side, answer in enumerate(answers))
 
-    def _kind(self, function: str, side: int, output: bytes | None, masked: Collection[str]) -> str:
+    def _kind(self, function: str, side: int, answer: Answer, masked: Collection[str]) -> str:
         seen = self._seen.setdefault((function, side), set())
-        if output is None or output == self._last.get((function, side)) or is_varied(seen):
+        if not answer.is_ok or answer.body == self._last.get((function, side)) or is_varied(seen):
             return ""
-        self._last[function, side] = output
-        seen.add(kind := kind_of(function, output, masked))
+        self._last[function, side] = answer.body
+        seen.add(kind := _kind_of(function, answer.body, masked))
         return kind
+
+
+def _kind_of(function: str, body: bytes, masked: Collection[str]) -> str:
+    """`NULL`, `REFUSAL`, or a hash that equal outputs share."""
+    with suppress(UnreadableError, orjson.JSONEncodeError):
+        output = parse(body)
+        if output is None or is_refusal(function, output):
+            return NULL if output is None else REFUSAL
+        if isinstance(output, dict):
+            output = {key: value for key, value in output.items() if key not in masked}
+        body = orjson.dumps(output, default=_one_spelling, option=orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(body).hexdigest()[:16]
+
+
+def _one_spelling(number: Number) -> orjson.Fragment:
+    return orjson.Fragment(str(_EXACT.normalize(number.value) or 0))

@@ -1,4 +1,4 @@
-// Speaks the worker protocol for Trio's Swift algorithm. docs/swift.md says how it joins a build.
+// Speaks the worker protocol for Trio's Swift algorithm. docs/guides/swift.md says how it joins a build.
 
 import Foundation
 
@@ -12,6 +12,11 @@ import Foundation
 
 private protocol OrefvalPayload: Decodable {
     func run() throws -> any Encodable
+}
+
+// For a build that lacks Trio's own, which is declared on Array and so wins where it is there.
+private extension Sequence where Element == PumpHistoryEvent {
+    func removingDuplicateSuspendResumeEvents() -> [PumpHistoryEvent] { Array(self) }
 }
 
 private enum OrefvalPayloads {
@@ -33,7 +38,9 @@ private enum OrefvalPayloads {
         let autosens: Autosens?
 
         func run() throws -> any Encodable {
-            try IobGenerator.generate(history: history, profile: profile, clock: clock, autosens: autosens)
+            // Trio does this just before the call.
+            let history = self.history.removingDuplicateSuspendResumeEvents()
+            return try IobGenerator.generate(history: history, profile: profile, clock: clock, autosens: autosens)
         }
     }
 

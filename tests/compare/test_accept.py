@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_orefval.compare.accept import Rule
+from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.compare.accept import Rule, rule_warning_lines
 from pytest_orefval.compare.accept_file import MAX_BYTES, parse_rules
 from pytest_orefval.compare.exact import path_of, read_key
-from pytest_orefval.compare.judgement import Said, judge
-from pytest_orefval.corpus.functions import OREF_FUNCTIONS
+from pytest_orefval.compare.judgement import judge
+from pytest_orefval.replay.answer import Answer
 from support.project import rule
 
 CLEAN = """[[accept]]
@@ -27,7 +28,7 @@ def rules_in(text):
 
 
 def is_accepted(a, b, *rules):
-    both = [Said("ok", text.encode()) for text in (a, b)]
+    both = [Answer("ok", text.encode()) for text in (a, b)]
     return judge("x", "determineBasal", "UTC", both, [], rules=rules_in("".join(rules))).outcome.passed
 
 
@@ -125,6 +126,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         ("output.rate", "output.a[3]", "has \\[\\] for any list position"),
         ("output.rate", "output.*", "no wildcard"),
         ('"down"', '"lower"', "direction must be"),
+        ('"down"', '""', 'direction must be "up" or "down", or left out'),
+        ("0.05", "1e99999999999999999999999", "max_change is out of range"),
         *(
             ("0.05", bad, "max_change must be a number")
             for bad in ("-1", "nan", "inf", "true", '"0,05"', "[1]")
@@ -181,3 +184,19 @@ def test_any_values_give_an_error_or_a_whole_rule(changes):
             "max_change" not in changes,
             "direction" not in changes,
         )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "swallows"),
+    [
+        ({"max_change": 1}, {"direction": "up"}, True),
+        ({"max_change": 1}, {"max_change": 2}, True),
+        ({"direction": "up"}, {}, True),
+        ({"max_change": 1, "direction": "down"}, {"direction": "up"}, False),
+        ({"max_change": 1}, {"max_change": 5, "direction": "down"}, False),
+        ({"max_change": 1}, {"max_change": 1}, False),
+    ],
+)
+def test_a_rule_swallows_another_only_where_it_lifts_that_ones_limits(first, second, swallows):
+    warnings = rule_warning_lines(rules_in(rule("output.ISF", **first) + rule("output.ISF", **second)))
+    assert [line.split(",")[0] for line in warnings] == ["accept rule 2 swallows rule 1"] * swallows

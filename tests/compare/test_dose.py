@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_orefval.compare.amounts import signed
-from pytest_orefval.compare.judgement import Said, judge
+from pytest_orefval.compare.judgement import judge
 from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.replay.answer import Answer
 
 
 def temp(rate, duration=30, **more):
@@ -16,10 +17,12 @@ def temp(rate, duration=30, **more):
 
 def outcome_of(a, b, path="x", function="determineBasal"):
     bodies = (each.encode() if isinstance(each, str) else json.dumps(each).encode() for each in (a, b))
-    return judge(path, function, "UTC", [Said("ok", body) for body in bodies], ["id"]).outcome
+    return judge(path, function, "UTC", [Answer("ok", body) for body in bodies], ["id"]).outcome
 
 
 CANCEL, ALONE, REFUSAL = temp(0, 0), {}, {"error": "no profile"}
+SENT = temp(1, deliverAt=0, reason="", eventualBG=90)
+"""All that Trio needs to act on a determination."""
 
 
 @pytest.mark.parametrize(
@@ -52,6 +55,24 @@ CANCEL, ALONE, REFUSAL = temp(0, 0), {}, {"error": "no profile"}
         (REFUSAL, {"units": 1}, "more microbolus-gained refusal-lost", None, "1"),
         (temp(1), temp("NaN"), "not-a-number", None, None),
         (temp(1), temp(True), "not-a-number", None, None),
+        (temp(2), {"rate": 2}, "other-command", None, None),
+        (temp(0), {"rate": 0}, "zero-temp-lost", None, None),
+        ({"rate": 1}, {"rate": 9}, "no-duration", None, None),
+        (ALONE, {"rate": 0}, "no-duration", None, None),
+        (SENT, SENT | {"deliverAt": None}, "unsent-gained other-command", None, None),
+        (SENT, temp(1, deliverAt=0, eventualBG=90), "unsent-gained other-command", None, None),
+        (SENT, SENT | {"eventualBG": 90.5}, "unsent-gained other-command", None, None),
+        (SENT, SENT | {"predBGs": {"IOB": [90.5]}}, "unsent-gained other-command", None, None),
+        (SENT | {"bg": 1}, SENT | {"bg": "1"}, "unsent-gained other-command", None, None),
+        (
+            SENT | {"units": 1, "reason": None},
+            SENT | {"units": 1},
+            "more microbolus-gained unsent-lost other-command",
+            None,
+            "1",
+        ),
+        (SENT | {"rate": 0}, SENT | {"rate": 0, "temp": "other"}, "zero-temp-lost unsent-gained", None, None),
+        (SENT, SENT | {"eventualBG": 91.0, "ISF": "2.8"}, "other-values", None, None),
         (ALONE, {"rate": None, "units": 0}, "other-values", None, None),
         (temp(1, reason="a"), temp(1.0, reason="b", ISF=50), "other-values", None, None),
         (temp(1, reason="a", id=1), temp(1, reason="b", id=2), "text", None, None),
@@ -63,7 +84,13 @@ CANCEL, ALONE, REFUSAL = temp(0, 0), {}, {"error": "no profile"}
             None,
             None,
         ),
-        ('{"rate":1.721}', '{"rate":1.7210000000000004096}', "more", "4.096E-16", None),
+        (
+            '{"duration":30,"rate":1.721}',
+            '{"duration":30,"rate":1.7210000000000004096}',
+            "more",
+            "4.096E-16",
+            None,
+        ),
     ],
 )
 def test_each_difference_is_classed_by_what_the_pump_would_do(a, b, consequences, rate_change, units_change):
@@ -83,7 +110,15 @@ def test_only_determinations_have_a_dose():
 
 numbers = st.sampled_from([0, 0.05, 1, 30, None])
 determinations = st.none() | st.fixed_dictionaries(
-    {}, optional={"rate": numbers, "duration": numbers, "units": numbers, "error": st.just("x")}
+    {},
+    optional={
+        "rate": numbers,
+        "deliverAt": numbers,
+        "eventualBG": numbers,
+        "duration": numbers,
+        "units": numbers,
+        "error": st.just("x"),
+    },
 )
 
 
@@ -111,7 +146,7 @@ def test_the_worst_cases_come_first_whatever_their_paths():
         (ALONE, REFUSAL),
         (temp(3), temp(1)),
         (temp(1.05), temp(1)),
-        ('{"rate":1}', '{"rate":1.0000000000000001}'),
+        ('{"duration":30,"rate":1}', '{"duration":30,"rate":1.0000000000000001}'),
         ({"ISF": 50}, {"ISF": 90}),
         ({"ISF": 50}, {"ISF": 51}),
         ({"eventualBG": 100}, {"eventualBG": 200}),
@@ -136,5 +171,5 @@ def test_amounts_are_short_but_never_rounded_to_nothing(amount, text):
 
 
 def test_numbers_far_apart_cost_no_time():
-    outcome = outcome_of('{"rate":1e-999999999999}', '{"rate":1e999999999999}')
+    outcome = outcome_of('{"duration":30,"rate":1e-999999999999}', '{"duration":30,"rate":1e999999999999}')
     assert outcome.dose.summary() == "more insulin (+1e+999999999999 U/h)"

@@ -1,6 +1,7 @@
 import json
 from decimal import Decimal
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 from deepdiff import DeepDiff
@@ -94,7 +95,9 @@ def test_a_mask_hides_a_top_level_value_and_nothing_else():
 
 def test_only_keys_that_both_sides_declare_for_a_function_are_masks():
     a, b = {"f": ["id", "rate"], "g": ["x"]}, {"f": ["id"], "h": ["x"]}
-    assert masks.in_force(a, b) == {"f": ["id"]}
+    assert masks.masks_in_force([SimpleNamespace(nondeterministic_keys=each) for each in (a, b)]) == {
+        "f": ["id"]
+    }
     assert masks.declared_alone(a, b) == {"f": ["rate"], "g": ["x"]}
 
 

@@ -35,7 +35,7 @@ def test_linked_folders_are_followed_once_and_keep_their_real_name(project):
 
 
 def test_files_that_are_no_record_are_named_by_cause_everywhere(project):
-    project.record("good.json")
+    project.records(2)
     project.record("other.json", function="bolus")
     causes = {
         "cut.json": ('{"timezone": "UTC", "func', "not JSON"),
@@ -48,7 +48,7 @@ def test_files_that_are_no_record_are_named_by_cause_everywhere(project):
     write_files(project.corpus, {name: content for name, (content, _) in causes.items()})
     causes["other.json"] = (None, "unknown function 'bolus'")
 
-    run = project.compare("--junitxml=report.xml").equivalent(1)
+    run = project.compare("--junitxml=report.xml").equivalent(2)
 
     assert "7 files skipped" in run.verdict
     skipped = [case.get("message") for case in project.junit().iter("skipped")]

@@ -71,7 +71,7 @@ def test_it_writes_nothing_where_there_is_no_difference_to_keep(project, minimiz
     minimize(b="dev").refused("nothing to minimise")
     project.commit("raises", {"oref.py": "def iob(payload): raise KeyError"})
     minimize(b="raises").refused("needs an answer from both sides", "KeyError")
-    minimize(f"--output={project.scratch / 'big.json'}").refused("would overwrite the record")
+    minimize(f"--output={project.scratch / 'big.json'}").refused("is an input")
     minimize(f"--output={project.repo / 'oref.py'}").refused("would overwrite")
     assert not (project.root / "small.json").exists()
 
@@ -80,7 +80,7 @@ def test_a_real_change_of_dose_is_not_cut_to_rounding_nor_an_answer_to_an_early_
     algorithm = """
 def determineBasal(p):
     full = {"eventualBG": 100} if p["glucose"] else {}
-    return {"rate": 1 + CHANGED * (1e-9 + sum(p["carbs"])), **full}
+    return {"duration": 30, "rate": 1 + CHANGED * (1e-9 + sum(p["carbs"])), **full}
 """
     for branch, changed in (("dev", 0), ("same", 1)):
         project.commit(branch, {"oref.py": f"CHANGED = {changed}\n{algorithm}"})

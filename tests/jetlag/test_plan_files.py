@@ -97,3 +97,18 @@ def test_a_wrong_value_is_read_or_refused_by_its_key(read, key, value):
 def test_a_malformed_file_is_refused_with_its_name_the_record_and_the_key(read, saved, phrase):
     with pytest.raises(OrefvalError, match=f"plans.json.*{phrase}"):
         read(saved)
+
+
+def test_only_a_larger_version_is_called_a_later_one(read):
+    def versioned(version):
+        return json.dumps({"format": "orefval-jetlag-plans", "version": version, "results": [PLAN]})
+
+    assert read(versioned("1")) == read(versioned(1))
+    for version, message in ((2, "a later `version`"), (None, "is missing. Write 1"), ("one", "is 'one'")):
+        with pytest.raises(OrefvalError, match=message):
+            read(versioned(version))
+
+
+def test_a_file_with_more_values_than_we_can_hold_is_refused_unparsed(read):
+    with pytest.raises(OrefvalError, match="more than the limit of 2,000,000 values"):
+        read("[" + "{}," * 1_000_001 + "{}]")

@@ -238,7 +238,7 @@ def test_the_commands_go_from_a_planner_to_an_evaluation_faults_and_stability(pr
     )
     assert saved("s.json")["identical"] is False
     jetlag("evaluate", "ours.json", "--output=ours.json").refused("is an input")
-    jetlag("evaluate", "--output", "ours.json", "toy.json").refused("holds plans")
+    jetlag("evaluate", "--output", "ours.json", "toy.json").refused("is no evaluation")
     jetlag("plan", "--planner=toy:plan", "--output=toy.py").refused("is an input")
 
     write_files(project.root, {"toy.json": json.dumps(saved("toy.json")["results"][:1])})
@@ -246,3 +246,9 @@ def test_the_commands_go_from_a_planner_to_an_evaluation_faults_and_stability(pr
     judge(*files, "-k", "T2").expect(1, None, " 1 failed", "FAILED orefval::jetlag::toy::capability[T2]")
     judge(*files, "--junitxml=ours.json").refused("is an input")
     assert len(saved("ours.json")["results"]) == 2
+
+
+def test_an_advisory_fails_only_a_strict_run(project, judge):
+    plant(project, "events.append({**events[0], 'id': 'again'})")
+    judge("--orefval-planner=toy:plan").expect(0, None)
+    judge("--orefval-planner=toy:plan", "--orefval-strict").expect(1, None, "toy::duplicates[T1]")

@@ -20,7 +20,7 @@ from support.project import finish, is_running, wait_for
         ("say('')", "garbled", "garbled"),
         ("seq += 1; ok(1)", "garbled", "seq 3 when asked for 2"),
         ("""ok('1}\\n{"seq":2,"status":"ok","output":2')""", "garbled", "more than one line"),
-        ("while True: sys.stdout.write('1' * 2**20)", "garbled", "limit of 64 MiB"),
+        ("while True: sys.stdout.write('1' * 2**20)", "garbled", "limit of 16 MiB"),
     ],
 )
 def test_a_fault_fails_one_record_with_the_log_and_a_new_worker_takes_the_next(

@@ -11,7 +11,7 @@ from support.project import ALGORITHM, BERLIN, DOUBLED, STAND_INS, finish, read_
 
 @pytest.fixture(autouse=True)
 def five_records(project):
-    project.no_cache = False
+    project.keeps_answers = True
     for number in range(5):
         project.record(f"{number}.json", function="determineBasal", n=number, rate=number % 2)
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support.harness import lay_out_harness
-from support.project import ALGORITHM, BERLIN, CHICAGO, envelope, finish, read_files, write_files
+from support.project import ALGORITHM, BERLIN, CHICAGO, envelope, finish, read_files, wait_for, write_files
 
 FAULTY = f"""{ALGORITHM}
 import os
@@ -155,3 +155,26 @@ def test_resume_notices_that_the_same_recipe_made_another_program(project, monke
     shutil.rmtree(project.cache)
     monkeypatch.setenv("FLAGS", "-O")
     project.orefval(*run, "--resume").refused("another worker")
+
+
+@pytest.mark.parametrize("clearing", [("cache", "clear"), ("run", "--output=tree")])
+def test_the_copies_of_records_that_a_killed_run_left_are_cleared(project, monkeypatch, clearing):
+    monkeypatch.setenv("TMPDIR", str(temp := project.scratch / "temp"))
+    temp.mkdir()
+
+    def copies():
+        files = (file for folder in (temp, project.cache) for file in folder.rglob("0*.json"))
+        return [file for file in files if "PRIVATE" in file.read_text()]
+
+    project.commit(
+        "dev", {"oref.py": ALGORITHM + "def meal(p): open(p['note'], 'w').close(); time.sleep(600)"}
+    )
+    project.record("x.json", function="meal", note=str(begun := project.scratch / "PRIVATE"))
+    process = project.start("-n0")
+    wait_for(begun.exists)
+    process.kill()
+    finish(process)
+    assert copies()
+    project.record("x.json")
+    project.orefval(*clearing).expect(0, None)
+    assert copies() == []

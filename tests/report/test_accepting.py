@@ -9,8 +9,8 @@ ROUNDING = rule("output.rate", reason="rounds down", max_change=0.05, direction=
 
 @pytest.fixture
 def puppet(project):
-    project.determination("rounded.json", {"rate": 1.7}, {"rate": 1.65})
-    project.determination("same.json", {"rate": 1}, {"rate": 1}, BERLIN)
+    project.determination("rounded.json", {"duration": 30, "rate": 1.7}, {"duration": 30, "rate": 1.65})
+    project.determination("same.json", {"duration": 30, "rate": 1}, {"duration": 30, "rate": 1}, BERLIN)
     return project.use_puppet()
 
 
@@ -31,8 +31,10 @@ def test_accepted_records_pass_but_are_never_called_identical(project, puppet):
 
 
 def test_what_lies_outside_the_rules_still_fails_and_comes_first(project, puppet):
-    project.determination("too-far.json", {"rate": 1.7}, {"rate": 1.6})
-    project.determination("with-more.json", {"rate": 1.7, "ISF": 1}, {"rate": 1.65, "ISF": 2})
+    project.determination("too-far.json", {"duration": 30, "rate": 1.7}, {"duration": 30, "rate": 1.6})
+    project.determination(
+        "with-more.json", {"duration": 30, "rate": 1.7, "ISF": 1}, {"duration": 30, "rate": 1.65, "ISF": 2}
+    )
     project.record("crash.json", function="determineBasal", B="sys.exit(1)")
     run = project.compare(puppet, project.accepting(ROUNDING, rule("output"))).different(
         1,
@@ -101,3 +103,26 @@ def test_no_rule_accepts_two_envelopes_of_different_records(project, puppet):
     file = trees[1] / "rounded.json"
     file.write_text(json.dumps({**json.loads(file.read_text()), "id": "another"}))
     project.orefval("diff", *trees, accept).different(1, 1, "1  id\n")
+
+
+@pytest.mark.parametrize("wider", [{"direction": "up"}, {}])
+def test_a_rule_that_swallows_a_bounded_one_is_named_and_the_bounded_one_is_not_blamed(project, wider):
+    project.determination("ninefold.json", {"duration": 30, "rate": 1}, {"duration": 30, "rate": 9})
+    options = (
+        project.use_puppet(),
+        project.accepting(rule("output.rate", max_change=0.05), rule("output.rate", **wider)),
+    )
+    warnings = ("warning: accept rule 2 swallows rule 1", "warning: accept rule 2 has no max_change")
+    run = project.compare(*options).expect(1, "DIFFERENT", *warnings, "only the wider rule 2 accepts them")
+    assert "remove or correct" not in run.text
+    project.determination("slight.json", {"duration": 30, "rate": 1}, {"duration": 30, "rate": 1.05})
+    run = project.compare(*options, "--orefval-markdown=comment.md").expect(0, "ACCEPTED", *warnings)
+    assert "Accept rule 2 sets no bound on a dose." in run.verdict
+    assert "swallows rule 1" in (project.root / "comment.md").read_text()
+
+
+def test_a_bounded_rule_on_a_value_that_became_absent_says_why_it_does_not_apply(project):
+    project.determination("x.json", {"ISF": 50}, {})
+    run = project.compare(project.use_puppet(), project.accepting(rule("output.ISF", max_change=99)))
+    run.different(0, 1, "limits cover only numbers, and here a value is absent")
+    assert "Nothing matches" not in run.text

@@ -4,11 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from pytest_orefval.compare.judgement import Said, judge
+from pytest_orefval.compare.judgement import judge
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.result import Result, SideReport
+from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.result import Result
 from support.project import BERLIN, outputs, rule
 
 pytestmark = pytest.mark.browser
@@ -39,9 +41,11 @@ def listed(tab):
 def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, guarded_tab):
     tab = guarded_tab
     forecasts = [{"predBGs": {"IOB": curve}} for curve in ([100, 110, 120], [100, 90, 80, 70])]
-    project.determination("up.json", {"rate": 1, **forecasts[0]}, {"rate": 3, **forecasts[1]})
-    project.determination("down.json", {"rate": 2}, {"rate": 1}, BERLIN)
-    project.determination("alone.json", {}, {"rate": 1}, BERLIN)
+    project.determination(
+        "up.json", {"duration": 30, "rate": 1, **forecasts[0]}, {"duration": 30, "rate": 3, **forecasts[1]}
+    )
+    project.determination("down.json", {"duration": 30, "rate": 2}, {"duration": 30, "rate": 1}, BERLIN)
+    project.determination("alone.json", {}, {"duration": 30, "rate": 1}, BERLIN)
     project.determination("text.json", {"reason": "a"}, {"reason": "b"})
     project.record("iob.json", **outputs('{"iob":1.7210000000000004096}', '{"iob":1.721}'))
     project.record("same.json", BERLIN, "meal")
@@ -77,7 +81,11 @@ def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, g
 
 def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab):
     name = f"{HOSTILE.replace('/', '')}.json"
-    project.determination(name, {"rate": 1, "predBGs": {HOSTILE: [1]}, HOSTILE: HOSTILE}, {"rate": 2})
+    project.determination(
+        name,
+        {"duration": 30, "rate": 1, "predBGs": {HOSTILE: [1]}, HOSTILE: HOSTILE},
+        {"duration": 30, "rate": 2},
+    )
     project.record("crash.json", B=f"log({HOSTILE!r}); sys.exit(1)")
     puppet, branch = project.use_puppet(), "<img/src=x>"
     project.commit(branch, {"side": "B"})
@@ -106,9 +114,16 @@ def test_a_page_of_many_mismatches_draws_only_a_screenful_and_has_outputs_for_ea
     result = Result(sides=sides, corpus_records=3001, planned=[])
     with closing(Findings(result, None)) as findings:
         for number in range(3001):
-            b = {"rate": 1 + number / 1000} if number else {"rate": 1, "reason": "the least of all"}
-            both = [Said("ok", json.dumps(output).encode()) for output in ({"rate": 1}, b)]
-            findings.add(judge(f"{number}.json", "determineBasal", "UTC", both, []))
+            b = (
+                {"duration": 30, "rate": 1 + number / 1000}
+                if number
+                else {"duration": 30, "rate": 1, "reason": "the least of all"}
+            )
+            both = [
+                Answer("ok", json.dumps(output).encode())
+                for output in ({"duration": 30, "rate": 1} | ({} if number else {"reason": ""}), b)
+            ]
+            findings.add(Finding(judge(f"{number}.json", "determineBasal", "UTC", both, [])))
         (tmp_path / "page.html").write_text(render_page(Review(result), findings))
     tab = guarded_tab
     tab.goto((tmp_path / "page.html").as_uri())

@@ -6,10 +6,12 @@ import re
 from markdown_it import MarkdownIt
 
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.judgement import Said, judge
+from pytest_orefval.compare.judgement import judge
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.markdown import render_markdown
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.result import Noise, Result, SideReport
+from pytest_orefval.verdict.result import Noise, Result
 from support.project import ALGORITHM, BERLIN, outputs, read_files, rule, write_files
 
 REPORTS = ("--orefval-markdown=comment.md", "--orefval-html=page.html")
@@ -21,8 +23,12 @@ def comment(project):
 
 
 def test_the_comment_leads_with_verdict_and_doses_and_holds_no_value_message_or_local_path(project):
-    project.determination("dose.json", {"rate": 1.25, "reason": "SECRET"}, {"rate": 2, "reason": "SECRET2"})
-    project.determination("nan.json", {"rate": 1}, {"rate": "SECRET"})
+    project.determination(
+        "dose.json",
+        {"duration": 30, "rate": 1.25, "reason": "SECRET"},
+        {"duration": 30, "rate": 2, "reason": "SECRET2"},
+    )
+    project.determination("nan.json", {"duration": 30, "rate": 1}, {"duration": 30, "rate": "SECRET"})
     project.record("values.json", **outputs({"bg": 18731}, {"bg": 0}))
     project.record("crash.json", B="log('SECRET'); sys.exit(1)")
     project.record("skipped.json", function="SECRET")
@@ -47,7 +53,7 @@ def hostile_review(text, count):
             name + function,
             function,
             text,
-            [Said("ok", b"{}"), Said("ok", json.dumps({name: 1, **dose}).encode())],
+            [Answer("ok", b"{}"), Answer("ok", json.dumps({name: 1, **dose}).encode())],
             [],
         ).outcome
         for name in names
@@ -79,7 +85,9 @@ def test_other_peoples_text_is_never_markup_in_the_comment():
 
 
 def test_compare_diff_and_merge_report_the_same_findings(project):
-    project.determination("1.json", {"rate": 1, "reason": "a"}, {"rate": 2, "reason": "b"})
+    project.determination(
+        "1.json", {"duration": 30, "rate": 1, "reason": "a"}, {"duration": 30, "rate": 2, "reason": "b"}
+    )
     project.determination("2.json", {"reason": "a"}, {"reason": "b"}, BERLIN)
     project.record("3.json", **outputs({"iob": 1}, {"iob": 3}))
     project.record("4.json", BERLIN, **outputs({"iob": 5}, {"iob": 4}))
@@ -151,10 +159,10 @@ def test_a_report_overwrites_no_input_and_no_other_report(project):
     before = read_files(project.corpus)
     for options, phrase in [
         ([f"--orefval-html={record}"], "lies in the corpus"),
-        (["--orefval-markdown=elsewhere.json"], "could overwrite a record"),
+        (["--orefval-markdown=elsewhere.json"], "is no report"),
         (["--orefval-markdown=r", "--orefval-html=./r"], "would overwrite"),
         (["--orefval-markdown=r", "--junitxml=r"], "would overwrite"),
-        (["--orefval-html=Trio/oref.py"], "which is no report"),
+        (["--orefval-html=Trio/oref.py"], "is tracked by git"),
         (["--orefval-markdown=notes.md", "--orefval-b=nowhere"], "nowhere"),
         (["--orefval-html=Trio"], "is a folder"),
     ]:

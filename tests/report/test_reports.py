@@ -5,9 +5,10 @@ import sys
 import msgspec
 import pytest
 
-from pytest_orefval.report.review import Review
-from pytest_orefval.report.review.verdict import verdict_line
-from pytest_orefval.verdict.result import Outcome, Result, Tally, Verdict
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.report.review import Review, verdict_line
+from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.tally import Tally, Verdict
 from support.project import ALGORITHM, BERLIN, git, outputs, write_files
 
 DIGITS = "11.7833981828955164921983014023306340117"

@@ -5,9 +5,11 @@ import re
 
 import pytest
 
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.remarks import median_with_interval, speed_remarks
 from pytest_orefval.report.review import Review
-from pytest_orefval.report.review.speed import median_with_interval, speed_remarks
-from pytest_orefval.verdict.result import Outcome, Result, SideReport
+from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Survey
 from support.project import ALGORITHM, BERLIN, outputs
 
@@ -19,7 +21,9 @@ def section(run, heading):
 def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
     for number in range(25):
         project.determination(f"a{number:02}.json", {"reason": "a"}, {"reason": "b"})
-    project.determination("x.json", {"rate": 2, "units": 0.1}, {"rate": 0.5, "units": 0.4})
+    project.determination(
+        "x.json", {"duration": 30, "rate": 2, "units": 0.1}, {"duration": 30, "rate": 0.5, "units": 0.4}
+    )
     project.determination("y.json", {"rate": 0, "duration": 30}, {"rate": 1.2, "duration": 30})
     project.record(
         "z.json", **outputs('[{"iob":1},{"iob":2}]', '[{"iob":1.000000000000001},{"iob":1.999999999999997}]')
@@ -57,9 +61,11 @@ def test_a_masked_dose_is_never_said_to_be_unchanged(project):
     puppet = project.use_puppet()
     for branch in ("dev", "same"):
         project.commit(branch, {"declare.json": '{"determineBasal": ["rate"]}'})
-    project.determination("x.json", {"rate": 0}, {"rate": 5})
-    assert "a mask hides rate" in project.compare(puppet).equivalent(1).verdict
-    project.determination("x.json", {"rate": 0, "reason": "a"}, {"rate": 5, "reason": "b"})
+    project.determination("x.json", {"duration": 30, "rate": 0}, {"duration": 30, "rate": 5})
+    assert "a mask hides rate" in project.compare(puppet).expect(2, "INCOMPLETE").verdict
+    project.determination(
+        "x.json", {"duration": 30, "rate": 0, "reason": "a"}, {"duration": 30, "rate": 5, "reason": "b"}
+    )
     assert not re.search(
         "No dose changed|text only", project.compare(puppet).different(0, 1, "1  dose unknown").text
     )
@@ -71,7 +77,7 @@ def test_a_failed_determination_is_not_said_to_have_the_same_dose(project):
 
 
 def test_a_key_that_differs_between_two_runs_of_one_side_is_reported_and_not_masked(project):
-    project.no_cache = False
+    project.keeps_answers = True
     project.records(8, function="determineBasal")
     project.commit("undeclared", {"oref.py": ALGORITHM.replace('["id"]', "[]")})
     for _ in range(2):  # The second would stop at kept answers that differ from fresh ones.
@@ -138,7 +144,7 @@ def test_answers_that_vary_only_from_one_shard_to_another_are_no_blind_spot(proj
 
 
 def test_only_answers_of_this_run_are_timed(project):
-    project.no_cache = False
+    project.keeps_answers = True
     project.records(12)
     for file in project.corpus.iterdir():
         project.record(file.name, name_=file.name)
@@ -184,3 +190,10 @@ def test_the_interval_holds_the_true_median_at_least_95_times_in_100_and_is_not_
             return 2 * sum(math.comb(count, below) for below in range(outside + 1)) / 2**count
 
         assert chance_to_miss(low) <= 0.05 < chance_to_miss(low + 2), count
+
+
+def test_an_answer_that_trio_would_drop_is_a_change_of_dose(project):
+    whole = {"rate": 0, "duration": 30, "deliverAt": 1, "reason": "low"}
+    project.determination("x.json", whole, {key: whole[key] for key in whole if key != "deliverAt"})
+    run = project.compare(project.use_puppet()).different(0, 1, "would not send to the pump (no deliverAt)")
+    assert "The dose changed in 1 of 1 determination, with perhaps more in 1." in run.verdict

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_orefval.revisions.revision import file_safe_names
+from pytest_orefval.base.settings import file_safe_names
 from support.project import ALGORITHM, DOUBLED, git, read_files, write_files
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -58,7 +59,7 @@ def test_a_host_builds_the_controllers_commits_for_itself_and_replays_in_each_zo
     project.pytester.makepyfile(
         test_own="def test_here(): assert 'SSH_CONNECTION' not in __import__('os').environ"
     )
-    project.no_cache = False
+    project.keeps_answers = True
     project.compare_in_workers(f"--tx={ssh}//chdir={copy}", b="changed").different(0, 4, "4 failed, 1 passed")
     assert [entry["b"]["output"] for entry in project.mismatches().values()] == [
         {"ssh": True, "hour": hour, "rate": 2} for hour in (13, 13, 6, 6)
@@ -90,3 +91,38 @@ def test_a_host_that_cannot_start_a_worker_is_named(project, ssh, copy, others):
     project.compare_in_workers(*others, f"--tx={broken}", b="dev").expect(
         2, "INCOMPLETE", "cannot start a worker"
     )
+
+
+@pytest.fixture
+def impatient(project):
+    project.pytester.makeconftest(
+        "from pytest_orefval.session import xdist_private\nxdist_private.SECONDS_OF_SILENCE = 4"
+    )
+
+
+def test_a_host_that_freezes_is_given_up_and_one_that_is_only_slow_is_not(project, ssh, copy, impatient):
+    # The record's process is a fork of the worker, whose parent is pytest's worker on the host.
+    freezes = """
+import os, psutil
+def meal(payload):
+    time.sleep(payload.get("sleep", 0))
+    if payload.get("freeze"):
+        frozen = psutil.Process(os.getppid()).parent()
+        open(payload["freeze"], "w").write(str(frozen.pid))
+        frozen.suspend()
+"""
+    project.commit("frozen", {"oref.py": ALGORITHM + freezes})
+    project.record("1.json", function="meal", sleep=2.6)
+    project.record("2.json", function="meal", freeze=str(project.scratch / "pids"))
+    try:
+        run = project.compare_in_a_process(f"--tx={ssh}", "-kmeal", a="frozen", b="frozen")
+    finally:
+        os.kill(int(project.log("pids")[0]), signal.SIGKILL)
+    run.expect(2, "INCOMPLETE", "the host other was silent for 4 s", "identical: 1")
+
+
+def test_a_host_that_never_greets_is_given_up(project, copy, impatient):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        config = write_files(project.scratch, {"config": f"HostName 127.0.0.1\nPort {mute.getsockname()[1]}"})
+        run = project.compare_in_a_process(f"--tx=ssh=mute//ssh_config={config}/config", b="dev")
+    run.expect(2, "INCOMPLETE", "the host mute was silent")

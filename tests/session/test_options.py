@@ -10,7 +10,8 @@ def test_without_our_options_a_run_is_untouched_and_nothing_heavy_is_loaded(pyte
 
         def test_it(request):
             ours = {name for name in sys.modules if name.startswith("pytest_orefval")}
-            assert ours == {f"pytest_orefval{name}" for name in ("", ".plugin", ".base", ".base.options")}
+            light = ("", ".plugin", ".base", ".base.options", ".base.errors")
+            assert ours == {f"pytest_orefval{name}" for name in light}
             assert not {"msgspec", "orjson", "deepdiff", "filelock", "click"} & sys.modules.keys()
             assert not hasattr(request.config, "workerinput")
         """
@@ -48,7 +49,7 @@ def test_half_a_comparison_is_an_error_and_not_a_green_run_of_other_tests(projec
         ("--orefval-timezone=", "is empty"),
         ("--orefval-repo=nowhere", "does not exist"),
         pytest.param("--orefval-output=" + "x" * 300, "too long", id="long"),
-        ("--orefval-output=Trio/oref.py", "cannot use the output folder"),
+        ("--orefval-output=Trio/oref.py", "is not a folder"),
     ],
 )
 def test_a_bad_value_says_what_would_do(project, option, phrase):

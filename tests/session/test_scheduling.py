@@ -67,14 +67,6 @@ def test_all_jobs_share_a_single_zone(project):
     assert len(set(project.log("chicago"))) == 3
 
 
-def test_a_free_job_moves_on_to_the_next_zone_and_then_joins_the_longest(project):
-    project.records(10, CHICAGO, A=meet("chicago", 2))
-    project.records(1, BERLIN)
-    project.records(1, KOLKATA)
-    project.compare_in_workers(project.use_puppet(), "-n2", "--orefval-timeout=60").equivalent(12)
-    assert len(set(project.log("chicago"))) == 2
-
-
 def test_a_big_zone_is_cut_into_lanes(project, monkeypatch):
     project.records(5)
     monkeypatch.setattr(lanes, "MOST_RECORDS_IN_A_LANE", 2)

@@ -59,7 +59,7 @@ def test_a_selection_that_matches_nothing_exits_5_and_is_red_in_junit(project):
 
 
 def test_naming_only_ordinary_tests_compares_nothing_and_says_so(project):
-    project.compare_in_workers("test_own.py").expect(0, None, "1 passed", "Nothing was compared")
+    project.compare_in_workers("test_own.py").expect(5, None, "1 passed", "Nothing was compared")
 
 
 def test_last_failed_reruns_failed_records_and_tests_alike(project):

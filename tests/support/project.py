@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import time
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
-import psutil
+import pytest
 from click.testing import CliRunner
 
 from pytest_orefval.cli import main
@@ -34,14 +35,21 @@ def iob(payload):
 meal = autosens = makeProfile = iob
 
 def determineBasal(payload):
-    return {"id": str(uuid.uuid4()), **iob(payload)}
+    return {"id": str(uuid.uuid4()), "duration": 30, **iob(payload)}
 """
 DOUBLED = ALGORITHM.replace("FACTOR = 1", "FACTOR = 2")
 """Differs on every record whose payload has a rate."""
 
 
 def git(folder, *arguments):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    identity = (
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+        "-c",
+        "maintenance.auto=false",
+    )
     command = ["git", *identity, "-C", str(folder), *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
@@ -92,6 +100,8 @@ def wait_for(condition):
 
 
 def is_running(pid):
+    import psutil  # A clone's tests/conftest.py must load without the development tools.
+
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -135,39 +145,53 @@ def counts(identical, differing):
     return f"records compared: {identical + differing}   identical: {identical}   differing: {differing}\n"
 
 
-class Project:
-    no_cache = True
-    """Most tests count what a worker is asked, so answers are kept only where a test says so."""
+def make_repository(repo):
+    """Once for all tests, each of which gets a copy."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        git(repo, "init", "--quiet", "--template=", "--initial-branch=dev")
+        commit(repo, "dev", {"oref.py": ALGORITHM})
+        commit(repo, "same", {"README": "other files, same answers"})
+        commit(repo, "doubled", {"oref.py": DOUBLED})
+    return repo
 
-    def __init__(self, pytester, scratch, monkeypatch):
+
+def commit(repo, branch, files, *, alone=False):
+    """Commit on `branch`, which starts from dev. With `alone`, it holds nothing but `files`."""
+    if branch != "dev":
+        exists = (repo / ".git/refs/heads" / branch).exists()
+        git(repo, "checkout", "--quiet", *(() if exists else ("-b",)), branch)
+    if alone:
+        git(repo, "rm", "-r", "--quiet", ".")
+    write_files(repo, files)
+    git(repo, "add", "--all")
+    git(repo, "commit", "--quiet", "--allow-empty", "--message", f"Work on {branch}")
+    made = git(repo, "rev-parse", "HEAD")
+    if branch != "dev":
+        git(repo, "checkout", "--quiet", "dev")
+    return made
+
+
+class Project:
+    keeps_answers = False
+    """Most tests count what a worker is asked, so answers outlast a run only where a test says so."""
+
+    def __init__(self, pytester, scratch, monkeypatch, repository):
         self.pytester, self.root, self.scratch = pytester, pytester.path, scratch
         self.repo, self.corpus = self.root / "Trio", self.root / "fixed_bug_inputs"
         self.output, self.cache = self.root / "output", scratch / "cache"
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         monkeypatch.setenv("SCRATCH", str(scratch))
         monkeypatch.setenv("COLUMNS", "200")
+        # Other plugins take each of our hundreds of pytest runs longer to load than it takes to run.
+        monkeypatch.setenv("PYTEST_ADDOPTS", "-pno:hypothesispytest -pno:pytest_cov -pno:timeout")
         for name in [name for name in os.environ if name.startswith("PYTEST_XDIST")]:
             monkeypatch.delenv(name)
-        self.repo.mkdir()
+        shutil.copytree(repository, self.repo)
         self.corpus.mkdir()
-        git(self.repo, "init", "--quiet", "--initial-branch=dev")
-        self.commit("dev", {"oref.py": ALGORITHM})
-        self.commit("same", {"README": "other files, same answers"})
-        self.commit("doubled", {"oref.py": DOUBLED})
 
     def commit(self, branch, files, *, alone=False):
-        """Commit on `branch`, which starts from dev. With `alone`, it holds nothing but `files`."""
-        if branch != "dev":
-            exists = git(self.repo, "branch", "--list", branch)
-            git(self.repo, "checkout", "--quiet", *(() if exists else ("-b",)), branch)
-        if alone:
-            git(self.repo, "rm", "-r", "--quiet", ".")
-        write_files(self.repo, files)
-        git(self.repo, "add", "--all")
-        git(self.repo, "commit", "--quiet", "--allow-empty", "--message", f"Work on {branch}")
-        commit = git(self.repo, "rev-parse", "HEAD")
-        git(self.repo, "checkout", "--quiet", "dev")
-        return commit
+        return commit(self.repo, branch, files, alone=alone)
 
     def record(self, name, zone=CHICAGO, function="iob", **payload):
         write_files(self.corpus, {name: json.dumps(envelope(zone, function, **payload))})
@@ -194,18 +218,21 @@ class Project:
 
     def arguments(self, *more, a="dev", b="same"):
         sides = [f"--orefval-{side}={spec}" for side, spec in (("a", a), ("b", b)) if spec is not None]
-        return [
-            *sides,
-            f"--orefval-cache={self.cache}",
-            *["--orefval-no-cache"] * self.no_cache,
-            *map(str, more),
-        ]
+        self._forget_answers()
+        return [*sides, f"--orefval-cache={self.cache}", *map(str, more)]
+
+    def _forget_answers(self):
+        if not self.keeps_answers:
+            shutil.rmtree(self.cache / "results", ignore_errors=True)
 
     def compare(self, *more, **sides):
         """In this process, with no xdist workers."""
         return _run(self.pytester.runpytest_inprocess("-n0", *self.arguments(*more, **sides)))
 
     def compare_in_workers(self, *more, **sides):
+        return _run(self.pytester.runpytest_inprocess(*self.arguments(*more, **sides)))
+
+    def compare_in_a_process(self, *more, **sides):
         return _run(self.pytester.runpytest_subprocess(*self.arguments(*more, **sides), timeout=240))
 
     def orefval(self, command, *more):
@@ -218,9 +245,8 @@ class Project:
         return start([Path(sys.executable).with_name("orefval"), *self._command(*arguments)], self.root)
 
     def _command(self, command, *more):
-        cache = [] if command in ("diff", "merge", "jetlag") else [f"--cache={self.cache}"]
-        if self.no_cache and command in ("run", "compare"):
-            cache.append("--no-cache")
+        cache = [] if command in ("diff", "merge", "jetlag", "demo", "synth") else [f"--cache={self.cache}"]
+        self._forget_answers()
         return [command, *cache, *map(str, more)]
 
     def start(self, *more, **sides):

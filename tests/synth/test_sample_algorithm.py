@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.corpus.functions import OREF_FUNCTIONS
+from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.synth import ZONES, sample
 
 BRANCHES = ["dev", "fix/rate-rounding", "perf/oref-swift"]

@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.corpus.functions import OREF_FUNCTIONS
+from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.synth import ZONES, Scenario, make_record, write_corpus
 
 Json = dict[str, Any]

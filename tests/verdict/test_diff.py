@@ -109,7 +109,7 @@ def test_a_clean_diff_removes_only_a_mismatch_file_and_never_writes_into_a_tree(
     diff({"sub/y.json": envelope()}).equivalent(2)
     assert not (project.root / "found.json").exists()
     (project.root / "found.json").write_text("mine")
-    diff({"sub/y.json": envelope()}).equivalent(2)
+    diff({"sub/y.json": envelope()}).refused("is no mismatch file")
     assert (project.root / "found.json").read_text() == "mine"
     project.orefval("diff", "a", "b", "--output=a/x.json").refused("is an input")
 
@@ -124,4 +124,6 @@ def test_edits_to_our_trees_and_to_their_records_are_named(project):
         project.record("x.json", note=note)
         project.orefval("run", f"--output={tree_name}").expect(0, None)
     (project.root / "b/x.json").write_bytes((project.root / "a/x.json").read_bytes() + b"\n")
-    project.orefval("diff", "a", "b").equivalent(1, "since b was written: x.json", "two runs: x.json")
+    project.orefval("diff", "a", "b").expect(
+        2, "INCOMPLETE", "since b was written: x.json", "two runs: x.json"
+    )

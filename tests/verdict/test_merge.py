@@ -75,6 +75,17 @@ def test_bad_use_is_refused(project, shard):
     project.orefval("merge", "s1", "--junitxml=report.xml").different(4, 3)
     project.orefval("merge", "s1", "nowhere", "--junitxml=report.xml").refused("nowhere must hold the saved")
     assert [*project.output.glob("result-*"), *project.root.glob("*.xml")] == []
-    project.orefval("merge", "s1", "--output=s1").refused("would be lost")
+    project.orefval("merge", "s1", "--output=s1").refused("is an input")
     (project.root / "s1/mismatches-dev-vs-doubled.json").write_text("{}")
     project.orefval("merge", "s1").refused("lacks meal-berlin-00.json")
+
+
+def test_merged_junit_has_the_times_and_the_failure_texts_of_the_shards(project):
+    project.record("1.json", A="time.sleep(0.01); ok(1)")
+    project.record("2.json", B="time.sleep(0.01); log('last words'); sys.exit(1)")
+    project.compare(project.use_puppet(), "--orefval-output=s1", "--junitxml=report.xml").different(1, 1)
+    text = project.junit().find("testcase/failure").text
+    project.orefval("merge", "s1", "--junitxml=report.xml").different(1, 1)
+    suite = project.junit()
+    assert (suite.find("testcase/failure").text, "| last words" in text) == (text, True)
+    assert all(float(each.get("time")) > 0 for each in (suite, *suite.iter("testcase")))

@@ -106,6 +106,12 @@ def test_each_generator_gets_its_arguments(project):
     }
 
 
+def test_iob_gets_the_history_through_the_revisions_own_filter_if_it_has_one(project):
+    add(project, "x", history=[{"amount": 1}, {"amount": 2, "kind": "bolus"}])
+    compare(project).expect(1, "DIFFERENT")
+    assert [mismatches(project)["x"][side]["output"][0]["amounts"] for side in "ab"] == [[1, 2], [1]]
+
+
 def test_digits_pass_through_dates_are_seconds_and_keys_are_sorted(project):
     digits = "11.7833981828955164921983014023306340117"
     file = add(project, "x", history=[{"amount": "DIGITS"}], clock=CLOCK + 0.25)

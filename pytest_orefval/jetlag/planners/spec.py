@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from pytest_orefval import __version__
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import lies_in
 from pytest_orefval.base.resources import WORKERS
-from pytest_orefval.base.tools import run_tool
+from pytest_orefval.base.tools import checkout_around, run_tool
 from pytest_orefval.jetlag.planners import dawnward
 from pytest_orefval.revisions.git import Repository
 
@@ -100,8 +101,9 @@ def _python() -> dict[str, str]:
 
 def _about(folder: Path, commit: str | None) -> dict[str, Any]:
     is_modified: bool | None = False if commit else None
-    if commit is None and shutil.which("git") and (repository := Repository.around(folder)):
-        commit, _, is_modified = repository.state()
+    if commit is None and shutil.which("git") and checkout_around(folder):
+        with suppress(OrefvalError):  # A folder that git refuses has no provenance, and is still a planner.
+            commit, _, is_modified = Repository(folder).state()
     licences = sorted(
         path.name for path in folder.iterdir() if re.match(r"(?i)licen[cs]e|copying", path.name)
     )

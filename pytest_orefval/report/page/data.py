@@ -10,12 +10,12 @@ import orjson
 from pytest_orefval.base.text import printable, printable_lines, shorten
 from pytest_orefval.compare.dose import CONSEQUENCES, Dose
 from pytest_orefval.compare.exact import compare
+from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.values import Number, UnreadableError, Value, parse, render
-from pytest_orefval.report.examples import both_values, describe_answer, telling_differences
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.report.examples import both_values, telling_differences
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.mismatches import Mismatch, SideAnswer
-from pytest_orefval.verdict.result import Outcome
 
 MOST_ROWS = 50_000
 
@@ -62,9 +62,7 @@ def _examples(
     room, masks = _BYTES_FOR_EXAMPLES, review.result.masks
     for number in _most_wanted(outcomes)[:_MOST_EXAMPLES]:
         outcome = outcomes[number]
-        example = orjson.dumps(
-            _example(outcome, findings.mismatch(outcome.path), masks.get(outcome.function, ()))
-        )
+        example = orjson.dumps(_example(findings.judgement(outcome), masks.get(outcome.function, ())))
         if (room := room - len(example)) < 0:
             return
         yield str(number), orjson.Fragment(example)
@@ -87,21 +85,22 @@ def _most_wanted(outcomes: Sequence[Outcome]) -> list[int]:
     return sorted(range(len(outcomes)), key=turns.__getitem__)
 
 
-def _example(outcome: Outcome, mismatch: Mismatch, masked: Collection[str]) -> dict[str, object]:
+def _example(judgement: Judgement, masked: Collection[str]) -> dict[str, object]:
+    outcome, (a, b) = judgement.outcome, judgement.answers
     differences, total = [], 0
     if not outcome.failed:
-        comparison = compare(mismatch.a.body, mismatch.b.body, masked)
+        comparison = compare(a.body, b.body, masked)
         total = len(comparison.differences)
         differences = [
             (shorten(each.path, 200), *both_values(each), each.key in outcome.accepted_keys)
             for each in telling_differences(outcome, comparison)
         ]
-    return {"differences": differences, "total": total, "sides": [_side(mismatch.a), _side(mismatch.b)]}
+    return {"differences": differences, "total": total, "sides": [_side(a), _side(b)]}
 
 
-def _side(answer: SideAnswer) -> dict[str, object]:
-    text, curves = describe_answer(answer.status, answer.body), {}
-    if answer.status == "ok":
+def _side(answer: Answer) -> dict[str, object]:
+    text, curves = answer.describe(), {}
+    if answer.is_ok:
         text = answer.body[:_LONGEST_OUTPUT].decode(errors="replace")
         with suppress(UnreadableError):
             output = parse(answer.body)

@@ -6,15 +6,19 @@ from typing import NamedTuple
 import orjson
 
 from pytest_orefval.compare.amounts import signed
+from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
 from pytest_orefval.report.pages import inline, templates
-from pytest_orefval.report.review import Review
-from pytest_orefval.report.review.blind_spots import blind_spots
-from pytest_orefval.report.review.noise import how_to_declare, noise_remarks
-from pytest_orefval.report.review.rules import rule_uses
-from pytest_orefval.report.review.speed import SPEED_HEADING, speed_remarks
-from pytest_orefval.report.review.verdict import counts_line, explanation
-from pytest_orefval.report.terminal import mask_lines, skipped_lines, source_lines
+from pytest_orefval.report.remarks import (
+    SPEED_HEADING,
+    blind_spots,
+    how_to_declare,
+    noise_remarks,
+    rule_uses,
+    speed_remarks,
+)
+from pytest_orefval.report.review import Review, counts_line, explanation
+from pytest_orefval.report.terminal import mask_lines, source_lines
 from pytest_orefval.verdict.findings import Findings
 
 _PACKAGE = "pytest_orefval.report.page"
@@ -38,7 +42,7 @@ def render_page(review: Review, findings: Findings | None) -> str:
         .render(
             review=review,
             explanation=explanation(review),
-            counts=[counts_line(review.tally), *source_lines(result), *mask_lines(result)],
+            counts=[counts_line(review.tally), *source_lines(review), *mask_lines(result)],
             functions=functions,
             grid=_grid(review, functions),
             rules=list(rule_uses(review)),

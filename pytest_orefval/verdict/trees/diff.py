@@ -1,26 +1,33 @@
 """Comparing two finished trees, record by record."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import identity
-from pytest_orefval.base.json_text import as_text
-from pytest_orefval.base.marks import MANIFEST
-from pytest_orefval.base.text import counted, display_path, first_of, printable
-from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.exact import compare
-from pytest_orefval.compare.judgement import Judgement, Said, judge
-from pytest_orefval.compare.values import UnreadableError, Value, parse
-from pytest_orefval.verdict.result import Result, SideReport
-from pytest_orefval.verdict.survey import Variety
-from pytest_orefval.verdict.trees.envelope import DURATION, STATUSES, compact
-from pytest_orefval.verdict.trees.manifest import Manifest, Provenance, read_manifest
-from pytest_orefval.verdict.trees.writer import short_hash
+import msgspec
 
-MAX_ENVELOPE_BYTES = 65 * 2**20
+from pytest_orefval.base.child import MAX_REPLY_BYTES
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import identity, short_hash
+from pytest_orefval.base.json_text import as_text, has_more_values
+from pytest_orefval.base.marks import MANIFEST
+from pytest_orefval.base.settings import Settings, file_safe_names
+from pytest_orefval.base.text import counted, display_path, first_of, printable
+from pytest_orefval.compare.accept import rule_warning_lines
+from pytest_orefval.compare.accept_file import read_rules
+from pytest_orefval.compare.exact import compare
+from pytest_orefval.compare.judgement import judge
+from pytest_orefval.compare.values import UnreadableError, Value, compact, parse
+from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
+from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.survey import Variety
+from pytest_orefval.verdict.trees.envelope import DURATION
+from pytest_orefval.verdict.trees.manifest import Manifest, Provenance, read_manifest
+
+MAX_ENVELOPE_BYTES = MAX_REPLY_BYTES + 2**20
 
 
 @dataclass(frozen=True)
@@ -43,10 +50,10 @@ class _Tree:
 
     def doubt(self) -> str | None:
         """Why its files may not be those that its run wrote."""
-        counts, ours, held = self.manifest.counts, self.manifest.orefval, len(self.files)
+        counts, ledger, held = self.manifest.counts, self.manifest.orefval, len(self.files)
         if held < counts.total:
             return f"{self.folder} has {counted(held, 'envelope')}, but its manifest counts {counts.total}"
-        if ours and (strays := sorted(self.files.keys() - ours.records.keys())):
+        if ledger and (strays := sorted(self.files.keys() - ledger.records.keys())):
             return f"{self.folder} has files that its run did not write: {first_of(strays, 3)}"
         # oref-validator leaves older files in place, whichever revision they came from.
         if held > counts.total:
@@ -56,7 +63,7 @@ class _Tree:
 
 @dataclass(frozen=True)
 class _Envelope:
-    said: Said
+    answer: Answer
     rest: dict[str, Value]
     """Its keys other than the status and the output or error."""
     null_keys: frozenset[str] = frozenset()
@@ -64,9 +71,8 @@ class _Envelope:
 
 
 class TreeDiff:
-    def __init__(
-        self, a: Path, b: Path, names: list[str], rules: list[Rule], functions: Sequence[str]
-    ) -> None:
+    def __init__(self, a: Path, b: Path, settings: Settings) -> None:
+        rules, names = read_rules(settings), file_safe_names([tree.resolve().name for tree in (a, b)])
         self._trees = [_Tree.open(folder) for folder in (a, b)]
         if identity(a) == identity(b):
             raise OrefvalError(f"{a} and {b} are the same folder, which always agrees with itself.")
@@ -75,27 +81,34 @@ class TreeDiff:
         self.result = Result(
             sides=[_side(tree, name) for tree, name in zip(self._trees, names, strict=True)],
             corpus_records=max(len(planned), *(m.orefval.corpus_records for m in manifests if m.orefval), 0),
-            corpus_functions=dict.fromkeys(functions, 0),
+            corpus_functions=dict.fromkeys(settings.known_functions, 0),
             is_subset=any(map(_is_their_subset, manifests)),
             skipped_unnamed=max(manifest.counts.skipped for manifest in manifests),
+            broken_files=max(m.orefval.broken_files if m.orefval else 0 for m in manifests),
+            strict=settings.strict,
             planned=planned,
             rules=rules,
             rerun=_rerun_options(manifests),
-            warnings=list(_warnings(manifests)),
-            doubts=[printable(doubt) for tree in self._trees if (doubt := tree.doubt())],
+            warnings=[*_warnings(manifests), *rule_warning_lines(rules)],
+            doubts=list(
+                map(
+                    printable,
+                    filter(None, (*(tree.doubt() for tree in self._trees), _other_records(manifests))),
+                )
+            ),
         )
         self._masks, self._variety = self.result.masks, Variety()
         self._ignored = set.intersection(*(set(m.nondeterministic_envelope_keys) for m in manifests))
 
-    def judgements(self) -> Iterator[Judgement]:
+    def findings(self) -> Iterator[Finding]:
         yield from map(self._judge, self.result.planned)
         for tree in self._trees:
             if tree.edited:
-                self.result.warnings.append(
-                    printable(f"changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
+                self.result.doubts.append(
+                    printable(f"Changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
                 )
 
-    def _judge(self, path: str) -> Judgement:
+    def _judge(self, path: str) -> Finding:
         a, b = envelopes = [_read_envelope(tree, path) for tree in self._trees]
         function, timezone = (
             printable(str(a.rest.get(key) or b.rest.get(key) or "unknown"))
@@ -103,7 +116,7 @@ class TreeDiff:
         )
         masked = self._masks.get(function, [])
         also: set[str] = set()
-        if a.said.status == b.said.status == "ok":
+        if a.answer.is_ok and b.answer.is_ok:
             # Another id or zone means another record under the same name.
             kept = [
                 {key: value for key, value in e.rest.items() if key not in self._ignored} for e in envelopes
@@ -117,37 +130,36 @@ class TreeDiff:
                     side.nondeterministic_keys.get(function, ())
                 ).difference(masked)
                 also |= {printable(f"output.{key}") for key in lost}
-        judgement = judge(path, function, timezone, [a.said, b.said], masked, also, rules=self.result.rules)
-        judgement.kinds = self._variety.news(function, [a.said.output, b.said.output], masked)
-        return judgement
+        answers = (a.answer, b.answer)
+        judgement = judge(path, function, timezone, answers, masked, self.result.rules, also)
+        return Finding(judgement, self._variety.news(function, answers, masked))
 
 
 def _read_envelope(tree: _Tree, path: str) -> _Envelope:
-    file, ours = tree.files.get(path), tree.manifest.orefval
+    file, ledger = tree.files.get(path), tree.manifest.orefval
     if file is None:
-        return _Envelope(Said.failure("missing", "this tree has no such file"), {})
+        return _Envelope(Answer.failure("missing", "this tree has no such file"), {})
     try:
         if not file.is_file() or file.stat().st_size > MAX_ENVELOPE_BYTES:
             raise UnreadableError(f"not a regular file of at most {MAX_ENVELOPE_BYTES >> 20} MiB")
         saved = file.read_bytes()
-        if ours and path in ours.records and ours.records[path].envelope != short_hash(saved):
+        if ledger and path in ledger.records and ledger.records[path].envelope != short_hash(saved):
             tree.edited.append(path)
-        rest = parse(as_text(saved).encode())
-        status = rest.pop("status", None) if isinstance(rest, dict) else None
-        key = "output" if status == "ok" else "error"
-        if not (isinstance(rest, dict) and isinstance(status, str) and status in STATUSES and key in rest):
-            raise UnreadableError("it lacks a status, or the output or error that goes with it")
-        body = rest.pop(key)
+        content = as_text(saved).encode()
+        if has_more_values(content, MAX_VALUES + 100):
+            raise UnreadableError(f"it has more than the limit of {MAX_VALUES:,} values")
+        rest, written = parse(content), msgspec.json.decode(content, type=AnswerJson)
+        assert isinstance(rest, dict)
+        if objection := written.objection():
+            raise UnreadableError(objection)
+        del rest["status"]
+        body = rest.pop("output" if written.status == "ok" else "error")
         compact(rest)
-        is_stripped = rest.get(DURATION) is None and isinstance(body, dict)
-        nulls = (
-            [key for key, value in body.items() if value is None]
-            if is_stripped and isinstance(body, dict)
-            else []
-        )
-        return _Envelope(Said(status, compact(body)), rest, frozenset(nulls))
-    except (UnreadableError, UnicodeError) as error:
-        return _Envelope(Said.failure("garbled", f"the file is no envelope: {error}"), {})
+        stripped = body if rest.get(DURATION) is None and isinstance(body, dict) else {}
+        nulls = frozenset(key for key, value in stripped.items() if value is None)
+        return _Envelope(Answer(written.status, compact(body)), rest, nulls)
+    except (UnreadableError, UnicodeError, msgspec.DecodeError, RecursionError) as error:
+        return _Envelope(Answer.failure("garbled", f"the file is no envelope: {error}"), {})
 
 
 def _side(tree: _Tree, name: str) -> SideReport:
@@ -182,14 +194,18 @@ def _rerun_options(manifests: list[Manifest]) -> list[str]:
     return [printable(word) for word in (*words, f"--orefval-input={manifests[0].input_root or 'DIR'}")]
 
 
+def _other_records(manifests: list[Manifest]) -> str | None:
+    in_a, in_b = (manifest.orefval.records if manifest.orefval else {} for manifest in manifests)
+    hashes = ((path, in_a[path].record, in_b[path].record) for path in in_a if path in in_b)
+    if changed := [path for path, one, other in hashes if one and other and one != other]:
+        return f"These records changed between the two runs: {first_of(changed, 3)}"
+    return None
+
+
 def _warnings(manifests: list[Manifest]) -> Iterator[str]:
     a, b = (manifest.trio for manifest in manifests)
     if a and b and a.commit and a.commit == b.commit and not (a.dirty or b.dirty):
         yield "both trees are from the same commit"
-    in_a, in_b = (manifest.orefval.records if manifest.orefval else {} for manifest in manifests)
-    hashes = ((path, in_a[path].record, in_b[path].record) for path in in_a if path in in_b)
-    if changed := [path for path, one, other in hashes if one and other and one != other]:
-        yield printable(f"these records changed between the two runs: {first_of(changed, 3)}")
     for letter, manifest in zip("AB", manifests, strict=True):
         if _is_their_subset(manifest):
             yield f"{letter} holds a subset of its corpus: it was made with --limit, --function or --timezone"

@@ -5,12 +5,13 @@ from collections.abc import Collection
 import msgspec
 import orjson
 
-from pytest_orefval.compare.judgement import Said
-from pytest_orefval.compare.values import Number, UnreadableError, parse, too_deep
-from pytest_orefval.verdict.mismatches import SideAnswer
+from pytest_orefval.base.guard import FileKind
+from pytest_orefval.compare.values import UnreadableError, compact, parse
+from pytest_orefval.replay.answer import STATUSES, Answer, AnswerJson
 
 DURATION = "durationSeconds"
-STATUSES = ("ok", "error", "decodeError")
+
+ENVELOPE = FileKind("envelope", rb'\A\{("createdAt":.{1,80},)?"durationSeconds":')
 
 # The format has no status for these. Their own messages quote logs, which vary from run to run.
 _WORKER_FAULTS = {
@@ -31,55 +32,41 @@ def tree_status(status: str) -> str:
     return status if status in STATUSES else "error"
 
 
-def enveloped(
-    record: bytes, said: Said, seconds: float, stripped: Collection[str] | None
-) -> tuple[Said, bytes]:
+def enveloped(record: bytes, answer: Answer, stripped: Collection[str] | None) -> tuple[Answer, bytes]:
     """The answer, garbled if it has no one sorted form, and its envelope.
 
     Unless `stripped` is None, those output keys and the duration are null.
     """
     try:
-        return said, _encode(record, said, seconds, stripped)
+        return answer, _encode(record, answer, stripped)
     except UnreadableError as error:
-        said = said.garbled(error)
-        return said, _encode(record, said, seconds, stripped)
+        answer = answer.garbled(error)
+        return answer, _encode(record, answer, stripped)
 
 
-def said_in(envelope: bytes) -> Said:
-    """What an envelope of our own holds."""
-    answered = msgspec.json.decode(envelope, type=SideAnswer)
-    return Said(answered.status, answered.body)
+def answer_in(envelope: bytes) -> Answer:
+    """For one of our own."""
+    written = msgspec.json.decode(envelope, type=AnswerJson)
+    return Answer(written.status, written.body, source="resumed")
 
 
-def compact(value: object, *, sort_keys: bool = True) -> bytes:
-    """With each number's own digits."""
-    try:
-        return orjson.dumps(value, default=_digits, option=orjson.OPT_SORT_KEYS if sort_keys else None)
-    except orjson.JSONEncodeError as error:
-        raise (too_deep() if "ecursion" in str(error) else UnreadableError(str(error))) from None
-
-
-def _digits(number: Number) -> orjson.Fragment:
-    return orjson.Fragment(number.digits)
-
-
-def _encode(record: bytes, said: Said, seconds: float, stripped: Collection[str] | None) -> bytes:
+def _encode(record: bytes, answer: Answer, stripped: Collection[str] | None) -> bytes:
     origin = msgspec.json.decode(record, type=_Origin)
     envelope: dict[str, object] = {
         "timezone": origin.timezone,
         "function": origin.function,
-        "status": tree_status(said.status),
-        DURATION: round(seconds, 6) if stripped is None else None,
+        "status": tree_status(answer.status),
+        DURATION: round(answer.seconds, 6) if stripped is None else None,
     }
     for key, raw in (("id", origin.id), ("createdAt", origin.created_at)):
         if raw:
             envelope[key] = orjson.Fragment(bytes(raw))
-    if said.status in _WORKER_FAULTS:
-        envelope["error"] = {"errorType": said.status, "message": _WORKER_FAULTS[said.status]}
-    elif said.status == "ok":
-        envelope["output"] = output = parse(said.body)
+    if answer.status in _WORKER_FAULTS:
+        envelope["error"] = {"errorType": answer.status, "message": _WORKER_FAULTS[answer.status]}
+    elif answer.status == "ok":
+        envelope["output"] = output = parse(answer.body)
         if stripped and isinstance(output, dict):
             output.update((key, None) for key in stripped if key in output)
     else:
-        envelope["error"] = parse(said.body)
+        envelope["error"] = parse(answer.body)
     return compact(envelope)

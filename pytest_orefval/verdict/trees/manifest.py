@@ -47,6 +47,8 @@ class Origin(msgspec.Struct, rename="camel"):
     worker: str
     runtime: str
     stripped: dict[str, list[str]] | None
+    products: str = ""
+    """A hash of the build's files. With other ones, --resume goes on but reuses nothing."""
 
 
 class Hashes(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -55,11 +57,14 @@ class Hashes(msgspec.Struct, array_like=True, frozen=True, gc=False):
     envelope: str
 
 
-class Ours(msgspec.Struct, rename="camel", kw_only=True):
+class Ledger(msgspec.Struct, rename="camel", kw_only=True):
+    """What only our trees say: where they came from, and the hashes of their files."""
+
     version: Literal[1] = 1
     revision: str
     origin: Origin
     corpus_records: int = 0
+    broken_files: int = 0
     is_sample: bool = False
     records: dict[str, Hashes] = {}
 
@@ -78,7 +83,7 @@ class Manifest(msgspec.Struct, rename="camel", kw_only=True):
     counts: Counts
     nondeterministic_keys: dict[str, list[str]] = {}
     nondeterministic_envelope_keys: list[str] = []
-    orefval: Ours | None = None
+    orefval: Ledger | None = None
 
 
 def read_manifest(tree: Path) -> Manifest:

@@ -6,22 +6,27 @@ from collections.abc import Iterable, Sequence
 
 from pytest_orefval import __version__
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, lies_in
+from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.marks import MANIFEST, TOOL_NAME
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import printable
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.compare.masks import masks_in_force
+from pytest_orefval.corpus.records import Record
+from pytest_orefval.replay.answer import STATUSES
+from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import worker_fingerprint
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.verdict.judging import Replayed, Setup
-from pytest_orefval.verdict.result import Outcome, Result
-from pytest_orefval.verdict.trees.envelope import DURATION, STATUSES, tree_status
+from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.trees.envelope import DURATION, tree_status
 from pytest_orefval.verdict.trees.manifest import (
     Counts,
     Hashes,
+    Ledger,
     Manifest,
     Options,
     Origin,
-    Ours,
     Provenance,
     Tool,
 )
@@ -29,60 +34,51 @@ from pytest_orefval.verdict.trees.writer import TreeWriter
 
 
 class Trees:
-    """Creating one changes nothing, and refuses folders that we must not empty."""
-
     def __init__(self, settings: Settings, result: Result) -> None:
         self._settings, self._result = settings, result
         self._started = time.time()
-        self._heads: list[Ours] = []
-        for tree in settings.trees:
-            for folder in (*settings.sources, settings.cache, settings.project):
-                if lies_in(folder, tree):
-                    raise OrefvalError(f"the output tree {tree} holds {folder}. Name another folder for it.")
-        if settings.trees and (clash := next((p for p in result.planned if p.lower() == MANIFEST), None)):
-            raise OrefvalError(f"the record {clash} has the name of an output tree's manifest. Rename it.")
-        with explaining_os_errors("read an earlier output tree"):
-            self._writers = [TreeWriter(tree, resume=settings.resume) for tree in settings.trees]
+        self._ledgers: list[Ledger] = []
+        self._writers = [TreeWriter(tree, resume=settings.resume) for tree in settings.trees]
 
-    def begin(self, sides: Sides, setup: Setup) -> None:
-        self._sides, self._setup = sides, setup
-        planned = set(self._result.planned)
+    def begin(self, sides: Sides, started: Sequence[Side]) -> None:
+        self._revisions, self._started_sides, result = sides.revisions, started, self._result
+        if self._writers and (clash := next((p for p in result.planned if p.lower() == MANIFEST), None)):
+            raise OrefvalError(f"the record {clash} has the name of an output tree's manifest. Rename it.")
+        stripped = masks_in_force(started) if self._settings.strip else None
         with explaining_os_errors("prepare an output tree"):
-            for number, writer in enumerate(self._writers):
-                report = sides.reports[number]
+            for writer, report, build, side in zip(
+                self._writers, sides.reports, sides.builds, started, strict=False
+            ):
+                recipe, worker = build.recipe, worker_fingerprint(side)
                 origin = Origin(
-                    content=sides.revisions[number].content,
-                    build=sides.builds[number].key,
-                    worker=worker_fingerprint(setup.sides[number]),
-                    runtime=report.runtime,
-                    stripped=setup.masks if setup.strip else None,
+                    recipe.revision.content, recipe.key, worker, report.runtime, stripped, build.products
                 )
-                writer.claim(origin)
-                self._heads.append(
-                    Ours(
+                result.warnings += map(printable, filter(None, [writer.claim(origin)]))
+                self._ledgers.append(
+                    Ledger(
                         revision=report.revision,
                         origin=origin,
-                        corpus_records=self._result.corpus_records,
+                        corpus_records=result.corpus_records,
+                        broken_files=result.broken_files,
                         is_sample=report.is_sample,
                     )
                 )
-            for writer, head in zip(self._writers, self._heads, strict=True):
-                writer.begin(head, planned)
+            for writer, ledger in zip(self._writers, self._ledgers, strict=True):
+                writer.begin(ledger, set(result.planned))
 
-    def resumed(self, paths: Sequence[str]) -> list[dict[str, Hashes]]:
+    def resumed(self, records: Sequence[Record]) -> list[dict[str, Hashes]]:
         if not self._settings.resume:
             return []
+        paths = [record.path for record in records]
         return [{path: tree.hashes[path] for path in paths if path in tree.hashes} for tree in self._writers]
 
-    def write(self, replayed: Replayed) -> None:
-        outcome = replayed.judgement.outcome
-        for writer, envelope, status in zip(
-            self._writers, replayed.envelopes, outcome.statuses, strict=False
-        ):
+    def write(self, finding: Finding) -> None:
+        outcome = finding.judgement.outcome
+        for writer, envelope, status in zip(self._writers, finding.envelopes, outcome.statuses, strict=False):
             if envelope is not None:
                 with explaining_os_errors(f"write to {writer.folder} (--resume goes on from here)"):
-                    record_hash = replayed.record_hash if status in STATUSES else ""
-                    writer.write(replayed.file, outcome.path, envelope, record_hash)
+                    record_hash = finding.record_hash if status in STATUSES else ""
+                    writer.write(finding.file, outcome.path, envelope, record_hash)
 
     def finish(self, jobs: int) -> None:
         """Only for a run in which every planned record got its result."""
@@ -95,10 +91,10 @@ class Trees:
             writer.close()
 
     def _manifest(self, number: int, jobs: int) -> Manifest:
-        settings, writer, ours = self._settings, self._writers[number], self._heads[number]
-        revision, declared = self._sides.revisions[number], self._setup.sides[number].declared
+        settings, writer, ledger = self._settings, self._writers[number], self._ledgers[number]
+        revision, declared = self._revisions[number], self._started_sides[number].declared
         assert declared is not None
-        ours.records = dict(sorted(writer.hashes.items()))
+        ledger.records = dict(sorted(writer.hashes.items()))
         finished = time.time()
         outcomes = {outcome.path: outcome for outcome in self._result.outcomes}.values()
         return Manifest(
@@ -117,7 +113,7 @@ class Trees:
             counts=_counts(outcomes, number, sum(map(len, self._result.skipped.values()))),
             nondeterministic_keys=declared.nondeterministic_keys,
             nondeterministic_envelope_keys=[DURATION],
-            orefval=ours,
+            orefval=ledger,
         )
 
 

@@ -4,75 +4,98 @@ An unfinished tree holds a journal: one line for its origin, then one for each e
 A finished tree holds the same facts in its manifest, and no other file of ours, so `diff -r` works on it.
 """
 
-import fcntl
-import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 import orjson
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import is_partial, remove_tree, replacing
-from pytest_orefval.base.marks import JOURNAL, MANIFEST
+from pytest_orefval.base.files import is_litter, lock_folder, remove_tree, replacing, short_hash
+from pytest_orefval.base.guard import FolderKind, Output, check_outputs
+from pytest_orefval.base.marks import JOURNAL, MANIFEST, has_mark
 from pytest_orefval.base.text import display_path
-from pytest_orefval.verdict.trees.manifest import Hashes, Manifest, Origin, Ours, read_manifest
+from pytest_orefval.verdict.trees.envelope import ENVELOPE
+from pytest_orefval.verdict.trees.manifest import Hashes, Ledger, Manifest, Origin, read_manifest
 
+_THEIR_ENVELOPE = rb'(?s)\A(?=.*"status"\s*:\s*"(ok|error|decodeError)")(?=.*"(durationSeconds|errorType)")'
 _WHAT_DIFFERS = {
     "content": "other content",
-    "build": "another build (the build command or a file of the harness differs)",
+    "build": "another build (the build command, or a file or variable that it reads, differs)",
     "worker": "another worker",
     "runtime": "another runtime",
     "stripped": "another --strip-nondeterministic setting, or other nondeterministic keys",
 }
 
 
-def short_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+def _objection(folder: Path) -> str | None:
+    """To emptying it."""
+    if all(map(is_litter, os.listdir(folder))):  # noqa: PTH208
+        return None
+    if folder.is_symlink():
+        return "is a link, and we delete nothing through one"
+    try:
+        ledger = _read_ledger(folder)
+    except OrefvalError as error:
+        return f"is no output tree: {str(error).rstrip('.')}"
+    strays = list(islice(_strays(folder, "", ledger), 4))
+    return (
+        f"holds files that no run wrote ({', '.join(strays[:3])}), which would be deleted" if strays else None
+    )
+
+
+TREE = FolderKind(is_emptied=True, objection=_objection)
 
 
 class TreeWriter:
-    """Creating one changes nothing, and refuses a folder that is not ours to empty or resume."""
-
     def __init__(self, folder: Path, *, resume: bool) -> None:
         self.folder, self._resume = folder, resume
         self.hashes: dict[str, Hashes] = {}
         self._open = ExitStack()
-        self._earlier()
 
-    def claim(self, origin: Origin) -> None:
-        """Take the tree for this run. It is still unchanged, so that the other side's may yet be refused."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(self.folder, os.O_RDONLY)
-        self._open.callback(os.close, lock)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise OrefvalError(
-                f"another run is writing {self.folder}. Wait for it, or name another."
-            ) from None
-        if earlier := self._earlier():
-            for name, cause in _WHAT_DIFFERS.items():
-                if getattr(earlier.origin, name) != getattr(origin, name):
-                    raise OrefvalError(
-                        f"cannot resume {self.folder}: it was made from {cause}. "
-                        "Run without --resume to replace it."
-                    )
-            self.hashes = earlier.records
+    def claim(self, origin: Origin) -> str | None:
+        """Take the tree for this run, and return any warning.
 
-    def begin(self, ours: Ours, planned: Collection[str]) -> None:
+        It is still unchanged, so that the other side's may yet be refused.
+        """
+        folder = self.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        if not lock_folder(folder, self._open):
+            raise OrefvalError(f"another run is writing {folder}. Wait for it, or name another.")
+        check_outputs([Output("--orefval-output", folder, TREE)])  # Again, since a build takes long.
+        if not self._resume or all(map(is_litter, os.listdir(folder))):  # noqa: PTH208
+            return None
+        earlier = _read_ledger(folder)
+        causes = [
+            cause
+            for name, cause in _WHAT_DIFFERS.items()
+            if earlier and getattr(earlier.origin, name) != getattr(origin, name)
+        ]
+        if earlier is None or causes:
+            why = (
+                f"it was made from {' and '.join(causes)}"
+                if causes
+                else "nothing says which build and records its files came from"
+            )
+            raise OrefvalError(f"cannot resume {folder}: {why}. Run without --resume to replace it.")
+        if earlier.origin.products != origin.products:
+            return f"nothing of {folder} was resumed: its build was made again, and has other files now"
+        self.hashes = earlier.records
+        return None
+
+    def begin(self, ledger: Ledger, planned: Collection[str]) -> None:
         """Mark the tree unfinished, then delete all but the planned envelopes that are being resumed."""
         self.hashes = {path: hashes for path, hashes in self.hashes.items() if path in planned}
         with replacing(self.folder / JOURNAL) as journal:
-            journal.write(msgspec.json.encode(msgspec.structs.replace(ours, records=self.hashes)) + b"\n")
+            journal.write(msgspec.json.encode(msgspec.structs.replace(ledger, records=self.hashes)) + b"\n")
         self._sweep(self.folder, "")
         self._journal = self._open.enter_context((self.folder / JOURNAL).open("ab", buffering=0))
 
     def write(self, file: bytes, path: str, envelope: bytes, record_hash: str) -> None:
         target = self.folder / os.fsdecode(file)
-        target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as stream:
             stream.write(envelope)
         self.hashes[path] = hashes = Hashes(record_hash, short_hash(envelope))
@@ -85,32 +108,6 @@ class TreeWriter:
 
     def close(self) -> None:
         self._open.close()
-
-    def _earlier(self) -> Ours | None:
-        """The tree to resume, if any."""
-        folder = self.folder
-        if not os.path.lexists(folder) or (folder.is_dir() and all(map(_is_litter, folder.iterdir()))):
-            return None
-        if folder.is_symlink():
-            raise OrefvalError(
-                f"{folder} is a link, and we delete nothing through one. Name the real folder."
-            )
-        try:
-            ours = (
-                _read_journal(folder / JOURNAL)
-                if (folder / JOURNAL).is_file()
-                else read_manifest(folder).orefval
-            )
-        except OrefvalError as error:
-            raise OrefvalError(
-                f"{error} It was left as it is. Move it away, or give another output folder."
-            ) from None
-        if self._resume and ours is None:
-            raise OrefvalError(
-                f"cannot resume {folder}: nothing says which build and records its files came from. "
-                "Run without --resume to replace it."
-            )
-        return ours if self._resume else None
 
     def _sweep(self, folder: Path, prefix: str) -> None:
         for entry in list(os.scandir(folder)):
@@ -126,19 +123,35 @@ class TreeWriter:
                 remove_tree(path)
 
 
-def _is_litter(path: Path) -> bool:
-    return path.name == ".DS_Store" or is_partial(path)
+def _strays(folder: Path, prefix: str, ledger: Ledger | None) -> Iterator[str]:
+    """The user's own files. A link is none, since what it leads to stays."""
+    for entry in list(os.scandir(folder)):
+        path, relative = Path(entry.path), display_path(prefix + entry.name)
+        if entry.is_dir(follow_symlinks=False):
+            yield from _strays(path, f"{prefix}{entry.name}/", ledger)
+        elif not (relative in (JOURNAL, MANIFEST) or entry.is_symlink() or is_litter(entry.name)):
+            is_listed = ledger is not None and relative in ledger.records
+            if not (
+                is_listed
+                or (
+                    path.suffix.lower() == ".json"
+                    and has_mark(path, ENVELOPE.ours if ledger else _THEIR_ENVELOPE)
+                )
+            ):
+                yield relative
 
 
-def _read_journal(file: Path) -> Ours | None:
+def _read_ledger(folder: Path) -> Ledger | None:
+    if not (file := folder / JOURNAL).is_file():
+        return read_manifest(folder).orefval
     with file.open("rb") as lines:
         try:
-            ours = msgspec.json.decode(lines.readline(), type=Ours)
+            ledger = msgspec.json.decode(lines.readline(), type=Ledger)
         except (msgspec.DecodeError, UnicodeError):
             return None
         for line in lines:
             # The last line may be cut short. Its record is replayed again.
             with suppress(msgspec.DecodeError, UnicodeError):
                 path, hashes = msgspec.json.decode(line, type=tuple[str, Hashes])
-                ours.records[path] = hashes
-    return ours
+                ledger.records[path] = hashes
+    return ledger

@@ -92,6 +92,13 @@ private func obey(_ profile: Profile) throws {
     }
 }
 
+// Only one of the builds has Trio's step before `iob`. Here it drops the events that have a kind.
+#if LINKED
+    extension Array where Element == PumpHistoryEvent {
+        func removingDuplicateSuspendResumeEvents() -> [PumpHistoryEvent] { filter { $0.kind == nil } }
+    }
+#endif
+
 enum IobGenerator {
     static func generate(
         history: [PumpHistoryEvent], profile: Profile, clock: Date, autosens: Autosens?

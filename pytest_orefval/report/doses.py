@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pytest_orefval.base.text import counted
 from pytest_orefval.compare.amounts import signed
 from pytest_orefval.compare.dose import CONSEQUENCES, DOSING_FUNCTION, Dose, masked_dose_keys
+from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import Declared
-from pytest_orefval.verdict.result import Outcome
 
 
 class Row(NamedTuple):
@@ -32,9 +32,9 @@ class DoseImpact:
         self._counts = Counter(name for _, dose in self._doses for name in dose.consequences)
 
     @property
-    def is_news(self) -> bool:
-        """Whether the verdict line must carry the headline."""
-        return bool(self.changed or (self._masked and self._determinations))
+    def news(self) -> str | None:
+        """What the verdict line must carry."""
+        return self._findings if self.changed else None
 
     @property
     def headline(self) -> str:

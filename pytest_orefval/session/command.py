@@ -2,19 +2,17 @@
 
 import os
 import sys
-import tempfile
 from typing import Literal
-from unittest.mock import patch
 
 import pytest
 
+from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.base.text import printable
-from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.terminal import side_lines
 from pytest_orefval.session.arguments import Arguments
-from pytest_orefval.session.controller import Controller
-from pytest_orefval.verdict.run import Job
+from pytest_orefval.session.comparison import Comparison
+from pytest_orefval.verdict.run import Run
 
 Verbosity = Literal["quiet", "normal", "verbose"]
 
@@ -23,13 +21,14 @@ _UNUSED_PLUGINS = ("cacheprovider", "capture", "faulthandler", "logging", "termi
 _ONLY_OUR_PYTEST = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
 
 
-class CommandController(Controller):
-    def __init__(self, job: Job, verbosity: Verbosity) -> None:
-        super().__init__()
-        self.job, self._verbosity = job, verbosity
-        self._progress: Progress | None = None
+class CommandComparison(Comparison):
+    """It shows progress on standard error, and leaves the summary to the command."""
 
-    def run(self, *, jobs: int | None, fail_fast: bool) -> int:
+    def __init__(self, run: Run, verbosity: Verbosity) -> None:
+        super().__init__()
+        self.run, self._verbosity, self._is_summarised = run, verbosity, True
+
+    def replay(self, *, jobs: int | None, fail_fast: bool) -> int:
         """Returns pytest's exit code. `jobs` is None for all cores."""
         arguments = [
             *("-p", "orefval", "-p", "xdist", "--noconftest", "--assert=plain", "-c", os.devnull),
@@ -37,30 +36,26 @@ class CommandController(Controller):
             # One job needs no process of its own.
             f"--numprocesses={'logical' if jobs is None else jobs if jobs > 1 else 0}",
             *(["--exitfirst"] if fail_fast else []),
+            # pytest wants a folder. It collects nothing there, and writes nothing.
+            *(f"--rootdir={WORKERS}", str(WORKERS)),
         ]
-        with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, _ONLY_OUR_PYTEST):
-            return pytest.main([*arguments, f"--rootdir={empty}", empty], plugins=[self])
+        with pytest.MonkeyPatch.context() as environment:
+            for name, value in _ONLY_OUR_PYTEST.items():
+                environment.setenv(name, value)
+            code = pytest.main(arguments, plugins=[self])
+        if self._progress is not None:
+            self._progress.close()
+        return code
 
-    def _open(self) -> None:
+    def _begin(self) -> None:
         self._arguments = Arguments(whole_corpus=True)
 
     def _announce(self, message: str) -> None:
         if self._verbosity != "quiet":
             print(printable(message), file=sys.stderr, flush=True)
 
-    def _replay_begins(self, total: int) -> None:
-        assert self.job is not None
-        if self._verbosity != "quiet":
-            print(*side_lines(self.job.result.sides), sep="\n", file=sys.stderr)
-            self._progress = Progress(total, sys.stderr)
-
-    def _judged(self, judgement: Judgement) -> None:
-        outcome = judgement.outcome
-        if self._progress is not None:
-            if self._verbosity == "verbose":
-                self._progress.write(outcome.describe())
-            self._progress.advance(failed=not outcome.passed)
-
-    def _conclude(self) -> None:
-        if self._progress is not None:
-            self._progress.close()
+    def _replay_begins(self, run: Run) -> Progress | None:
+        if self._verbosity == "quiet":
+            return None
+        print(*side_lines(run.result.sides), sep="\n", file=sys.stderr)
+        return Progress(len(run.records), sys.stderr, names_each=self._verbosity == "verbose")

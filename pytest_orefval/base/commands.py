@@ -1,0 +1,83 @@
+"""What a user's shell command names. We read it as the shell would, as far as that needs no running."""
+
+import glob
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+_WORD = r"""(?:[^\s'"\\;|&<>()`]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
+# A file that the command writes is no input. As one, a log would void each build.
+_WRITTEN = rf"(?:>\s*|\b(?:tee|touch)\s+(?:-\S+\s+)*){_WORD}"
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-([^}]*))?\}")
+_BEFORE_A_PATH = re.compile(r"([\w-]+=|-[A-Za-z](?=/))?(.*)", re.DOTALL)
+
+
+def variables_matching(patterns: Collection[str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if any(fnmatchcase(name, pattern) for pattern in patterns)
+    }
+
+
+def named_variables(command: str) -> list[str]:
+    """Not those that we set, such as PWD."""
+    names = {plain or braced for plain, braced, _ in _VARIABLE.findall(re.sub(_WRITTEN, " ", command))}
+    return sorted(names - {"PWD", "TZ", "OREFVAL_WORKERS"})
+
+
+def expand(command: str, variables: Mapping[str, str]) -> str:
+    return _VARIABLE.sub(lambda found: variables.get(found[1] or found[2]) or found[3] or found[0], command)
+
+
+def named_files(command: str, cwd: Path, variables: Mapping[str, str]) -> list[Path]:
+    """Generous, since a file too many costs a build or a replay, and one too few gives a stale answer."""
+    names = _names(command, {**variables, "PWD": str(cwd)})
+    # After `cd`, a name starts from that folder. os.path, because Path would raise for a long word.
+    folders = [cwd, *filter(os.path.isdir, (cwd / name for name in names))]
+    candidates = [folder / name for folder in folders for name in names]
+    matches = (Path(each) for path in candidates if "*" in path.name for each in sorted(glob.glob(str(path))))  # noqa: PTH207
+    return list(dict.fromkeys(filter(os.path.isfile, (*candidates, *matches))))
+
+
+def named_programs(command: str, variables: Mapping[str, str]) -> list[Path]:
+    """Those that are found on PATH."""
+    found = (shutil.which(name) for name in _names(command, variables) if "/" not in name)
+    return list(map(Path, filter(None, found)))
+
+
+def replace_paths(command: str, variables: Mapping[str, str], replacement: Callable[[Path], Path]) -> str:
+    """The command, with each absolute path that it reads put through `replacement`."""
+
+    def in_text(text: str) -> str:
+        if re.search(r"[\s;(]", text) and not os.path.lexists(text):  # As in `sh -c '...'`.
+            return replace_paths(text, variables, replacement) if text != command else text
+        parts = (os.path.expanduser(part) for part in text.split(":"))  # noqa: PTH111
+        pairs = [(Path(part), replacement(Path(part)) if part[:1] == "/" else Path(part)) for part in parts]
+        return text if all(old == new for old, new in pairs) else ":".join(str(new) for _, new in pairs)
+
+    def in_word(found: re.Match[str]) -> str:
+        with suppress(ValueError):
+            (word,) = shlex.split(found["read"] or "")
+            prefix, text = next(iter(_BEFORE_A_PATH.findall(expand(word, variables))))
+            if (changed := in_text(text)) != text:
+                is_split_by_the_shell = " " in text and word == found[0]
+                return f"{prefix}{changed if is_split_by_the_shell else shlex.quote(changed)}"
+        return found[0]
+
+    return re.sub(f"{_WRITTEN}|(?P<read>{_WORD})", in_word, command)
+
+
+def _names(command: str, variables: Mapping[str, str]) -> list[str]:
+    command = expand(re.sub(_WRITTEN, " ", command), variables)
+    words = re.split(r"""[\s'"`;|&<>(){}=]+""", command)
+    for word in re.findall(_WORD, command):
+        with suppress(ValueError):
+            words += shlex.split(word)
+    bare = (name for word in words for name in (word, _BEFORE_A_PATH.sub(r"\2", word, count=1)))
+    return [os.path.expanduser(name) for name in dict.fromkeys(bare) if name]  # noqa: PTH111

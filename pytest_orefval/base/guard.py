@@ -1,0 +1,165 @@
+"""The one guard on outputs. A command shows it all that it will write, before it changes anything."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_orefval.base.cache import KINDS
+from pytest_orefval.base.commands import named_files
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import identity, identity_of_each_parent, is_litter, is_stream, lies_in
+from pytest_orefval.base.marks import REPORT_MARK, has_mark, looks_like_leftover, looks_like_output
+from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import printable
+from pytest_orefval.base.tools import is_tracked
+
+
+class RefusedOutputError(OrefvalError):
+    """Nothing may be written, not even a report of the error."""
+
+
+class FileKind(NamedTuple):
+    name: str
+    ours: bytes
+    """A pattern that only files of this kind from us have."""
+    names: str = "(?!)"
+    """A pattern for the names that make anybody's file one of this kind."""
+    content: bytes = b"(?!)"
+    """The same for its content."""
+
+
+class FolderKind(NamedTuple):
+    is_emptied: bool = False
+    objection: Callable[[Path], str | None] = lambda _: None
+    """To the files that are in it."""
+
+
+class Output(NamedTuple):
+    option: str
+    path: Path
+    kind: FileKind | FolderKind
+
+
+def our_format(name: str) -> bytes:
+    return rb'\A\{\s*"format":\s*"%b"' % name.encode()
+
+
+_ENDS_IN_OUR_MARK = re.escape(REPORT_MARK) + rb"\Z"
+MARKDOWN = FileKind("report", _ENDS_IN_OUR_MARK, r"(?i).*\.(md|markdown)")
+PAGE = FileKind("report", _ENDS_IN_OUR_MARK + rb"|\n<title>Jet-lag plans, judged<", r"(?i).*\.html?")
+JUNIT = FileKind(
+    "JUnit file", rb'<testsuites(?s:.*)name="orefval', content=rb"\A\W*(\?xml[^>]*>\s*<)?testsuite"
+)
+NEW_FILE = FileKind("empty file", b"(?!)")
+FOLDER = FolderKind()
+BASETEMP = FolderKind(is_emptied=True)
+"""pytest's, which it empties before we write anything."""
+NEW_FOLDER = FolderKind(objection=lambda folder: "is not an empty folder" if any(folder.iterdir()) else None)
+
+
+def is_of_kind(file: Path, kind: FileKind) -> bool:
+    if is_stream(file) or not file.exists():
+        return False
+    return (
+        bool(re.fullmatch(kind.names, file.name)) or has_mark(file, kind.ours) or has_mark(file, kind.content)
+    )
+
+
+def check_outputs(
+    outputs: Sequence[Output],
+    settings: Settings | None = None,
+    inputs: Iterable[Path | None] = (),
+    corpus_folders: Collection[tuple[int, int]] = (),
+) -> None:
+    """Raises RefusedOutputError. `inputs` and the corpus's linked folders add to what the settings name."""
+    guard = _Guard(settings, inputs, corpus_folders)
+    for output in outputs:
+        try:
+            objection = guard.objection(output, [other for other in outputs if other is not output])
+        except OSError as error:
+            objection = f"cannot be used: {error.strerror or error}"
+        if objection:
+            what = "file" if isinstance(output.kind, FileKind) else "folder"
+            raise RefusedOutputError(
+                printable(
+                    f"{output.option}: {output.path} {objection}. It was left as it is. Name another {what}."
+                )
+            )
+
+
+class _Guard:
+    def __init__(
+        self, settings: Settings | None, inputs: Iterable[Path | None], corpus: Collection[tuple[int, int]]
+    ) -> None:
+        self._settings, self._corpus = settings, set(corpus)
+        self._inputs = list(filter(None, (*inputs, settings.accept if settings else None)))
+        self._revisions = settings.revision_folders if settings else []
+        if settings:
+            self._corpus.update([identity(settings.corpus)] if os.path.isdir(settings.corpus) else [])  # noqa: PTH112
+            for command in filter(None, (settings.build, settings.worker)):
+                self._inputs += named_files(command, Path(os.devnull), os.environ)
+
+    def objection(self, output: Output, others: Sequence[Output]) -> str | None:
+        path, kind = output.path, output.kind
+        if isinstance(kind, FileKind) and is_stream(path):
+            return "is a folder" if path.is_dir() else None
+        if read := next((each for each in self._inputs if lies_in(path, each)), None):
+            return (
+                f"lies in {read}, which is an input"
+                if read.is_dir()
+                else "is an input, which we would overwrite"
+            )
+        if self._settings and not self._corpus.isdisjoint(identity_of_each_parent(path)):
+            return (
+                f"lies in the corpus {self._settings.corpus}, where it could overwrite or pass for a record"
+            )
+        for other in others:
+            is_exclusive = isinstance(other.kind, FileKind) or other.kind.is_emptied
+            # By name, since neither need exist yet.
+            is_within = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(other.path))
+            if is_within and is_exclusive and other.kind != BASETEMP:
+                return f"would overwrite or lie in {other.path}, which {other.option} writes"
+        if not os.path.lexists(path):
+            return None
+        return self._to_file(path, kind) if isinstance(kind, FileKind) else self._to_folder(path, kind)
+
+    def _to_file(self, file: Path, kind: FileKind) -> str | None:
+        if has_mark(file, kind.ours):
+            return None
+        if is_tracked(file):
+            return "is tracked by git, and we would overwrite it"
+        if not file.is_file() or not file.stat().st_size:
+            return None
+        if revision := next((folder for folder in self._revisions if lies_in(file, folder)), None):
+            return f"belongs to the revision in {revision}, and we would overwrite it"
+        return None if is_of_kind(file, kind) else f"is no {kind.name}, and we would overwrite it"
+
+    def _to_folder(self, folder: Path, kind: FolderKind) -> str | None:
+        if not folder.is_dir():
+            return "is not a folder"
+        if kind.is_emptied:
+            settings, kept = self._settings, self._inputs
+            if settings:
+                kept = [
+                    *kept,
+                    settings.project,
+                    *(settings.folders if kind == BASETEMP else settings.sources),
+                ]
+            if held := next(
+                (each for each in kept if lies_in(each, folder) or lies_in(each.parent, folder)), None
+            ):
+                return f"would be emptied, and holds {held}"
+        if kind == FOLDER and not looks_like_output(folder):
+            around = (each for each in self._revisions if lies_in(folder, each) and not lies_in(each, folder))
+            if (revision := next(around, None)) and (
+                source := next(filter(_is_source, folder.iterdir()), None)
+            ):
+                return f"holds {source.name}, which would be left out of the revision in {revision}"
+        return kind.objection(folder)
+
+
+def _is_source(path: Path) -> bool:
+    is_ours = path.name in (*KINDS, ".gitignore", ".gitkeep") or has_mark(path, PAGE.ours)
+    return not (is_ours or is_litter(path.name) or looks_like_output(path) or looks_like_leftover(path))

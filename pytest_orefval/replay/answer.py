@@ -1,0 +1,105 @@
+"""What one side says to one record, wherever it comes from: a worker, the cache or an output tree."""
+
+import json
+from decimal import Decimal
+from typing import Any, Literal
+
+import msgspec
+import orjson
+
+from pytest_orefval.base.json_text import has_more_values
+from pytest_orefval.base.text import printable, shorten
+
+STATUSES = ("ok", "error", "decodeError")
+"""Those that a worker gives. We add `crash`, `timeout`, `garbled` and, for a tree, `missing`."""
+
+# A real answer has a few thousand. At this limit, comparing two takes seconds.
+MAX_VALUES = 200_000
+
+Source = Literal["replayed", "reused", "checked", "resumed"]
+"""Where an answer came from. `checked` was replayed, and equals the one that was kept."""
+
+_EMPTY = (b"", b"null", b"false", b'""', b"{}", b"[]")
+
+
+class Answer(msgspec.Struct, frozen=True, array_like=True):
+    status: str
+    body: bytes
+    """JSON as the worker wrote it: the output if the status is `ok`, otherwise the error."""
+    seconds: float = 0.0
+    source: Source = "replayed"
+
+    @classmethod
+    def failure(cls, status: str, message: str, seconds: float = 0.0, **details: str) -> "Answer":
+        return cls(status, orjson.dumps({"errorType": status, "message": message, **details}), seconds)
+
+    @property
+    def is_ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.source in ("replayed", "checked")
+
+    @property
+    def output(self) -> Any:
+        """Parsed, with a `Decimal` for each fraction. None if the side failed."""
+        return json.loads(self.body, parse_float=Decimal) if self.is_ok else None
+
+    @property
+    def error(self) -> Any:
+        """Parsed: as a rule, its `errorType` and `message`. None if the side answered."""
+        return None if self.is_ok else json.loads(self.body, parse_float=Decimal)
+
+    def garbled(self, why: object) -> "Answer":
+        text = self.body.decode(errors="replace")
+        failure = Answer.failure("garbled", f"the output cannot be compared: {why}", outputText=text)
+        return msgspec.structs.replace(failure, source=self.source)
+
+    def describe(self) -> str:
+        """Its status, and for a failure the message."""
+        if self.is_ok:
+            return "ok"
+        try:
+            error = orjson.loads(self.body)
+            kind, message = str(error["errorType"]), str(error["message"])
+        except (orjson.JSONDecodeError, KeyError, TypeError):
+            kind, message = self.status, self.body.decode(errors="replace")
+        first, *rest = (shorten(printable(line[:500]), 480) for line in (message.splitlines() or [""])[:25])
+        label = self.status if kind == self.status else f"{self.status} ({shorten(printable(kind), 80)})"
+        return "\n".join(
+            [f"{label}: {first}", *(line if line[:2] == "  " else f"    {line}" for line in rest)]
+        )
+
+    def __repr__(self) -> str:
+        return f"<Answer {self.status}>"  # A traceback must not quote health data.
+
+
+class AnswerJson(msgspec.Struct, kw_only=True):
+    """How replies, envelopes and the mismatch file write an answer."""
+
+    status: str
+    output: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    error: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+
+    @property
+    def body(self) -> bytes:
+        return bytes(self.output if self.status == "ok" else self.error)
+
+    def objection(self) -> str | None:
+        """Why it is no answer that a worker may give."""
+        body = self.body
+        if self.status not in STATUSES:
+            return f"its status is {shorten(self.status, 40)!r}, and not one of {', '.join(STATUSES)}"
+        if not body:
+            key = "output" if self.status == "ok" else "error"
+            return f'its status is "{self.status}", but it has no "{key}"'
+        if self.status == "ok" and not _is_empty(bytes(self.error)) and _is_empty(body):
+            return 'its status is "ok", but it has an "error" in place of an output'
+        if has_more_values(body, MAX_VALUES):
+            return f"it has more than the limit of {MAX_VALUES:,} values"
+        return None
+
+
+def _is_empty(value: bytes) -> bool:
+    return len(value) < 100 and b"".join(value.split()) in _EMPTY

@@ -1,0 +1,156 @@
+"""What a reviewer is told of a result, worked out once for every report, and the line with the verdict."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from pytest_orefval.base.text import counted, first_of
+from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.report.doses import DoseImpact
+from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.survey import Largest
+from pytest_orefval.verdict.tally import Tally, Verdict
+
+
+class Review:
+    def __init__(self, result: Result) -> None:
+        self.result, self.tally = result, Tally.of(result)
+
+    @cached_property
+    def examples(self) -> list[Outcome]:
+        """Every record that differs: the worst first, and accepted ones last."""
+        return [*worst_first(self.tally.differing), *worst_first(self.tally.accepted)]
+
+    @cached_property
+    def compared(self) -> Counter[str]:
+        """Records, by function."""
+        return Counter(outcome.function for outcome in self.tally.outcomes)
+
+    @cached_property
+    def sources(self) -> Counter[str]:
+        """Answers, by where they came from."""
+        return Counter(source for outcome in self.result.outcomes for source in outcome.sources)
+
+    @cached_property
+    def outside_rules(self) -> Counter[tuple[str, str]]:
+        """Records, by the function and key of a difference that no rule accepts."""
+        return Counter(
+            (outcome.function, key) for outcome in self.tally.differing for key in outcome.open_keys
+        )
+
+    @cached_property
+    def doses(self) -> DoseImpact:
+        return DoseImpact(self.examples, self.compared, self.result.masks)
+
+    @cached_property
+    def open_keys(self) -> list[tuple[str, int]]:
+        """The differing keys that no rule accepts, and their records."""
+        return most_first(key for outcome in self.tally.differing for key in outcome.open_keys)
+
+    @cached_property
+    def largest(self) -> list[tuple[str, str, Largest]]:
+        """With its function and key, the largest first."""
+        surveys = sorted(self.result.surveys.items())
+        found = [(function, *each) for function, survey in surveys for each in sorted(survey.largest.items())]
+        return sorted(found, key=lambda each: each[2].change.copy_abs(), reverse=True)
+
+
+def most_first(names: Iterable[str]) -> list[tuple[str, int]]:
+    return sorted(Counter(names).items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def counts_line(tally: Tally) -> str:
+    differing = len(tally.differing) + len(tally.accepted)
+    return f"records compared: {tally.compared}   identical: {len(tally.identical)}   differing: {differing}"
+
+
+def verdict_line(review: Review) -> str:
+    return f"{review.tally.verdict.name}: {explanation(review)}"
+
+
+def explanation(review: Review, *, public: bool = False) -> str:
+    """With `public`, it names no file or folder."""
+    return " ".join([*_what_was_found(review), *_what_limits_it(review, public)])
+
+
+def _what_was_found(review: Review) -> Iterator[str]:
+    result, tally = review.result, review.tally
+    compared = counted(tally.compared, "record")
+    if tally.verdict is Verdict.EQUIVALENT:
+        yield f"all {compared} match." if tally.compared > 1 else "the 1 record matches."
+    elif tally.verdict is Verdict.ACCEPTED:
+        yield f"{len(tally.accepted)} of {compared} differed, all within the accept rules."
+    elif tally.verdict is Verdict.DIFFERENT and tally.differing:
+        failed = sum(outcome.failed for outcome in tally.differing)
+        why = f" ({failed} for want of an answer from one side or both)" if failed else ""
+        yield f"{len(tally.differing)} of {compared} did not match{why}."
+        if tally.accepted:
+            yield f"{len(tally.accepted)} more differed within the accept rules."
+    elif tally.verdict is Verdict.DIFFERENT:
+        yield "no record failed, but a change that the accept file expects did not happen."
+    elif tally.shortfalls and not tally.missing and tally.compared:
+        yield f"nothing failed in {compared}, but that is no pass."
+    if review.doses.news:
+        yield review.doses.news
+    if tally.idle_rules and tally.is_whole:
+        yield from _about_idle_rules(review)
+    used = {number for outcome in tally.accepted for number in outcome.rules}
+    if boundless := [rule for rule in result.rules if rule.accepts_any_dose and rule.number in used]:
+        yield f"Accept rule {_numbers(boundless)} sets no bound on a dose."
+    if result.noise:
+        yield "A side also differs from itself: see noise."
+
+
+def _about_idle_rules(review: Review) -> Iterator[str]:
+    rules, idle = review.result.rules, review.tally.idle_rules
+    exceeded = [rule for rule in idle if review.outside_rules[rule.function, rule.path]]
+    in_use = [rule for rule in rules if rule not in idle]
+    swallowed = [
+        rule for rule in idle if rule not in exceeded and any(each.swallows(rule) for each in in_use)
+    ]
+    if exceeded:
+        yield f"Each change at the path of accept rule {_numbers(exceeded)} is outside its limits."
+    if swallowed:
+        wider = [each for each in in_use if any(map(each.swallows, swallowed))]
+        yield (
+            f"The changes are outside the limits of accept rule {_numbers(swallowed)}, and only the wider "
+            f"rule {_numbers(wider)} accepts them: check that they are meant."
+        )
+    if unused := [rule for rule in idle if rule not in (*exceeded, *swallowed)]:
+        yield f"Nothing matches accept rule {_numbers(unused)}: remove or correct it."
+
+
+def _numbers(rules: Iterable[Rule]) -> str:
+    return first_of([str(rule.number) for rule in rules], 10)
+
+
+def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
+    result, tally = review.result, review.tally
+    planned = len(result.planned)
+    if tally.missing:
+        yield f"No result for {len(tally.missing)} of {counted(planned, 'planned record')}."
+    yield from tally.shortfalls
+    if not public:
+        yield from (f"{doubt}." for doubt in (*result.gaps, *result.doubts))
+    elif result.gaps or result.doubts:
+        yield f"The {'shards' if result.gaps else 'trees'} are not one whole run: the log says why."
+    if result.shard:
+        yield f"This is only shard {result.shard.number}/{result.shard.of}."
+    if not planned:
+        yield "There was no record to compare."
+    if result.error:
+        yield "The run was stopped by an error."
+    if planned < result.corpus_records and not result.gaps:
+        yield f"This was a subset: {planned} of the corpus's {result.corpus_records} records."
+    elif result.is_subset:
+        yield "This was a subset of the corpus."
+    if result.skipped_files:
+        yield f"{counted(result.skipped_files, 'file')} skipped."
+    if result.unfetched:
+        yield f"Changed, but not fetched: {counted(len(result.unfetched), 'submodule or LFS file')}."
+    if earlier := review.sources["reused"] + review.sources["resumed"]:
+        yield f"Reused from earlier runs: {earlier} of {counted(review.sources.total(), 'answer')}."
+    if any(side.is_sample for side in result.sides):
+        yield "This is the sample algorithm, not Trio."

@@ -1,0 +1,87 @@
+"""The verdict that follows from a result. It is decided here, and nowhere else."""
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_orefval.base.text import counted
+from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.dose import DOSING_FUNCTION, masked_dose_keys
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.verdict.result import Result
+
+
+class Verdict(enum.Enum):
+    EQUIVALENT = enum.auto()
+    ACCEPTED = enum.auto()
+    DIFFERENT = enum.auto()
+    INCOMPLETE = enum.auto()
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.EQUIVALENT: 0, Verdict.ACCEPTED: 0, Verdict.DIFFERENT: 1, Verdict.INCOMPLETE: 2}[self]
+
+
+@dataclass(frozen=True)
+class Tally:
+    identical: list[Outcome]
+    accepted: list[Outcome]
+    differing: list[Outcome]
+    """Those that did not pass."""
+    missing: list[str]
+    """Planned, but with no outcome."""
+    idle_rules: list[Rule]
+    is_whole: bool
+    """Every record of the corpus has an outcome."""
+    shortfalls: list[str]
+    """Why matching records would be no pass. They quote nothing of the user's."""
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, result: Result) -> "Tally":
+        by_path: dict[str, Outcome] = {}
+        for outcome in result.outcomes:
+            # A plugin may run an item again, and a later pass does not undo a difference.
+            earlier = by_path.get(outcome.path)
+            if earlier is None or earlier.identical or (earlier.accepted and not outcome.passed):
+                by_path[outcome.path] = outcome
+        identical = [outcome for outcome in by_path.values() if outcome.identical]
+        accepted = [outcome for outcome in by_path.values() if outcome.accepted]
+        differing = [outcome for outcome in by_path.values() if not outcome.passed]
+        missing = [path for path in result.planned if path not in by_path]
+        used = {number for outcome in (*accepted, *differing) for number in outcome.rules}
+        idle_rules = [rule for rule in result.rules if rule.number not in used]
+        is_finished = bool(result.planned) and not (missing or result.doubts or result.gaps or result.error)
+        is_whole = is_finished and len(result.planned) >= result.corpus_records and not result.is_subset
+        shortfalls = list(_shortfalls(result, any(o.function == DOSING_FUNCTION for o in by_path.values())))
+        if result.gaps:
+            verdict = Verdict.INCOMPLETE
+        elif differing or (idle_rules and is_whole):
+            verdict = Verdict.DIFFERENT
+        elif shortfalls or not is_finished:
+            verdict = Verdict.INCOMPLETE
+        else:
+            verdict = Verdict.ACCEPTED if accepted else Verdict.EQUIVALENT
+        return cls(identical, accepted, differing, missing, idle_rules, is_whole, shortfalls, verdict)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [*self.identical, *self.accepted, *self.differing]
+
+    @property
+    def compared(self) -> int:
+        return len(self.identical) + len(self.accepted) + len(self.differing)
+
+
+def _shortfalls(result: Result, has_determinations: bool) -> Iterator[str]:
+    if result.broken_files > result.corpus_records:
+        yield (
+            f"The corpus has {counted(result.broken_files, 'broken file')} and only "
+            f"{counted(result.corpus_records, 'record')}: restore them, or move them out."
+        )
+    if result.strict and (result.skipped_files or result.unfetched):
+        yield "A strict run may leave nothing out."
+    # One side alone compares nothing, so it masks nothing.
+    hidden = masked_dose_keys(result.masks.get(DOSING_FUNCTION, ())) if result.sides[1:] else []
+    if hidden and has_determinations:
+        yield f"The dose was not compared in full: a mask hides {' and '.join(hidden)}."
