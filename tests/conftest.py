@@ -11,7 +11,7 @@ from support.project import Project, make_repository
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
 
-PROGRAMS = {"node": "node", "oref0": "npm", "swift": "swiftc", "ssh": "/usr/sbin/sshd"}
+PROGRAMS = {"node": "node", "oref0": "npm", "swift": "swiftc", "ssh": "/usr/sbin/sshd", "lfs": "git-lfs"}
 
 
 def pytest_runtest_setup(item):

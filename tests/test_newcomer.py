@@ -1,6 +1,6 @@
 """The ways in: a fresh clone, a wheel, a git URL."""
 
-import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,8 +26,9 @@ SAMPLE = "This is the sample algorithm, not Trio."
 
 
 @pytest.fixture
-def clone(project):
+def clone(project, monkeypatch):
     """This project's files as they stand, in a repository of their own."""
+    monkeypatch.delenv("PYTEST_ADDOPTS")
     folder = project.scratch / "clone"
     for name in ("pytest_orefval", "fixtures", "tests"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -58,7 +59,9 @@ def test_the_headline_command_works_in_a_fresh_clone_and_leaves_it_clean(clone):
 
 
 def test_plain_pytest_in_a_clone_has_no_records_and_makes_no_sample(clone):
-    run = run_pytest(clone, "--collect-only", "-q").expect(0, None, "tests/test_newcomer.py")
+    run = run_pytest(clone, "--collect-only", "-q", "--ignore-glob=tests/*/*").expect(
+        0, None, "tests/test_newcomer.py"
+    )
     assert "\norefval::" not in run.text
     assert not (clone / ".sample").exists()
 
@@ -72,26 +75,43 @@ def test_a_users_own_corpus_never_meets_the_sample_unasked(clone, project):
     run_pytest(clone, *HEADLINE).refused("no branch, tag or commit 'dev'")
 
 
+def readme_commands():
+    """Each line of its shell blocks. .ci/run itself runs the scripts that the first block names."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    return [line for block in blocks for line in block.splitlines() if not line.startswith("scripts/")]
+
+
 @pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_works_for_an_installed_user(clone, project, source):
-    def pip(*arguments):
-        home = {**os.environ, "HOME": str(REAL_HOME)}
-        subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], check=True, env=home)
+@pytest.mark.oref0
+@pytest.mark.xdist_group("oref0")
+def test_the_readmes_commands_work_as_typed_and_so_do_a_wheel_and_a_git_url(
+    clone, project, monkeypatch, tmp_path_factory
+):
+    monkeypatch.setenv("HOME", str(REAL_HOME))
+    monkeypatch.setenv("PIP_NO_COMPILE", "0")  # That is how pip spells --no-compile.
+    monkeypatch.setenv("PYTEST_ADDOPTS", f"--orefval-cache={tmp_path_factory.getbasetemp() / 'oref0-cache'}")
+    # Only the number of records is smaller than as typed.
+    lines = [re.sub(r"--count \d+", "--count 3", line) for line in readme_commands()]
+    run = finish(start(["bash", "-c", "".join(f'{line}\necho "exit $?"\n' for line in lines)], clone))
+    codes = [int("oref0@" in line) for line in lines]
+    assert list(map(int, re.findall(r"^exit (\d+)$", run.text, re.MULTILINE))) == codes, run
+    assert (run.verdict.split(":")[0], sum(codes), "11 passed" in run.text) == ("DIFFERENT", 1, True)
+    assert git(clone, "status", "--short") == ""
 
-    venv = project.scratch / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    python, package = venv / "bin/python", f"git+{clone.as_uri()}"
-    if source == "wheel":
-        pip("wheel", "--no-deps", f"--wheel-dir={project.scratch}", clone)
-        (package,) = project.scratch.glob("*.whl")
-    pip(f"--python={python}", "install", "--no-compile", package)
-    shutil.rmtree(clone)
+    python = clone / ".venv/bin/python"
+    subprocess.run(
+        [python, "-m", "pip", "-q", "wheel", "--no-deps", "-w", project.scratch, clone], check=True
+    )
+    for number, package in enumerate((*project.scratch.glob("*.whl"), f"git+{clone.as_uri()}")):
+        subprocess.run([python, "-m", "pip", "-q", "install", "--no-deps", "--force", package], check=True)
+        check_the_installed_package(python, project.scratch / f"demo{number}")
+    assert number == 1
 
-    demo = project.scratch / "demo"
-    subprocess.run([venv / "bin/orefval", "demo", demo], check=True)
-    run_pytest(demo, *HEADLINE, python=python).equivalent(12, SAMPLE)
-    (installed,) = venv.glob("lib/*/site-packages/pytest_orefval")
+
+def check_the_installed_package(python, demo):
+    subprocess.run([python.with_name("orefval"), "demo", demo], check=True)
+    run_pytest(demo, *HEADLINE, "-n0", python=python).equivalent(12, SAMPLE)
+    (installed,) = python.parent.parent.glob("lib/*/site-packages/pytest_orefval")
     planner = ("--orefval-planner=reference", "--orefval-variations=0", "--orefval-html=page.html")
     run_pytest(demo, *planner, "-n0", "-kH01", python=python).expect(0, None, "10 passed")
     assert (installed / "py.typed").exists()

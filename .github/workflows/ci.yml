@@ -13,9 +13,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
+        # Pinned, since not every image has Swift.
         include:
-          - { os: ubuntu-latest, python: "3.11" }
-          - { os: macos-latest, python: "3.13" }
+          - { os: ubuntu-24.04, python: "3.11" }
+          - { os: macos-15, python: "3.13" }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:

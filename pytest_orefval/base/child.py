@@ -88,6 +88,7 @@ class Child:
         try:
             if gently:
                 self._input.close()
+                self._ready.select(_SECONDS_TO_EXIT)  # Its pipes close as it exits. `wait` alone would poll.
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(_SECONDS_TO_EXIT)
                 self.last_log_lines()

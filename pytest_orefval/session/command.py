@@ -16,7 +16,10 @@ from pytest_orefval.verdict.run import Run
 
 Verbosity = Literal["quiet", "normal", "verbose"]
 
-_UNUSED_PLUGINS = ("cacheprovider", "capture", "faulthandler", "logging", "terminal", "tmpdir")
+_UNUSED_PLUGINS = (
+    *("cacheprovider", "capture", "doctest", "faulthandler", "junitxml", "logging", "pastebin", "terminal"),
+    *("threadexception", "tmpdir", "unittest", "unraisableexception"),
+)
 # The user's plugins and options are meant for their tests, and could thin out the plan.
 _ONLY_OUR_PYTEST = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import platform
 import random
 import signal
 import site
@@ -23,7 +22,10 @@ from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO, NoReturn
+
+TYPE_CHECKING = False  # Importing typing would add a tenth to the time that each worker takes to start.
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO, NoReturn
 
 
 class OnlyFromRevision:
@@ -137,7 +139,7 @@ def handshake(oref: ModuleType, greeting: dict[str, Any]) -> bytes:
     reply = {
         "protocol": 1,
         "offsets": [time.localtime(instant).tm_gmtoff for instant in greeting["probe"]],
-        "runtime": f"python {platform.python_version()}",
+        "runtime": f"python {sys.version.split()[0]}",
         "nondeterministicKeys": declared,
     }
     return json.dumps(reply, default=sorted).encode() + b"\n"

@@ -46,7 +46,7 @@ def test_revisions_that_differ_only_in_a_pointer_to_lfs_are_refused(project):
     project.compare(a="old", b="new").refused("LFS files that were not fetched: weights.bin")
 
 
-@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not on PATH")
+@pytest.mark.lfs
 def test_lfs_files_are_filled_in_although_the_user_skips_them(project, monkeypatch):
     git(project.repo, "lfs", "install", "--local", "--skip-repo", "--skip-smudge")
     project.commit("dev", {".gitattributes": "*.bin filter=lfs -text", "weights.bin": "1"})

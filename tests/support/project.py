@@ -18,6 +18,12 @@ from pytest_orefval.cli import main
 CHICAGO, BERLIN, KOLKATA = "America/Chicago", "Europe/Berlin", "Asia/Kolkata"
 CLOCK = 1736942400  # noon UTC, in January
 
+UNRELATED_PLUGINS = (
+    *("doctest", "faulthandler", "hypothesispytest", "legacypath", "logging", "pastebin", "pytest_cov"),
+    *("recwarn", "subtests", "threadexception", "timeout", "unittest", "unraisableexception"),
+)
+"""They would slow each of our hundreds of pytest runs. A few tests put them back."""
+
 STAND_INS = Path(__file__).parent
 REAL_HOME = Path.home()
 """pytester replaces it, but npm and pip find their settings and caches there."""
@@ -183,8 +189,7 @@ class Project:
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         monkeypatch.setenv("SCRATCH", str(scratch))
         monkeypatch.setenv("COLUMNS", "200")
-        # Other plugins take each of our hundreds of pytest runs longer to load than it takes to run.
-        monkeypatch.setenv("PYTEST_ADDOPTS", "-pno:hypothesispytest -pno:pytest_cov -pno:timeout")
+        monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-pno:{plugin}" for plugin in UNRELATED_PLUGINS))
         for name in [name for name in os.environ if name.startswith("PYTEST_XDIST")]:
             monkeypatch.delenv(name)
         shutil.copytree(repository, self.repo)

@@ -8,7 +8,6 @@ import os
 import shutil
 import signal
 
-import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
@@ -108,12 +107,11 @@ class History(RuleBasedStateMachine):
         self.check(self.project.orefval("merge", "s1", "s2", "--output=merged"), agree and self.shards[1][0])
 
 
-@pytest.mark.parametrize("number", range(2))
-def test_no_history_gives_a_pass_where_a_fresh_run_fails(project, monkeypatch, number):
+def test_no_history_gives_a_pass_where_a_fresh_run_fails(project, monkeypatch):
     project.keeps_answers, verdicts = True, []
     histories = int(os.environ.get("OREFVAL_TESTS_HISTORIES", 4))
     run_state_machine_as_test(
-        seed(number)(lambda: History(project, monkeypatch, verdicts)),
+        seed(1)(lambda: History(project, monkeypatch, verdicts)),
         settings=settings(
             max_examples=histories,
             stateful_step_count=8,

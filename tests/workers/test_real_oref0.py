@@ -57,7 +57,7 @@ def test_the_record_of_the_dosing_change_is_cut_to_a_tenth(project):
     assert (project.root / "small.json").stat().st_size <= len(json.dumps(record, separators=",:")) / 10
 
 
-@pytest.mark.parametrize(("release", "jobs"), [(OLD, "-n3"), (NEW, "-n0")])
+@pytest.mark.parametrize(("release", "jobs"), [(OLD, "-n2"), (NEW, "-n0")])
 def test_a_release_is_equivalent_to_itself(project, release, jobs):
     add_each_function(project)
     project.compare_in_workers(jobs, a=release, b=release).equivalent(10, "the same package")
