@@ -105,16 +105,15 @@ class _Guard:
         path, kind = output.path, output.kind
         if isinstance(kind, FileKind) and is_stream(path):
             return "is a folder" if path.is_dir() else None
-        if read := next((each for each in self._inputs if lies_in(path, each)), None):
-            return (
-                f"lies in {read}, which is an input"
-                if read.is_dir()
-                else "is an input, which we would overwrite"
-            )
+        for read in self._inputs:
+            if lies_in(path, read):
+                return (
+                    f"lies in {read}, which is an input"
+                    if read.is_dir()
+                    else "is an input, which we would overwrite"
+                )
         if self._settings and not self._corpus.isdisjoint(identity_of_each_parent(path)):
-            return (
-                f"lies in the corpus {self._settings.corpus}, where it could overwrite or pass for a record"
-            )
+            return f"lies in the corpus {self._settings.corpus}, where it could overwrite a record"
         for other in others:
             is_exclusive = isinstance(other.kind, FileKind) or other.kind.is_emptied
             # By name, since neither need exist yet.
@@ -139,25 +138,24 @@ class _Guard:
     def _to_folder(self, folder: Path, kind: FolderKind) -> str | None:
         if not folder.is_dir():
             return "is not a folder"
-        if kind.is_emptied:
-            settings, kept = self._settings, self._inputs
-            if settings:
-                kept = [
-                    *kept,
-                    settings.project,
-                    *(settings.folders if kind == BASETEMP else settings.sources),
-                ]
-            if held := next(
-                (each for each in kept if lies_in(each, folder) or lies_in(each.parent, folder)), None
-            ):
-                return f"would be emptied, and holds {held}"
-        if kind == FOLDER and not looks_like_output(folder):
-            around = (each for each in self._revisions if lies_in(folder, each) and not lies_in(each, folder))
-            if (revision := next(around, None)) and (
-                source := next(filter(_is_source, folder.iterdir()), None)
-            ):
+        for kept in self._never_emptied(kind) if kind.is_emptied else ():
+            # By its folder too, for a link that leads out.
+            if lies_in(kept, folder) or lies_in(kept.parent, folder):
+                return f"would be emptied, and holds {kept}"
+        for revision in self._revisions if kind == FOLDER and not looks_like_output(folder) else ():
+            is_left_out = lies_in(folder, revision) and not lies_in(revision, folder)
+            for source in filter(_is_source, folder.iterdir() if is_left_out else ()):
                 return f"holds {source.name}, which would be left out of the revision in {revision}"
         return kind.objection(folder)
+
+    def _never_emptied(self, kind: FolderKind) -> list[Path]:
+        if (settings := self._settings) is None:
+            return self._inputs
+        return [
+            *self._inputs,
+            settings.project,
+            *(settings.folders if kind == BASETEMP else settings.sources),
+        ]
 
 
 def _is_source(path: Path) -> bool:

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from pytest_orefval.compare.amounts import change
-from pytest_orefval.compare.dose import DOSE_PATHS, DOSING_FUNCTION
+from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import Comparison, Difference
-from pytest_orefval.compare.values import Number
+from pytest_orefval.compare.values import Number, change
 
 
 class Rule(msgspec.Struct, frozen=True, rename="camel"):

@@ -7,11 +7,11 @@ import msgspec
 
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.compare.accept import Rule, acceptance
-from pytest_orefval.compare.amounts import change, relative_change
-from pytest_orefval.compare.dose import DOSE_PATHS, DOSING_FUNCTION, UNKNOWN_DOSE, Dose, dose_of
+from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.compare.dose import DOSE_PATHS, UNKNOWN_DOSE, Dose, dose_of
 from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.masks import Declared
-from pytest_orefval.compare.values import Number, UnreadableError
+from pytest_orefval.compare.values import Number, UnreadableError, change, relative_change
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.replay.answer import Answer, Source
 

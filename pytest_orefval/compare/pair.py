@@ -17,7 +17,8 @@ from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import read_settings
 from pytest_orefval.compare.accept import Rule, rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
-from pytest_orefval.compare.dose import DOSING_FUNCTION, masked_dose_keys
+from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.compare.dose import masked_dose_keys
 from pytest_orefval.compare.judgement import judge_record
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.corpus.records import read_input

@@ -1,16 +1,25 @@
-"""The worker protocol's messages. docs/reference/workers.md is its reference."""
+"""The worker protocol, and replay through a child process that speaks it. See docs/reference/workers.md."""
 
 import json
+import time
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import orjson
 
-from pytest_orefval.base.child import GarbledError
+from pytest_orefval.base.child import LEAST_SECONDS_TO_START, Child, CrashError, GarbledError, LogSink
+from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import has_more_values
-from pytest_orefval.base.text import printable, shorten
+from pytest_orefval.base.processes import environment
+from pytest_orefval.base.text import log_ending, printable, shorten
+from pytest_orefval.corpus.records import Input
+from pytest_orefval.corpus.zones import utc_offsets
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
+from pytest_orefval.replay.engine import Declaration, Side
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -78,3 +87,89 @@ def _refuse_repeated_keys(line: bytes) -> None:
     key, times = Counter(key for key, _ in members).most_common(1)[0]
     if times > 1:
         raise GarbledError(f"it has the key {json.dumps(key)} more than once")
+
+
+class ProtocolEngine:
+    def __init__(self, side: Side, zone: str, timeout: float, log: LogSink | None) -> None:
+        self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
+        self._child: Child | None = None
+        self._declaration: Declaration | None = None
+        self._seq = 0
+
+    def declaration(self) -> Declaration:
+        if self._declaration is None:
+            self._running_child()
+        assert self._declaration is not None
+        return self._declaration
+
+    def replay(self, batch: Sequence[Input]) -> list[Answer]:
+        return [self._ask(content) for _, content in batch]
+
+    def close(self) -> None:
+        self._end_child(gently=True)
+
+    def _ask(self, record: bytes) -> Answer:
+        child = self._running_child()
+        self._seq += 1
+        started = time.perf_counter()
+        try:
+            line = child.exchange(request(self._seq, record), self._timeout)
+            return read_reply(line, self._seq, time.perf_counter() - started)
+        except (TimeoutError, CrashError, GarbledError) as error:
+            status, message = _describe(error, child, self._timeout)
+            self._end_child()
+            return Answer.failure(status, f"the worker {message}", time.perf_counter() - started)
+        except BaseException:
+            self._end_child()
+            raise
+
+    def _running_child(self) -> Child:
+        if self._child is None:
+            side = self.side
+            with explaining_os_errors(f"start the worker of {side.label}"):
+                self._child = Child(
+                    side.argv, Path(side.cwd), environment(**side.variables, TZ=self._zone), self._log
+                )
+            self._seq = 0
+            try:
+                self._shake_hands(self._child)
+            except BaseException:
+                self._end_child()
+                raise
+        return self._child
+
+    def _shake_hands(self, child: Child) -> None:
+        who = f"the worker of {self.side.label}"
+        timeout = max(self._timeout, LEAST_SECONDS_TO_START)
+        try:
+            handshake = read_handshake(child.exchange(GREETING, timeout))
+        except (TimeoutError, CrashError, GarbledError) as error:
+            raise OrefvalError(
+                f"{who} did not start in {self._zone}. It is `{self.side.worker}`, run in {self.side.cwd}, "
+                f"and must answer the first line of its input with one flushed line.\n"
+                f"It {_describe(error, child, timeout)[1]}"
+            ) from None
+        expected = utc_offsets(self._zone, PROBES)
+        if handshake.offsets != expected:
+            raise OrefvalError(
+                f"the timezone {self._zone} did not take effect in {who}: its UTC offsets in January and "
+                f"July are [{', '.join(f'{offset:g}' for offset in handshake.offsets[:4])}] seconds, not "
+                f"{expected}. Its command must pass TZ on, and its runtime needs zone data with that name."
+            )
+        declaration = Declaration(handshake.runtime, handshake.nondeterministic_keys)
+        self.side.require_same_keys(self._zone, declaration)
+        self._declaration = declaration
+
+    def _end_child(self, *, gently: bool = False) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.close(gently=gently)
+
+
+def _describe(error: Exception, child: Child, timeout: float) -> tuple[str, str]:
+    ending = log_ending(child.last_log_lines())
+    if isinstance(error, TimeoutError):
+        return "timeout", f"timed out: no answer within {timeout:g} s, the timeout. {ending}"
+    if isinstance(error, CrashError):
+        return "crash", f"crashed: it {error}. {ending}"
+    return "garbled", f"sent a garbled reply: {error}. {ending}"

@@ -9,7 +9,7 @@ from pytest_orefval.corpus.records import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.engine import Engine, Side
 from pytest_orefval.replay.kept import KeptAnswers
-from pytest_orefval.replay.protocol_engine import ProtocolEngine
+from pytest_orefval.replay.protocol import ProtocolEngine
 from pytest_orefval.replay.validator_engine import ValidatorEngine
 
 Running = dict[str, list[Engine]]

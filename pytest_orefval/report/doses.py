@@ -6,10 +6,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted
-from pytest_orefval.compare.amounts import signed
-from pytest_orefval.compare.dose import CONSEQUENCES, DOSING_FUNCTION, Dose, masked_dose_keys
+from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.compare.dose import CONSEQUENCES, Dose, masked_dose_keys
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import Declared
+from pytest_orefval.compare.values import signed
 
 
 class Row(NamedTuple):

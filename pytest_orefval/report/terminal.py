@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted, first_of, printable, shorten
-from pytest_orefval.compare.amounts import signed
 from pytest_orefval.compare.masks import declared_alone
+from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.examples import example_lines

@@ -10,8 +10,8 @@ from pathlib import Path
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import hash_of
-from pytest_orefval.base.settings import Settings
-from pytest_orefval.base.text import Announce, first_of, printable
+from pytest_orefval.base.settings import OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
+from pytest_orefval.base.text import Announce, first_of, printable, printable_lines
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.pair import PairSetup
@@ -23,10 +23,10 @@ from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.sides import Sides
+from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.verdict.findings import Finding, Findings
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
-from pytest_orefval.verdict.rerun import rerun_options
 from pytest_orefval.verdict.result import Result, Shard
 from pytest_orefval.verdict.tally import Tally
 from pytest_orefval.verdict.trees.of_run import Trees
@@ -47,7 +47,7 @@ class Run:
             warnings=sides.warnings,
             planned=[],
             rules=rules,
-            rerun=rerun_options(settings, sides.revisions),
+            rerun=_rerun_options(settings, sides.revisions),
         )
         self.result.warnings += rule_warning_lines(rules)
         self.records: Sequence[Record] = ()
@@ -154,3 +154,38 @@ class Run:
         findings = Findings(self.result, self.settings.output if self.settings.saves_result else None)
         self._held.callback(findings.close)
         return findings
+
+
+def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
+    """Those with which pytest replays a record of this run again, in the current folder."""
+    apart = settings.output / ".rerun"
+    options = [
+        *zip("ab", map(_pinned, settings.revisions, revisions), strict=False),
+        ("repo", _from_here(settings.repo)),
+        ("input", _from_here(settings.corpus)),
+        ("harness", None if settings.harness_is_implied else _from_here(settings.harness)),
+        ("build", settings.build),
+        ("worker", settings.worker),
+        *(("known-function", name) for name in settings.known_functions if name not in OREF_FUNCTIONS),
+        *(("env", name) for name in settings.variables),
+        ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
+        ("accept", _from_here(settings.accept)),
+        ("cache", None if settings.cache == default_cache() else _from_here(settings.cache)),
+        # Or it would replace this run's mismatch file, and reports that an ini file names.
+        ("output", _from_here(apart)),
+        ("markdown", settings.markdown and _from_here(apart / "comment.md")),
+        ("html", settings.html and _from_here(apart / "report.html")),
+    ]
+    return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value]
+
+
+def _pinned(spec: RevisionSpec, revision: Revision) -> str:
+    if spec.folder:
+        return f"dir:{_from_here(spec.folder)}"
+    return revision.commit if spec.is_git else f"npm:{revision.commit}"
+
+
+def _from_here(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

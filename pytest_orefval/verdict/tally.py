@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pytest_orefval.base.text import counted
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.dose import DOSING_FUNCTION, masked_dose_keys
+from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.compare.dose import masked_dose_keys
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.verdict.result import Result
 

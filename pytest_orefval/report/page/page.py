@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from pytest_orefval.compare.amounts import signed
+from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
 from pytest_orefval.report.pages import inline, templates
