@@ -1,8 +1,6 @@
 """Seeded, realistic records that hold nobody's health data."""
 
-from pytest_orefval.synth.mix import write_corpus, write_record
-from pytest_orefval.synth.records import make_record
-from pytest_orefval.synth.scenarios import Scenario
-from pytest_orefval.synth.zones import ZONES
+from pytest_orefval.synth.records import make_record, write_corpus, write_record
+from pytest_orefval.synth.scenarios import ZONES, Scenario
 
 __all__ = ["ZONES", "Scenario", "make_record", "write_corpus", "write_record"]

@@ -1,9 +1,8 @@
 """A therapy as the app stores it: schedules, preferences and the profile made from them."""
 
-from pytest_orefval.synth.history import Json
+from pytest_orefval.synth.app_state import Json
 from pytest_orefval.synth.scenarios import LAST
-from pytest_orefval.synth.simulation import Day
-from pytest_orefval.synth.therapy import PUMP_STEP, Schedule, Therapy
+from pytest_orefval.synth.simulation import PUMP_STEP, Day, Schedule, Therapy
 
 PUMP_MODEL = "722"
 
