@@ -24,6 +24,8 @@ from pytest_orefval.jetlag.plan_files import parse_json
 from pytest_orefval.jetlag.planners import dawnward
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
 
+_FAULTS = (CrashError, GarbledError, UnreadableError)
+
 
 class _NoPlanError(Exception):
     """The message is the reason."""
@@ -107,7 +109,7 @@ class Planner:
             return None
         try:
             reply = parse_json(child.exchange(msgspec.json.encode(journey) + b"\n", self._timeout).decode())
-        except (TimeoutError, CrashError, GarbledError, UnreadableError) as error:
+        except (TimeoutError, *_FAULTS) as error:
             log = child.last_log_lines()
             self.close()
             raise self._fault(error, log) from None
@@ -133,7 +135,6 @@ class Planner:
                     f"cannot load the planner {spec.text!r} in {spec.folder}: {greeting['error']}"
                 )
             self._unsupported = greeting["unsupported"]
-            return child
         return self._child
 
     def _run_command(self, journey: Journey) -> Any:
@@ -155,23 +156,15 @@ class Planner:
                 if len(output := out.read(MAX_REPLY_BYTES + 1)) > MAX_REPLY_BYTES:
                     raise GarbledError(f"it is longer than the limit of {MAX_REPLY_BYTES >> 20} MiB")
                 return parse_json(as_text(output))
-            except (
-                subprocess.TimeoutExpired,
-                CrashError,
-                GarbledError,
-                UnreadableError,
-                UnicodeError,
-            ) as error:
+            except (subprocess.TimeoutExpired, UnicodeError, *_FAULTS) as error:
                 raise self._fault(error, last_lines(read_end(log))) from None
 
     def _fault(self, error: Exception, log: str) -> _NoPlanError:
         if isinstance(error, TimeoutError | subprocess.TimeoutExpired):
             self.hangs += 1
             what = f"it timed out: no plan within {self._timeout:g} s"
+        elif isinstance(error, CrashError):
+            what = f"it {error}"
         else:
-            what = (
-                f"it {error}"
-                if isinstance(error, CrashError)
-                else f"its output cannot be read: {printable(str(error))}"
-            )
+            what = f"its output cannot be read: {printable(str(error))}"
         return _NoPlanError(f"{what}\n{log}".rstrip())

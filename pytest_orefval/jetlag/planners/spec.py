@@ -61,6 +61,11 @@ def planner_spec(
             raise _outside(text, f"{path} is not in it")
         return path
 
+    def function(target: str, root: Path, package: str, about: dict[str, Any]) -> PlannerSpec:
+        about = about | {"runtime": f"python {platform.python_version()}"}
+        own_package = package if is_confined else ""
+        return PlannerSpec(text, "function", str(folder), about, target, str(root), own_package, is_confined)
+
     if text.startswith("dawnward:"):
         checkout = inside(folder / os.path.expanduser(text.removeprefix("dawnward:")))  # noqa: PTH111
         root = dawnward.import_root(checkout)
@@ -71,32 +76,14 @@ def planner_spec(
         root = folder if is_confined else WORKERS.parent.parent
         inside(root / "pytest_orefval" / "jetlag" / "planners" / "reference")
         about = _about(folder, commit) if commit else {"commit": f"pytest-orefval {__version__}"}
-        package = "pytest_orefval" if is_confined else ""
-        return PlannerSpec(
-            text, "function", str(folder), about | _python(), _REFERENCE, str(root), package, is_confined
-        )
+        return function(_REFERENCE, root, "pytest_orefval", about)
     if found := _FUNCTION.fullmatch(text):
         module = found["module"]
         root = inside(folder / module).parent if module.endswith(".py") else folder
-        package = module.partition(".")[0] if is_confined else ""
-        return PlannerSpec(
-            text,
-            "function",
-            str(folder),
-            _about(folder, commit) | _python(),
-            text,
-            str(root),
-            package,
-            is_confined,
-        )
+        return function(text, root, module.partition(".")[0], _about(folder, commit))
     _check_command(text, folder, checkouts if is_confined else None)
-    return PlannerSpec(
-        text, "command", str(folder), _about(folder, commit) | {"runtime": text}, is_confined=is_confined
-    )
-
-
-def _python() -> dict[str, str]:
-    return {"runtime": f"python {platform.python_version()}"}
+    about = _about(folder, commit) | {"runtime": text}
+    return PlannerSpec(text, "command", str(folder), about, is_confined=is_confined)
 
 
 def _about(folder: Path, commit: str | None) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from .spans import DAY, HOUR, Span
-from .trip import Stage, Traveller
+from .trip import DAY, HOUR, Span, Stage, Traveller
 
 SHIFT_HOURS_A_DAY = 1.0
 MOST_HOURS_FROM_HABIT = 2.0
