@@ -1,7 +1,7 @@
 """A resolved journey: every time has its zone and its instant."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,6 +19,11 @@ class Profile(msgspec.Struct, frozen=True, rename="camel"):
     caffeine: bool = True
     naps: bool = True
     supplements: bool = False
+
+    @property
+    def sleep_length(self) -> timedelta:
+        bedtime, wake_time = (datetime.strptime(clock, "%H:%M") for clock in (self.bedtime, self.wake_time))
+        return (wake_time - bedtime) % timedelta(days=1)
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -62,6 +67,10 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     profile: Profile
     """With the overrides applied."""
     profile_overrides: dict[str, Any] = {}
+
+    @property
+    def route(self) -> str:
+        return "-".join([self.legs[0].departure.airport, *(leg.arrival.airport for leg in self.legs)])
 
     def as_dict(self) -> dict[str, Any]:
         """What a planner gets, and what a journeys file may hold."""

@@ -12,8 +12,7 @@ from pytest_orefval.base.json_text import MAX_DEPTH, as_text, has_more_values, n
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.compare.values import UnreadableError, parse
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.plan import Plan
-from pytest_orefval.jetlag.plan_checks import plan_from
+from pytest_orefval.jetlag.plan import Plan, plan_from
 
 MAX_BYTES = 64 * 2**20
 MAX_VALUES = 2_000_000

@@ -4,7 +4,6 @@ Each change to the original is picked from a sorted list in which the likelier c
 pick towards midnight or a DST change shrinks like any other, step by step, to no change at all.
 """
 
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import islice
@@ -13,10 +12,9 @@ from zoneinfo import ZoneInfo
 import msgspec
 from hypothesis import strategies as st
 
+from pytest_orefval.jetlag.clock import happens_once, instant_of, local_at, local_text
 from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
 from pytest_orefval.jetlag.journeys import frozen_journeys, limits
-from pytest_orefval.jetlag.journeys.profiles import sleep_length
-from pytest_orefval.jetlag.journeys.times import happens_once, instant_of, local_at, local_text
 
 __all__ = ["journeys", "variations"]
 
@@ -115,7 +113,7 @@ def _picked_near(pick: _Picker, place: Endpoint, instant: datetime, changes: lis
 
 
 def _with_other_sleep(pick: _Picker, profile: Profile) -> Profile:
-    length = sleep_length(profile)
+    length = profile.sleep_length
     bedtime = datetime.strptime(profile.bedtime, "%H:%M")
     bedtime += pick(_often_unchanged(_steps(-3 * _HOUR, 4 * _HOUR, _QUARTER)))
     length += pick(_often_unchanged(_steps(5 * _HOUR - length, 10 * _HOUR - length, _QUARTER)))
@@ -165,19 +163,16 @@ def _date_changes(journey: Journey) -> list[timedelta]:
     latest = datetime(limits.LAST_YEAR, 12, 31, tzinfo=UTC) - last
     days = _steps(max(-_HALF_A_YEAR, earliest), min(_HALF_A_YEAR, latest), _DAY)
     years = range((first - _HALF_A_YEAR).year, (last + _HALF_A_YEAR).year + 1)
-    clock_changes = [at for zone in {end.zone for end in ends} for at in _clock_changes(zone, years)]
+    zones = {end.zone for end in ends}
+    clock_changes = [at for zone in zones for year in years for at in _clock_changes(zone, year)]
     onto = {round((at - end.utc) / _DAY) * _DAY for at in clock_changes for end in ends}
     around = {change + days_off * _DAY for change in onto for days_off in (-1, 0, 1)}
     favoured = [change for change in (*onto, *around) if days[0] <= change <= days[-1]]
     return days + favoured * (len(days) // max(1, len(favoured)))
 
 
-def _clock_changes(zone: str, years: Iterable[int]) -> list[datetime]:
-    return [at for year in years for at in _clock_changes_in(zone, year)]
-
-
 @cache
-def _clock_changes_in(zone: str, year: int) -> list[datetime]:
+def _clock_changes(zone: str, year: int) -> list[datetime]:
     """To the hour. zoneinfo does not list them."""
 
     def differs(start: datetime, length: timedelta) -> bool:

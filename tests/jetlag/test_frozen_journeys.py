@@ -11,8 +11,8 @@ import pytest
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.jetlag.journey import Profile
-from pytest_orefval.jetlag.journeys import frozen_journeys, validate, validation
-from pytest_orefval.jetlag.journeys.frozen import FILE_SHA256, FROZEN_FILE, PRIMARY_SHA256, hashes
+from pytest_orefval.jetlag.journeys import files, frozen_journeys, validate
+from pytest_orefval.jetlag.journeys.files import FILE_SHA256, FROZEN_FILE, PRIMARY_SHA256, hashes
 
 BY_ID = {journey.id: journey for journey in frozen_journeys()}
 HOUR = timedelta(hours=1)
@@ -202,7 +202,7 @@ def test_editing_the_holdout_changes_only_the_hash_of_the_file(name, primary_sta
 )
 def test_a_changed_frozen_file_is_refused(edit, message, tmp_path, monkeypatch):
     (tmp_path / "journeys.json").write_bytes(edited(edit))
-    monkeypatch.setattr(validation, "FROZEN_FILE", tmp_path / "journeys.json")
+    monkeypatch.setattr(files, "FROZEN_FILE", tmp_path / "journeys.json")
 
     with pytest.raises(OrefvalError, match=message):
         validate(None)

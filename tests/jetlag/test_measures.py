@@ -24,7 +24,7 @@ from pytest_orefval.jetlag.findings import MEASURES, MeasureResult
 from pytest_orefval.jetlag.journey import Owner
 from pytest_orefval.jetlag.journeys import frozen_journeys
 from pytest_orefval.jetlag.measures import RULES, judge_plan
-from pytest_orefval.jetlag.measures.clock import complete_dates
+from pytest_orefval.jetlag.measures.days import complete_dates
 from pytest_orefval.jetlag.measures.judge import SCHEDULE_MEASURES
 from pytest_orefval.jetlag.plan import Event, QuietSleep
 from pytest_orefval.jetlag.self_test import mismatch, run_self_test

@@ -1,19 +1,47 @@
 """From a journeys document, short or resolved, to checked journeys."""
 
+import difflib
+import re
+import zoneinfo
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cache
+
+import airportsdata
+import msgspec
 
 from pytest_orefval.base.text import printable
-from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg
+from pytest_orefval.jetlag.clock import (
+    happens_once,
+    instant_of,
+    instant_text,
+    length_text,
+    local_at,
+    local_text,
+)
+from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
 from pytest_orefval.jetlag.journeys import limits
-from pytest_orefval.jetlag.journeys.endpoints import read_endpoint
-from pytest_orefval.jetlag.journeys.fields import Field, quoted
-from pytest_orefval.jetlag.journeys.profiles import read_profile
-from pytest_orefval.jetlag.journeys.times import instant_text, length_text, read_instant
+from pytest_orefval.jetlag.journeys.fields import (
+    Field,
+    quoted,
+    read_clock,
+    read_instant,
+    read_local,
+    suggestion,
+)
 
 DEFAULT_LEAD = timedelta(hours=72)
 DEFAULT_RECOVERY_DAYS = 7
 
 _AN_ID = f'1 to {limits.LONGEST_ID} printable characters in quotes, such as "T1"'
+
+_AN_AIRPORT = 'a three-letter IATA airport code, such as "JFK"'
+_A_ZONE = 'an IANA zone, such as "America/New_York", or leave "zone" out'
+
+# IANA fixes these all year, but people write them for New York, Denver and London, summer included.
+_MISLEADING_ZONES = {"EST", "MST", "GMT"}
+
+_A_PACE = 'one short word that your planner knows, such as "comfortable"'
 
 
 def resolve_journeys(document: object, source: str) -> list[Journey]:
@@ -66,15 +94,13 @@ def _read_journey(entry: Field) -> Journey:
         ["id", "legs"], ["profileOverrides", "profile", "referenceInstant", "finalRecoveryDays"]
     )
     legs = _read_legs(members["legs"])
-    profile, overrides = read_profile(members.get("profile"), members.get("profileOverrides"))
-    days = members.get("finalRecoveryDays")
+    profile, overrides = _read_profile(members.get("profile"), members.get("profileOverrides"))
+    days = members.get("finalRecoveryDays", Field(DEFAULT_RECOVERY_DAYS, entry.source))
     return Journey(
         id=_read_id(members["id"]),
         legs=legs,
         reference_instant=_read_reference(members.get("referenceInstant"), legs[0].departure.utc),
-        final_recovery_days=days.whole_number(0, limits.MOST_RECOVERY_DAYS)
-        if days
-        else DEFAULT_RECOVERY_DAYS,
+        final_recovery_days=days.whole_number(0, limits.MOST_RECOVERY_DAYS),
         profile=profile,
         profile_overrides=overrides,
     )
@@ -96,7 +122,7 @@ def _read_legs(field: Field) -> tuple[Leg, ...]:
     legs: list[Leg] = []
     for entry in field.entries("leg", limits.MOST_LEGS):
         members = entry.members(["departure", "arrival"])
-        leg = Leg(read_endpoint(members["departure"]), read_endpoint(members["arrival"]))
+        leg = Leg(_read_endpoint(members["departure"]), _read_endpoint(members["arrival"]))
         _check_flight(leg, members["arrival"])
         if legs:
             _check_stay(legs[-1].arrival, leg.departure, members["departure"])
@@ -148,3 +174,112 @@ def _check_stay(landed: Endpoint, leaves: Endpoint, departure: Field) -> None:
             f"it leaves {length_text(leaves.utc - landed.utc)} after the leg before lands. "
             "Leave at least one hour (60 minutes) between flights."
         )
+
+
+@cache
+def airport_zones() -> dict[str, str]:
+    return {code: airport["tz"] for code, airport in airportsdata.load("IATA").items()}
+
+
+@cache
+def _zones_by_lower_case() -> dict[str, str]:
+    # "localtime" is whatever this machine is set to.
+    return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime", "Factory"}}
+
+
+def _read_zone(field: Field, of_airport: str | None) -> str:
+    name = field.text(_A_ZONE).replace(" ", "_")
+    if of_airport and name.lower() == of_airport.lower():
+        return of_airport
+    zones = _zones_by_lower_case()
+    zone = zones.get(name.lower())
+    if zone is None:
+        raise field.error(f"unknown zone {quoted(name)}.{suggestion(name, zones.values())} Write {_A_ZONE}.")
+    if zone in _MISLEADING_ZONES:
+        raise field.error(f"{zone} is a fixed offset, with no summer time. Write {_A_ZONE}.")
+    return zone
+
+
+def _only_instant(field: Field, local: datetime, zone: str) -> datetime:
+    try:
+        instant = instant_of(local, zone)
+    except zoneinfo.ZoneInfoNotFoundError:
+        raise field.error(f"the zone database lacks {zone}. Upgrade the tzdata package.") from None
+    if happens_once(local, zone):
+        return instant
+    if local_at(instant, zone) == local:
+        problem = f"is repeated in {zone}: the clocks go back, so it is ambiguous"
+    else:
+        problem = f"is skipped in {zone}: the clocks go forward, so it does not exist"
+    raise field.error(f"{local_text(local)} {problem}. Choose a time before or after the change.")
+
+
+def _read_endpoint(field: Field) -> Endpoint:
+    members = field.members(["airport", "local"], ["zone", "utc"])
+    airport = members["airport"].text(_AN_AIRPORT).upper()
+    if not re.fullmatch("[A-Z]{3}", airport):
+        raise members["airport"].is_not(_AN_AIRPORT)
+    zone = airport_zones().get(airport)
+    if "zone" in members:
+        zone = _read_zone(members["zone"], zone)
+    if not zone:
+        raise members["airport"].error(
+            f'unknown airport "{airport}". Write the IATA code of an airport, not of a city, '
+            'or add its IANA "zone".'
+        )
+    local = read_local(members["local"])
+    instant = _only_instant(members["local"], local, zone)
+    if "utc" in members and read_instant(members["utc"]) != instant:
+        raise members["utc"].error(
+            f"{quoted(members['utc'].value)} disagrees with {local_text(local)} in {zone}, which is "
+            f'{instant_text(instant)}. Correct one of them, or leave "utc" out.'
+        )
+    return Endpoint(airport, local_text(local), zone, instant)
+
+
+def _read_pace(field: Field) -> str:
+    """Each planner has its own paces, so only a slip in the shared one can be told from a word of its own."""
+    pace, shared = field.text(_A_PACE).lower(), Profile().pace
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", pace):
+        raise field.is_not(_A_PACE)
+    if pace != shared and difflib.get_close_matches(pace, [shared], cutoff=0.8):
+        raise field.error(f'found {quoted(pace)}. Did you mean "{shared}"?')
+    return pace
+
+
+_READERS: dict[str, Callable[[Field], object]] = {
+    "bedtime": read_clock,
+    "wakeTime": read_clock,
+    "preparationDays": lambda field: field.whole_number(0, limits.MOST_PREPARATION_DAYS),
+    "pace": _read_pace,
+    "caffeine": Field.switch,
+    "naps": Field.switch,
+    "supplements": Field.switch,
+}
+
+
+def _read_settings(field: Field | None) -> dict[str, object]:
+    members = field.members(optional=list(_READERS)) if field else {}
+    return {key: read(members[key]) for key, read in _READERS.items() if key in members}
+
+
+def _read_profile(resolved: Field | None, overrides: Field | None) -> tuple[Profile, dict[str, object]]:
+    """The profile with its overrides applied, and the overrides."""
+    stated, overridden = _read_settings(resolved), _read_settings(overrides)
+    profile = msgspec.convert(stated | overridden, Profile)
+    blamed = overrides if overridden else resolved
+    if blamed is None:
+        return profile, overridden
+    for key, value in overridden.items():
+        if stated.get(key, value) != value:
+            raise blamed.error(
+                f'{key} is {quoted(value)} here, but {quoted(stated[key])} in "profile", which has the '
+                'overrides applied. Make them agree, or leave "profile" out.'
+            )
+    if not limits.SHORTEST_SLEEP <= profile.sleep_length <= limits.LONGEST_SLEEP:
+        raise blamed.error(
+            f"bedtime {profile.bedtime} and wakeTime {profile.wake_time} give "
+            f"{length_text(profile.sleep_length)} of sleep. Write times on the 24-hour clock that give "
+            f"{length_text(limits.SHORTEST_SLEEP)} to {length_text(limits.LONGEST_SLEEP)}."
+        )
+    return profile, overridden

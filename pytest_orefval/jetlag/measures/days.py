@@ -3,12 +3,12 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from pytest_orefval.jetlag.clock import in_zone, local_times, midnight
 from pytest_orefval.jetlag.findings import Finding, MeasureResult
-from pytest_orefval.jetlag.journey import Owner
-from pytest_orefval.jetlag.measures.clock import complete_dates, in_zone, local_times, midnight
+from pytest_orefval.jetlag.journey import Journey, Owner
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
 from pytest_orefval.jetlag.measures.schedule import Schedule
 from pytest_orefval.jetlag.plan import Plan
@@ -91,3 +91,17 @@ def _furthest(estimate: _Estimate, ordered: Sequence[_Estimate]) -> _Estimate:
 def _distance(one: _Estimate, other: _Estimate) -> float:
     apart = abs(one.hours - other.hours)
     return min(apart, 24 - apart)
+
+
+def complete_dates(journey: Journey, owner: Owner) -> Iterator[date]:
+    """The local dates spent wholly at a stop; at the final one, those wholly inside the horizon."""
+    if owner.is_flight or owner.start is None:
+        return
+    arrival = owner.start.astimezone(UTC)
+    leaves = owner.end or arrival + timedelta(days=journey.final_recovery_days)
+    day = arrival.astimezone(owner.zone).date()
+    while (ends := midnight(day + timedelta(days=1), owner.zone)) <= leaves:
+        # A date has no length where a zone jumped the date line.
+        if arrival <= midnight(day, owner.zone) < ends:
+            yield day
+        day += timedelta(days=1)

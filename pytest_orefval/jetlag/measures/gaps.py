@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_orefval.jetlag.findings import MEASURES, PlanResult
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.measures.clock import complete_dates
-from pytest_orefval.jetlag.measures.days import shown_dates
+from pytest_orefval.jetlag.measures.days import complete_dates, shown_dates
 from pytest_orefval.jetlag.plan import Plan
 
 _FEATURES = {

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from pytest_orefval.jetlag.clock import local_times
 from pytest_orefval.jetlag.findings import Finding, MeasureResult
-from pytest_orefval.jetlag.measures.clock import local_times
 from pytest_orefval.jetlag.measures.rules import assessed, finding
 from pytest_orefval.jetlag.measures.schedule import Instruction, Schedule
 

@@ -7,8 +7,8 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import printable
+from pytest_orefval.jetlag.clock import local_times
 from pytest_orefval.jetlag.journey import Journey, Owner
-from pytest_orefval.jetlag.measures.clock import local_times
 from pytest_orefval.jetlag.plan import Event, EventType, Plan
 
 _MOST_NAMED = 5

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from pytest_orefval.jetlag.clock import local_times
 from pytest_orefval.jetlag.findings import Finding, MeasureResult
-from pytest_orefval.jetlag.measures.clock import local_times
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
 from pytest_orefval.jetlag.measures.schedule import Instruction, Schedule
 

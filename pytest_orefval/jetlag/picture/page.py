@@ -32,11 +32,6 @@ class Section:
     timeline: Timeline | None
 
     @property
-    def route(self) -> str:
-        legs = self.journey.legs
-        return "-".join([legs[0].departure.airport, *(leg.arrival.airport for leg in legs)])
-
-    @property
     def unlisted_findings(self) -> int:
         return sum(len(result.findings) for result in self.result.measures.values()) - len(self.findings)
 

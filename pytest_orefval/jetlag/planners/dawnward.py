@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.jetlag.clock import instant_text
 from pytest_orefval.jetlag.journey import Journey, Leg
 from pytest_orefval.revisions.git import Repository
 
@@ -130,7 +131,7 @@ def _translate_schedule(response: Plain, leg: Leg) -> tuple[list[Plain], list[Pl
             events.append({"id": f"e{len(events) + 1}", **item.as_event()})
     events += _inferred_sleeps(events)
     for event in events:
-        event.update({key: _written(event[key]) for key in ("start", "end") if key in event})
+        event.update({key: instant_text(event[key]) for key in ("start", "end") if key in event})
     return events, [{"owner": owner, "date": day.isoformat()} for owner, day in days]
 
 
@@ -270,7 +271,3 @@ def _instant(text: str) -> datetime:
 def _readings(local: datetime) -> tuple[datetime, datetime]:
     """The same instant twice, unless the clocks change at this local time."""
     return local.replace(fold=0).astimezone(UTC), local.replace(fold=1).astimezone(UTC)
-
-
-def _written(instant: datetime) -> str:
-    return instant.isoformat().replace("+00:00", "Z")

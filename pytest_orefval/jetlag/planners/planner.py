@@ -18,8 +18,7 @@ from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.base.text import last_lines, printable, shorten
 from pytest_orefval.compare.values import UnreadableError
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.plan import Plan
-from pytest_orefval.jetlag.plan_checks import plan_from
+from pytest_orefval.jetlag.plan import Plan, plan_from
 from pytest_orefval.jetlag.plan_files import parse_json
 from pytest_orefval.jetlag.planners import dawnward
 from pytest_orefval.jetlag.planners.spec import PlannerSpec

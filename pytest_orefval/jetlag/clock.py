@@ -1,10 +1,32 @@
-"""Local times and dates. Arithmetic stays in UTC, where every hour is an hour."""
+"""Local times and dates, and times as text. Arithmetic stays in UTC, where every hour is an hour."""
 
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from pytest_orefval.jetlag.journey import Journey, Owner
+
+def local_at(instant: datetime, zone: str) -> datetime:
+    return instant.astimezone(ZoneInfo(zone)).replace(tzinfo=None, fold=0)
+
+
+def instant_of(local: datetime, zone: str) -> datetime:
+    return local.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC)
+
+
+def happens_once(local: datetime, zone: str) -> bool:
+    return instant_of(local, zone) == instant_of(local.replace(fold=1), zone)
+
+
+def local_text(local: datetime) -> str:
+    return local.isoformat(timespec="minutes")
+
+
+def instant_text(instant: datetime) -> str:
+    return instant.isoformat().replace("+00:00", "Z")
+
+
+def length_text(length: timedelta) -> str:
+    hours, minutes = divmod(length // timedelta(minutes=1), 60)
+    return f"{hours}h{minutes:02}"
 
 
 def in_zone(instant: datetime, zone: ZoneInfo) -> datetime:
@@ -26,17 +48,3 @@ def _wall_clock(local: datetime) -> str:
 
 def midnight(day: date, zone: ZoneInfo) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC)
-
-
-def complete_dates(journey: Journey, owner: Owner) -> Iterator[date]:
-    """The local dates spent wholly at a stop; at the final one, those wholly inside the horizon."""
-    if owner.is_flight or owner.start is None:
-        return
-    arrival = owner.start.astimezone(UTC)
-    leaves = owner.end or arrival + timedelta(days=journey.final_recovery_days)
-    day = arrival.astimezone(owner.zone).date()
-    while (ends := midnight(day + timedelta(days=1), owner.zone)) <= leaves:
-        # A date has no length where a zone jumped the date line.
-        if arrival <= midnight(day, owner.zone) < ends:
-            yield day
-        day += timedelta(days=1)

@@ -1,17 +1,30 @@
-"""Checking a journeys file and saying what it holds."""
+"""Reading, writing and checking a journeys file: a user's, or the frozen one that ships with the package."""
 
+import hashlib
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
+
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.base.text import counted, printable
+from pytest_orefval.jetlag.clock import length_text
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
-from pytest_orefval.jetlag.journeys.endpoints import airport_zones
-from pytest_orefval.jetlag.journeys.frozen import FILE_SHA256, FROZEN_FILE, PRIMARY_SHA256, hashes
-from pytest_orefval.jetlag.journeys.journey_files import read_journeys
-from pytest_orefval.jetlag.journeys.times import length_text
+from pytest_orefval.jetlag.journeys.fields import object_from_pairs
+from pytest_orefval.jetlag.journeys.limits import FORMAT_VERSION, MOST_FILE_BYTES
+from pytest_orefval.jetlag.journeys.resolving import airport_zones, resolve_journeys
+
+FROZEN_FILE = FIXTURES / "journeys.json"
+
+PRIMARY_SHA256 = "d01975a515895458735a195083dd8f628ef5647b7c5c1ec5ce9a01fe6b72198f"
+FILE_SHA256 = "bf24ca4a1ebf4c29726b9abfffbc31aef1a0bb77f8ef93bd91a3ceaf2b61507d"
 
 _FROZEN_COUNTS = {
     "single": 10,
@@ -21,6 +34,53 @@ _FROZEN_COUNTS = {
     "primary legs": 61,
     "holdout": 1,
 }
+
+
+def read_journeys(file: Path) -> list[Journey]:
+    with explaining_os_errors("read the journeys"), file.open("rb") as stream:
+        data = stream.read(MOST_FILE_BYTES + 1)
+    return resolve_journeys(_parse(data, printable(str(file))), str(file))
+
+
+def journeys_file(journeys: Iterable[Journey]) -> bytes:
+    """In resolved form, on one line."""
+    return msgspec.json.encode({"version": FORMAT_VERSION, "journeys": list(journeys)})
+
+
+def _parse(data: bytes, name: str) -> object:
+    if len(data) > MOST_FILE_BYTES:
+        raise OrefvalError(f"{name}: larger than the limit of {MOST_FILE_BYTES // 2**20} MiB. Split it.")
+    try:
+        # Not msgspec, which would let the last of two repeated keys win.
+        return json.loads(as_text(data), object_pairs_hook=object_from_pairs)
+    except UnicodeDecodeError as error:
+        problem = f"byte {error.start} is not valid {error.encoding}. Save the file as UTF-8."
+    except json.JSONDecodeError as error:
+        if error.doc.strip():
+            problem = (
+                f"not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). Write one JSON "
+                "object, with straight double quotes, and no comments or trailing commas."
+            )
+        else:
+            problem = 'the file is empty. Write {"journeys": [...]}, with at least one journey.'
+    except RecursionError:
+        problem = "nested too deeply. A journeys file has six levels; remove the others."
+    except ValueError:
+        problem = "a number has thousands of digits. Correct it."
+    raise OrefvalError(f"{name}: {problem}")
+
+
+@cache
+def frozen_journeys() -> list[Journey]:
+    """As stored. `validate` checks them against the airport and zone databases."""
+    return msgspec.convert(msgspec.json.decode(FROZEN_FILE.read_bytes())["journeys"], list[Journey])
+
+
+def hashes(data: bytes) -> tuple[str, str]:
+    """The SHA-256 of the primary journeys as sorted, compact JSON, and that of the whole file."""
+    primary = [journey for journey in json.loads(data)["journeys"] if journey["id"] != HOLDOUT]
+    canonical = json.dumps(primary, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(canonical.encode()).hexdigest(), hashlib.sha256(data).hexdigest()
 
 
 def validate(file: Path | None) -> tuple[list[Journey], list[str]]:
@@ -35,11 +95,9 @@ def validate(file: Path | None) -> tuple[list[Journey], list[str]]:
 
 def _describe(journey: Journey) -> str:
     """With the lengths, since a wrong date or zone shows there."""
-    first = journey.legs[0].departure
-    route = "-".join([first.airport, *(leg.arrival.airport for leg in journey.legs)])
     flights = ", ".join(length_text(leg.arrival.utc - leg.departure.utc) for leg in journey.legs)
     stays = ", ".join(length_text(b.departure.utc - a.arrival.utc) for a, b in pairwise(journey.legs))
-    line = f"{journey.id}  {route}  leaves {first.local}; in the air {flights}"
+    line = f"{journey.id}  {journey.route}  leaves {journey.legs[0].departure.local}; in the air {flights}"
     return f"{line}; on the ground {stays}" if stays else line
 
 
