@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 import msgspec
@@ -12,7 +12,7 @@ from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.findings import MEASURES, Measure, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
-from pytest_orefval.jetlag.measures.gaps import gaps
+from pytest_orefval.jetlag.measures.days import complete_dates, shown_dates
 from pytest_orefval.jetlag.plan import Plan
 
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -36,6 +36,16 @@ NOTICE = (
     "quality, adherence, wording other than a quiet card's sleep times, and completed actions in a history "
     "view. Cabin light is an assumption.",
 )
+
+_FEATURES = {
+    "sleep guidance": {"sleep", "bedtime", "wake"},
+    "light guidance": {"seek_light", "avoid_light"},
+    "caffeine guidance": {"caffeine_allowed", "caffeine_cutoff"},
+    "naps": {"nap"},
+    "in-flight sleep or wake windows": {"flight_sleep", "flight_wake"},
+    "exercise": {"exercise"},
+    "meals, so meal conflicts are unassessable": {"meal"},
+}
 
 
 class Tally(msgspec.Struct, frozen=True, rename="camel"):
@@ -75,11 +85,7 @@ class Evaluation(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
 
     @property
     def assessed_a_schedule(self) -> bool:
-        return any(
-            measure != "capability" and outcome.status != "unassessable"
-            for result in self.results
-            for measure, outcome in result.measures.items()
-        )
+        return any(result.assessed_a_schedule for result in self.results)
 
     @property
     def exit_code(self) -> int:
@@ -139,7 +145,7 @@ def _summarize(
         parameters=_distinct(each.get("parameters") for each in declared),
         limits=[as_text(limit) for limit in limits],
         action_counts=dict(sorted(actions.items())),
-        gaps=list(gaps(journeys, plans, results)),
+        gaps=list(_gaps(journeys, plans, results)),
     )
 
 
@@ -179,3 +185,36 @@ def _canonical(value: object) -> str:
         return json.dumps(value, sort_keys=True, ensure_ascii=False)
     except TypeError:  # A plan built in Python may hold anything.
         return repr(value)
+
+
+def _gaps(
+    journeys: Mapping[str, Journey], plans: Sequence[Plan], results: Sequence[PlanResult]
+) -> Iterator[str]:
+    """What one system never emits. A missing feature must show as a gap, or would read as zero findings."""
+    supported = [plan for plan in plans if plan.status == "supported"]
+    days = [day for plan in supported for day in plan.days or ()]
+    emitted = {event.type for plan in supported for event in plan.events if event.is_accepted}
+    if any(day.is_visible and day.quiet_sleep for day in days):
+        emitted.add("sleep")
+    if unplanned := sum("capability" in result.failed for result in results):
+        yield f"no usable plan for {unplanned} of {len(results)} journeys"
+    yield from (f"no {feature}" for feature, types in _FEATURES.items() if emitted.isdisjoint(types))
+    if not days:
+        yield "no day records"
+    if all(day.phase_start is None and day.phase_end is None for day in days):
+        yield "no phase estimates"
+    if undeclared := sum(not plan.provenance for plan in plans):
+        yield f"provenance not declared in {undeclared} of {len(plans)} plans"
+    if short := sum(_stops_short(journeys[plan.scenario], plan) for plan in supported):
+        yield f"no guidance to the horizon in {short} of {len(supported)} supported plans"
+    if never := [
+        name for name in MEASURES if all(r.measures[name].status == "unassessable" for r in results)
+    ]:
+        yield f"never assessed: {', '.join(never)}"
+
+
+def _stops_short(journey: Journey, plan: Plan) -> bool:
+    owners = journey.owners()
+    *_, final = owners.values()
+    last = max(complete_dates(journey, final), default=None)
+    return last is not None and (final.name, last) not in shown_dates(plan, owners)

@@ -53,3 +53,8 @@ class PlanResult(msgspec.Struct, frozen=True):
     @property
     def failed(self) -> list[Measure]:
         return [measure for measure, result in self.measures.items() if result.status == "fail"]
+
+    @property
+    def assessed_a_schedule(self) -> bool:
+        statuses = {result.status for measure, result in self.measures.items() if measure != "capability"}
+        return bool(statuses - {"unassessable"})

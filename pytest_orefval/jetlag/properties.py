@@ -67,10 +67,5 @@ def find_counterexamples(
             budget = _MOST_PLANS_TO_SHRINK
             shrunk = search(lambda variant, measure=measure: measure in failed(variant)) or first  # type: ignore[misc]
             found.append(Counterexample(measure, *judged[journeys_file([shrunk])]))
-    was_assessed = any(
-        outcome.status != "unassessable"
-        for _, result in judged.values()
-        for measure, outcome in result.measures.items()
-        if measure != "capability"
-    )
+    was_assessed = any(result.assessed_a_schedule for _, result in judged.values())
     return found if found or was_assessed else None

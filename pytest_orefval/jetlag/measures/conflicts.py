@@ -1,13 +1,14 @@
-"""Sleep, caffeine and light: accepted instructions that cannot all be followed."""
+"""Sleep, caffeine, light and duplicates: accepted instructions that contradict or repeat each other."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pytest_orefval.jetlag.findings import Finding, MeasureResult
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
-from pytest_orefval.jetlag.measures.schedule import Instruction, Schedule, named, same_sleeps
-from pytest_orefval.jetlag.measures.sweep import TimeAsleep, overlapping_pairs, overlaps
+from pytest_orefval.jetlag.measures.schedule import Instruction, Schedule
+from pytest_orefval.jetlag.measures.sweep import TimeAsleep, overlaps
 
+_MOST_NAMED = 5
 _NEEDS_AWAKE = {
     "seek_light",
     "meal",
@@ -39,11 +40,11 @@ def sleep(schedule: Schedule) -> MeasureResult:
 
 def _overlapping_sleeps(sleeps: Sequence[Instruction]) -> Iterator[Finding]:
     furthest: list[Instruction] = []
-    for copies in same_sleeps(sleeps):
+    for copies in _same_sleeps(sleeps):
         current = copies[0]
         overlapped = bool(furthest) and current.start < furthest[0].end
         if overlapped:
-            fact = f"{named(copies)} overlaps {named(furthest)}"
+            fact = f"{_named(copies)} overlaps {_named(furthest)}"
             yield finding("sleep.overlap", fact, [*copies, *furthest])
             # Copies are listed once: listing them in every finding would take n squared time.
             furthest = furthest[:1]
@@ -53,13 +54,13 @@ def _overlapping_sleeps(sleeps: Sequence[Instruction]) -> Iterator[Finding]:
 
 def _inside_sleep(awake: Sequence[Instruction], sleeps: Sequence[Instruction]) -> Iterator[Finding]:
     for point, around in overlaps([each for each in awake if each.is_point], sleeps).items():
-        yield finding("sleep.awake-point", f"{point} falls inside {named(around)}", [point, *around])
+        yield finding("sleep.awake-point", f"{point} falls inside {_named(around)}", [point, *around])
     asleep = TimeAsleep(sleeps)
     windows = [each for each in awake if each.is_window and each.type != "seek_light"]
     covered = [each for each in windows if not asleep.longest_awake(each)]
     for window, around in overlaps(covered, sleeps).items():
         yield finding(
-            "sleep.awake-window", f"{window} is slept through in {named(around)}", [window, *around]
+            "sleep.awake-window", f"{window} is slept through in {_named(around)}", [window, *around]
         )
 
 
@@ -89,11 +90,11 @@ def _no_chance(seek: Sequence[Instruction], sleeps: Sequence[Instruction]) -> It
     for window, awake in too_short.items():
         around = sleeps_in.get(window, [])
         if not awake:
-            rule, fact = "light.slept-through", f"{window} is slept through in {named(around)}"
+            rule, fact = "light.slept-through", f"{window} is slept through in {_named(around)}"
         else:
             rule = "light.session-too-short"
             fact = f"{window} needs {_minutes(_session(window))} awake, but has at most {_minutes(awake)}"
-            fact += f" beside {named(around)}" if around else ""
+            fact += f" beside {_named(around)}" if around else ""
         yield finding(rule, fact, [window, *around])
 
 
@@ -106,5 +107,43 @@ def _minutes(length: timedelta) -> str:
 
 
 def _opposed(rule: str, these: Sequence[Instruction], those: Sequence[Instruction]) -> Iterator[Finding]:
-    for this, that in overlapping_pairs(these, those):
-        yield finding(rule, f"{this} overlaps {that}", [this, that], at=max(this.start, that.start))
+    for this, partners in overlaps(these, those).items():
+        for that in partners:
+            yield finding(rule, f"{this} overlaps {that}", [this, that], at=max(this.start, that.start))
+
+
+def duplicates(schedule: Schedule) -> MeasureResult:
+    """Saying a thing twice is untidy, but contradicts nothing."""
+    return assessed(_repeats(schedule), if_any="advisory")
+
+
+def _repeats(schedule: Schedule) -> Iterator[Finding]:
+    reported: set[Instruction] = set()
+    for copies in _same_sleeps(schedule.sleeps):
+        events = sum(each.event is not None for each in copies)
+        # A quiet card may restate an event.
+        if events > 1 or len(copies) - events > 1:
+            reported.update(copies)
+            yield finding("duplicates.same-sleep", f"{_named(copies)} are the same sleep", copies)
+    alike: dict[object, list[Instruction]] = {}
+    for each in schedule.accepted:
+        if each.event:
+            alike.setdefault((each.type, each.event.purpose, each.event.episode, each.start), []).append(each)
+    for copies in alike.values():
+        if len(copies) > 1 and not reported.issuperset(copies):
+            fact = f"{_named(copies)} have the same type, purpose, episode and start"
+            yield finding("duplicates.same-event", fact, copies)
+
+
+def _same_sleeps(sleeps: Sequence[Instruction]) -> list[list[Instruction]]:
+    """Sleeps grouped by owner, start and end, in the order given."""
+    groups: dict[tuple[str, datetime, datetime], list[Instruction]] = {}
+    for sleep in sleeps:
+        groups.setdefault((sleep.owner.name, sleep.start, sleep.end), []).append(sleep)
+    return list(groups.values())
+
+
+def _named(instructions: Sequence[Instruction]) -> str:
+    listed = " and ".join(map(str, instructions[:_MOST_NAMED]))
+    others = len(instructions) - _MOST_NAMED
+    return f"{listed} and {others} more" if others > 0 else listed

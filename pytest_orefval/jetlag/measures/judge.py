@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 from pytest_orefval.jetlag.findings import MEASURES, Measure, MeasureResult, PlanResult
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.measures import conflicts, days, duplicates, ownership, validity
+from pytest_orefval.jetlag.measures import conflicts, days, placement
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
 from pytest_orefval.jetlag.measures.schedule import Schedule
 from pytest_orefval.jetlag.plan import Plan
 
 SCHEDULE_MEASURES: dict[Measure, Callable[[Schedule], MeasureResult]] = {
-    "ownership": ownership.ownership,
-    "intervals": validity.intervals,
-    "publication": validity.publication,
+    "ownership": placement.ownership,
+    "intervals": placement.intervals,
+    "publication": placement.publication,
     "sleep": conflicts.sleep,
     "caffeine": conflicts.caffeine,
     "light": conflicts.light,
-    "duplicates": duplicates.duplicates,
+    "duplicates": conflicts.duplicates,
     "coverage": days.coverage,
     "phase": days.phase,
 }
@@ -36,9 +36,8 @@ def judge_plan(journey: Journey, plan: Plan) -> PlanResult:
 
 def judge_missing(journey: Journey, system: str, version: str) -> PlanResult:
     measures = _nothing_to_judge("the plan is missing")
-    measures["capability"] = assessed(
-        [finding("capability.missing", f"the plan for {journey.id} is missing")]
-    )
+    fact = f"the plan for {journey.id} is missing"
+    measures["capability"] = assessed([finding("capability.missing", fact)])
     return PlanResult(journey.id, system, version, measures)
 
 

@@ -1,6 +1,6 @@
 """A plan as the measures see it: events and quiet-card sleeps alike, in UTC and in order of time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 
 import msgspec
@@ -10,8 +10,6 @@ from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.clock import local_times
 from pytest_orefval.jetlag.journey import Journey, Owner
 from pytest_orefval.jetlag.plan import Event, EventType, Plan
-
-_MOST_NAMED = 5
 
 
 class Instruction(msgspec.Struct, frozen=True, eq=False, gc=False):
@@ -45,12 +43,6 @@ class Instruction(msgspec.Struct, frozen=True, eq=False, gc=False):
         instants = (self.start,) if self.is_point else (self.start, self.end)
         inferred = "inferred " if self.is_inferred else ""
         return f"{inferred}{kind} {self.name} ({local_times(self.owner.zone, *instants)})"
-
-
-def named(instructions: Sequence[Instruction]) -> str:
-    listed = " and ".join(map(str, instructions[:_MOST_NAMED]))
-    others = len(instructions) - _MOST_NAMED
-    return f"{listed} and {others} more" if others > 0 else listed
 
 
 class Schedule:
@@ -89,11 +81,3 @@ class Schedule:
             if day.is_visible and (card := day.quiet_sleep):
                 start, end = card.start.astimezone(UTC), card.end.astimezone(UTC)
                 yield Instruction(day.label, "sleep", self.owners[day.owner], start, end)
-
-
-def same_sleeps(sleeps: Sequence[Instruction]) -> list[list[Instruction]]:
-    """Sleeps grouped by owner, start and end, in the order given."""
-    groups: dict[tuple[str, datetime, datetime], list[Instruction]] = {}
-    for sleep in sleeps:
-        groups.setdefault((sleep.owner.name, sleep.start, sleep.end), []).append(sleep)
-    return list(groups.values())

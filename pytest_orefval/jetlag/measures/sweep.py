@@ -1,7 +1,7 @@
 """Finding overlaps in n log n time. Every list of instructions here is in order of start."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate, pairwise
 
@@ -39,14 +39,6 @@ def overlaps(
         if (subject := among_subjects.overlapping(other)) and found[subject][0] is not other:
             found[subject].append(other)
     return found
-
-
-def overlapping_pairs(
-    subjects: Sequence[Instruction], others: Sequence[Instruction]
-) -> Iterator[tuple[Instruction, Instruction]]:
-    for subject, partners in overlaps(subjects, others).items():
-        for partner in partners:
-            yield subject, partner
 
 
 class TimeAsleep:
