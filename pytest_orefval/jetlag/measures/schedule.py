@@ -1,6 +1,6 @@
 """A plan as the measures see it: events and quiet-card sleeps alike, in UTC and in order of time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 
 import msgspec
@@ -54,30 +54,32 @@ class Schedule:
         claimed = {event.owner for event in plan.events} | {day.owner for day in self.days}
         if unknown := claimed - self.owners.keys():
             raise OrefvalError(printable(f"{plan.system}: {journey.id} has no owner {min(unknown)!r}"))
-        self.instructions = sorted(self._instructions(), key=lambda each: (each.start, each.end, each.name))
-        """All that is visible or accepted. Hidden rejected events yield nothing."""
+        instructions = instructions_of(plan, self.owners)
+        self.instructions = sorted(instructions, key=lambda each: (each.start, each.end, each.name))
         self.accepted = [each for each in self.instructions if each.is_accepted]
         self.sleeps = [each for each in self.accepted if each.is_sleep]
 
     def windows(self, types: Collection[EventType]) -> list[Instruction]:
         return [each for each in self.accepted if each.type in types and each.is_window]
 
-    def _instructions(self) -> Iterator[Instruction]:
-        for event in self.plan.events:
-            if event.is_visible or event.is_accepted:
-                start = event.start.astimezone(UTC)
-                yield Instruction(
-                    event.id,
-                    event.type,
-                    self.owners[event.owner],
-                    start,
-                    start if event.is_point or event.end is None else event.end.astimezone(UTC),
-                    event,
-                    is_point=event.is_point,
-                    is_accepted=event.is_accepted,
-                    is_inferred=event.duration_source == "inferred_sleep",
-                )
-        for day in self.days:
-            if day.is_visible and (card := day.quiet_sleep):
-                start, end = card.start.astimezone(UTC), card.end.astimezone(UTC)
-                yield Instruction(day.label, "sleep", self.owners[day.owner], start, end)
+
+def instructions_of(plan: Plan, owners: Mapping[str, Owner]) -> Iterator[Instruction]:
+    """All that is visible or accepted, in the plan's order. Hidden rejected events yield nothing."""
+    for event in plan.events:
+        if event.is_visible or event.is_accepted:
+            start = event.start.astimezone(UTC)
+            yield Instruction(
+                event.id,
+                event.type,
+                owners[event.owner],
+                start,
+                start if event.is_point or event.end is None else event.end.astimezone(UTC),
+                event,
+                is_point=event.is_point,
+                is_accepted=event.is_accepted,
+                is_inferred=event.duration_source == "inferred_sleep",
+            )
+    for day in plan.days or ():
+        if day.is_visible and (card := day.quiet_sleep):
+            start, end = card.start.astimezone(UTC), card.end.astimezone(UTC)
+            yield Instruction(day.label, "sleep", owners[day.owner], start, end)

@@ -1,14 +1,17 @@
-"""The geometry of one local date: its clock, its flight, its advice in lanes, and its numbered marks."""
+"""One local date as it is drawn: its clock, its flight, its advice in lanes, and its numbered marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from pytest_orefval.base.text import shorten
-from pytest_orefval.jetlag.picture.advice import BAD_INTERVAL, Advice, Lane
+from pytest_orefval.jetlag.measures.schedule import Instruction
 from pytest_orefval.jetlag.picture.local_days import HOUR, LocalDay
-from pytest_orefval.jetlag.picture.wording import as_text
+from pytest_orefval.jetlag.plan import EventType
 
 LEFT = 124
 HOUR_WIDTH = 40
@@ -19,6 +22,55 @@ POINT_WIDTH = 11
 LETTER_WIDTH = 5.5
 BADGE = 19
 MOST_TRACKS = 4
+
+Lane = Literal["sleep", "light", "caffeine", "other"]
+LANES: tuple[Lane, ...] = ("sleep", "light", "caffeine", "other")
+
+
+class Look(NamedTuple):
+    lane: Lane
+    style: str
+    label: str
+    letter: str
+    """Stands for the label where that does not fit."""
+
+
+LOOKS: dict[EventType, Look] = {
+    "sleep": Look("sleep", "sleep", "sleep", "S"),
+    "flight_sleep": Look("sleep", "rest", "flight sleep", "Z"),
+    "nap": Look("sleep", "rest", "nap", "N"),
+    "bedtime": Look("sleep", "awake", "bedtime", "B"),
+    "wake": Look("sleep", "awake", "wake", "W"),
+    "flight_wake": Look("sleep", "awake", "flight wake", "F"),
+    "stay_awake": Look("sleep", "awake", "stay awake", "A"),
+    "seek_light": Look("light", "seek", "seek light", "L"),
+    "avoid_light": Look("light", "avoid", "avoid light", "D"),
+    "caffeine_allowed": Look("caffeine", "caffeine", "caffeine", "C"),
+    "caffeine_cutoff": Look("caffeine", "cutoff", "no caffeine", "X"),
+    "meal": Look("other", "other", "meal", "M"),
+    "exercise": Look("other", "other", "exercise", "E"),
+    "supplement": Look("other", "other", "supplement", "P"),
+}
+INFERRED_SLEEP = Look("sleep", "inferred", "inferred sleep", "I")
+QUIET_SLEEP = Look("sleep", "quiet", "quiet-card sleep", "Q")
+BAD_INTERVAL = "!"
+
+
+class Advice:
+    """An instruction, as it is drawn."""
+
+    def __init__(self, instruction: Instruction) -> None:
+        self.instruction, event = instruction, instruction.event
+        self.key = ("event" if event else "day", instruction.name)
+        """How a finding refers to it."""
+        self.look = LOOKS[event.type] if event else QUIET_SLEEP
+        if instruction.is_inferred:
+            self.look = INFERRED_SLEEP
+        self.rejected_as = event.eligibility if event and not event.is_accepted else None
+        self.hidden = event is not None and not event.is_visible
+        self.is_bad_interval = not instruction.is_point and not instruction.is_window
+        self.span = instruction.start.timestamp(), max(instruction.start, instruction.end).timestamp()
+        """Of no length for a point, and for a window that does not run forwards."""
 
 
 @dataclass
@@ -136,16 +188,16 @@ def _spread_badges(marks: list[Mark]) -> None:
 
 
 def _tooltip(advice: Advice, day: LocalDay, *, with_source: bool) -> str:
-    times = " to ".join(
-        _clock(instant, day.zone, day.date.year) for instant in (advice.start, advice.end) if instant
-    )
-    parts = [f"{shorten(advice.key[1], 60)}: {advice.look.label}", advice.owner, times]
+    item = advice.instruction
+    instants = (item.start,) if item.is_point else (item.start, item.end)
+    times = " to ".join(_clock(instant, day.zone, day.date.year) for instant in instants)
+    parts = [f"{shorten(item.name, 60)}: {advice.look.label}", item.owner.name, times]
     if advice.rejected_as:
         parts.append(f"visible but {advice.rejected_as}")
     if advice.hidden:
         parts.append("accepted but hidden")
-    if with_source and advice.source is not None:
-        parts.append(f"source {shorten(as_text(advice.source), 200)}")
+    if with_source and item.event and item.event.source is not None:
+        parts.append(f"source {shorten(as_text(item.event.source), 200)}")
     return ", ".join(parts)
 
 
@@ -156,3 +208,10 @@ def _clock(instant: datetime, zone: ZoneInfo, usual_year: int) -> str:
         return instant.isoformat()
     year = "" if local.year == usual_year else f" {local.year}"
     return f"{local.day} {local:%b}{year} {local:%H:%M %Z}"
+
+
+def as_text(value: object) -> str:
+    """A planner's value as text that a page can hold."""
+    if isinstance(value, str):
+        return value
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=repr), indent=0).decode()
