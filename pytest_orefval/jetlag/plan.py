@@ -116,6 +116,10 @@ class Plan(_Part, frozen=True):
     provenance: Any = None
     """Ours is an object with `commit`, `modified`, `licence`, `runtime`, `parameters` and `limits`."""
 
+    @property
+    def has_advice(self) -> bool:
+        return self.status == "supported" and any(event.is_accepted for event in self.events)
+
 
 class _BadKeyError(Exception):
     def __init__(self, key: str, problem: str) -> None:

@@ -86,8 +86,7 @@ def _compare(journey: Journey, before: Plan | None, after: Plan | None) -> Journ
         differences += [printable(f"{verb}: {words}") for _, words in changed.elements()]
     if differences:
         return JourneyStability(journey.id, "different", tuple(differences))
-    has_advice = after.status == "supported" and any(event.is_accepted for event in after.events)
-    if has_advice:
+    if after.has_advice:
         return JourneyStability(journey.id, "identical")
     why = printable_lines(f"both are {after.status}, with no accepted advice. {after.reason or ''}".strip())
     return JourneyStability(journey.id, "unassessable", reason=why)

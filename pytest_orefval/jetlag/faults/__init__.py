@@ -1,6 +1,5 @@
 """Negative controls: faults are put into real plans, and the measures must find each one."""
 
-from pytest_orefval.jetlag.faults.controls import FAULTS, inject_faults
-from pytest_orefval.jetlag.faults.report import Control, FaultReport, Inapplicable, fault_lines
+from pytest_orefval.jetlag.faults.controls import FAULTS, fault_lines, inject_faults
 
-__all__ = ["FAULTS", "Control", "FaultReport", "Inapplicable", "fault_lines", "inject_faults"]
+__all__ = ["FAULTS", "fault_lines", "inject_faults"]

@@ -10,6 +10,7 @@ from pytest_orefval.jetlag.plan import DurationSource, EventType, QuietSleep
 _SESSION_MINUTES = 30
 _NEARLY_A_SESSION = (_SESSION_MINUTES - 1) * MINUTE
 _HOUR = 60 * MINUTE
+_AWAKE_AFTER = "a sleep with time awake after it"
 _AWAKE_POINTS: tuple[EventType, ...] = ("meal", "exercise", "supplement", "caffeine_allowed", "seek_light")
 
 
@@ -45,11 +46,6 @@ def _window_in_sleep(kind: EventType, session: int | None, target: Target) -> It
         yield target.with_event_added(kind, sleep.owner, sleep.start, sleep.end, required_minutes=session)
 
 
-def _opposed(real: EventType, opposite: EventType, target: Target) -> Iterator[Injection]:
-    for owner, _, end in target.windows(real):
-        yield target.with_event_added(opposite, owner, end - MINUTE, end)
-
-
 def _short_session(target: Target, *, on_both_sides: bool) -> Iterator[Injection]:
     for owner, start, end in target.sleeps():
         if _may_be_asleep(target, end):
@@ -68,84 +64,53 @@ def _may_be_asleep(target: Target, instant: datetime) -> bool:
     )
 
 
-FAULTS = (
-    Fault("full-sleeps-overlap", "sleep.overlap", "a sleep", partial(_second_sleep, "full_sleep")),
-    Fault("inferred-sleep-overlaps", "sleep.overlap", "a sleep", partial(_second_sleep, "inferred_sleep")),
-    Fault(
-        "quiet-card-disagrees",
-        "sleep.overlap",
-        "a sleep event and a visible day without a quiet card, at one stop",
-        _card_disagrees,
-    ),
-    *(
+def _opposing(name: str, real: EventType, opposite: EventType) -> Fault:
+    def injections(target: Target) -> Iterator[Injection]:
+        for owner, _, end in target.windows(real):
+            yield target.with_event_added(opposite, owner, end - MINUTE, end)
+
+    return Fault(name, f"{'an' if real == 'avoid_light' else 'a'} {real} window", injections)
+
+
+FAULTS_BY_RULE = {
+    "sleep.overlap": [
+        Fault("full-sleeps-overlap", "a sleep", partial(_second_sleep, "full_sleep")),
+        Fault("inferred-sleep-overlaps", "a sleep", partial(_second_sleep, "inferred_sleep")),
         Fault(
-            f"{kind.replace('_', '-')}-in-sleep",
-            "sleep.awake-point",
-            "a sleep",
-            partial(_point_in_sleep, kind),
-        )
-        for kind in _AWAKE_POINTS
-    ),
-    Fault("wake-in-sleep", "sleep.awake-point", "a full sleep", _wake_in_sleep),
-    Fault("meal-in-quiet-card", "sleep.awake-point", "a quiet card", _meal_in_card),
-    Fault(
-        "stay-awake-in-sleep", "sleep.awake-window", "a sleep", partial(_window_in_sleep, "stay_awake", None)
-    ),
-    Fault(
-        "flight-wake-in-flight-sleep",
-        "sleep.flight-overlap",
-        "a flight_sleep window",
-        partial(_opposed, "flight_sleep", "flight_wake"),
-    ),
-    Fault(
-        "flight-sleep-in-flight-wake",
-        "sleep.flight-overlap",
-        "a flight_wake window",
-        partial(_opposed, "flight_wake", "flight_sleep"),
-    ),
-    Fault(
-        "cutoff-while-allowed",
-        "caffeine.overlap",
-        "a caffeine_allowed window",
-        partial(_opposed, "caffeine_allowed", "caffeine_cutoff"),
-    ),
-    Fault(
-        "allowed-while-cut-off",
-        "caffeine.overlap",
-        "a caffeine_cutoff window",
-        partial(_opposed, "caffeine_cutoff", "caffeine_allowed"),
-    ),
-    Fault(
-        "avoid-while-seeking",
-        "light.opposing-windows",
-        "a seek_light window",
-        partial(_opposed, "seek_light", "avoid_light"),
-    ),
-    Fault(
-        "seek-while-avoiding",
-        "light.opposing-windows",
-        "an avoid_light window",
-        partial(_opposed, "avoid_light", "seek_light"),
-    ),
-    Fault(
-        "light-slept-through", "light.slept-through", "a sleep", partial(_window_in_sleep, "seek_light", None)
-    ),
-    Fault(
-        "session-slept-through",
-        "light.slept-through",
-        "a sleep",
-        partial(_window_in_sleep, "seek_light", _SESSION_MINUTES),
-    ),
-    Fault(
-        "session-a-minute-short",
-        "light.session-too-short",
-        "a sleep with time awake after it",
-        partial(_short_session, on_both_sides=False),
-    ),
-    Fault(
-        "session-split-by-sleep",
-        "light.session-too-short",
-        "a sleep with time awake after it",
-        partial(_short_session, on_both_sides=True),
-    ),
-)
+            "quiet-card-disagrees",
+            "a sleep event and a visible day without a quiet card, at one stop",
+            _card_disagrees,
+        ),
+    ],
+    "sleep.awake-point": [
+        *(
+            Fault(f"{kind.replace('_', '-')}-in-sleep", "a sleep", partial(_point_in_sleep, kind))
+            for kind in _AWAKE_POINTS
+        ),
+        Fault("wake-in-sleep", "a full sleep", _wake_in_sleep),
+        Fault("meal-in-quiet-card", "a quiet card", _meal_in_card),
+    ],
+    "sleep.awake-window": [
+        Fault("stay-awake-in-sleep", "a sleep", partial(_window_in_sleep, "stay_awake", None))
+    ],
+    "sleep.flight-overlap": [
+        _opposing("flight-wake-in-flight-sleep", "flight_sleep", "flight_wake"),
+        _opposing("flight-sleep-in-flight-wake", "flight_wake", "flight_sleep"),
+    ],
+    "caffeine.overlap": [
+        _opposing("cutoff-while-allowed", "caffeine_allowed", "caffeine_cutoff"),
+        _opposing("allowed-while-cut-off", "caffeine_cutoff", "caffeine_allowed"),
+    ],
+    "light.opposing-windows": [
+        _opposing("avoid-while-seeking", "seek_light", "avoid_light"),
+        _opposing("seek-while-avoiding", "avoid_light", "seek_light"),
+    ],
+    "light.slept-through": [
+        Fault("light-slept-through", "a sleep", partial(_window_in_sleep, "seek_light", None)),
+        Fault("session-slept-through", "a sleep", partial(_window_in_sleep, "seek_light", _SESSION_MINUTES)),
+    ],
+    "light.session-too-short": [
+        Fault("session-a-minute-short", _AWAKE_AFTER, partial(_short_session, on_both_sides=False)),
+        Fault("session-split-by-sleep", _AWAKE_AFTER, partial(_short_session, on_both_sides=True)),
+    ],
+}

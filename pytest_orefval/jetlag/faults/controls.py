@@ -1,19 +1,80 @@
-"""Puts each fault into each plan, and asks whether the measures noticed."""
+"""Puts each fault into each plan, asks whether the measures noticed, and says what became of it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import msgspec
 from msgspec.structs import replace
 
+from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.evaluation import evaluate
 from pytest_orefval.jetlag.faults import conflicts, omissions, placement
-from pytest_orefval.jetlag.faults.report import Control, FaultReport, Inapplicable
 from pytest_orefval.jetlag.faults.target import Injection, Target
 from pytest_orefval.jetlag.findings import MEASURES, MeasureResult, PlanResult
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.measures import judge_plan
+from pytest_orefval.jetlag.measures import HARD_RULES, judge_plan
 from pytest_orefval.jetlag.plan import Plan
 
-FAULTS = (*placement.FAULTS, *conflicts.FAULTS, *omissions.FAULTS)
+_BY_RULE = placement.FAULTS_BY_RULE | conflicts.FAULTS_BY_RULE | omissions.FAULTS_BY_RULE
+FAULTS = [(rule, fault) for rule, faults in _BY_RULE.items() for fault in faults]
+
+
+class _Attempt(msgspec.Struct, frozen=True):
+    scenario: str
+    system: str
+    version: str
+    measure: str
+    rule: str
+    fault: str
+
+
+class Control(_Attempt, frozen=True):
+    caught: bool
+    events: tuple[str, ...]
+    days: tuple[str, ...]
+    """With `events`, what was changed. Both are empty if it was the whole plan."""
+
+
+class Inapplicable(_Attempt, frozen=True):
+    needs: str
+
+
+class FaultReport(msgspec.Struct, frozen=True, kw_only=True):
+    format: str = "orefval-jetlag-faults"
+    version: int = 1
+    controls: list[Control]
+    inapplicable: list[Inapplicable]
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.controls and all(control.caught for control in self.controls) else 1
+
+
+def fault_lines(report: FaultReport) -> Iterator[str]:
+    injected = Counter(control.rule for control in report.controls)
+    caught = Counter(control.rule for control in report.controls if control.caught)
+    inapplicable = Counter(each.rule for each in report.inapplicable)
+    width = max(map(len, HARD_RULES))
+    yield f"{'rule':{width}}  controls  caught  inapplicable"
+    for rule in HARD_RULES:
+        yield f"{rule:{width}}  {injected[rule]:8}  {caught[rule]:6}  {inapplicable[rule]:12}"
+    for control in report.controls:
+        if not control.caught:
+            changed = ", ".join((*control.events, *control.days)) or "the plan"
+            yield printable(
+                f"MISSED {control.system} {control.version} {control.scenario}: "
+                f"{control.fault} on {changed} gave no new {control.rule} finding"
+            )
+    if not report.controls:
+        yield "No fault applies to these plans, so nothing was tested."
+        return
+    if untested := [rule for rule in HARD_RULES if not injected[rule]]:
+        yield f"Not tested, because no fault for them applies to these plans: {', '.join(untested)}"
+    missed = injected.total() - caught.total()
+    yield (
+        f"{caught.total()} of {injected.total()} controls caught, {missed} missed; "
+        f"{inapplicable.total()} inapplicable and not counted"
+    )
 
 
 def inject_faults(journeys: Sequence[Journey], plans: Sequence[Plan]) -> FaultReport:
@@ -28,16 +89,15 @@ def inject_faults(journeys: Sequence[Journey], plans: Sequence[Plan]) -> FaultRe
 
 def _attempts(journey: Journey, plan: Plan) -> Iterator[Control | Inapplicable]:
     before, target = judge_plan(journey, plan), Target(journey, plan)
-    is_usable = plan.status == "supported" and any(event.is_accepted for event in plan.events)
-    for fault in FAULTS:
-        measure = next(each for each in MEASURES if fault.rule.startswith(f"{each}."))
-        about = (plan.scenario, plan.system, plan.version, measure, fault.rule, fault.name)
-        if not is_usable:
+    for rule, fault in FAULTS:
+        measure = next(each for each in MEASURES if rule.startswith(f"{each}."))
+        about = (plan.scenario, plan.system, plan.version, measure, rule, fault.name)
+        if not plan.has_advice:
             yield Inapplicable(*about, needs="a supported plan with an accepted event")
         elif injection := next(fault.injections(target), None):
             after = judge_plan(journey, injection.plan) if injection.plan else _judge_without(journey, plan)
             caught = after is not None and _is_caught(
-                fault.rule, injection, before.measures[measure], after.measures[measure]
+                rule, injection, before.measures[measure], after.measures[measure]
             )
             yield Control(*about, caught=caught, events=injection.events, days=injection.days)
         else:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, time, timedelta
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from pytest_orefval.jetlag.plan import Day, Event
 
 _DAY = timedelta(days=1)
 _A_WHOLE_DAY = "a visible day that is spent wholly at a stop"
+_TOUCHING = "two touching days whose phases agree"
 
 
 def _whole_days(target: Target) -> list[Day]:
@@ -100,47 +102,47 @@ def _phase_jumps_over_24(target: Target) -> Iterator[Injection]:
         yield Injection(replace(target.plan, days=days), days=(before.label, after.label))
 
 
-def _status(status: str, target: Target) -> Iterator[Injection]:
-    yield Injection(replace(target.plan, status=status, reason="an injected fault"))
-
-
-def _emptied(target: Target) -> Iterator[Injection]:
-    yield Injection(replace(target.plan, events=()))
+def _plan_changed(target: Target, **changes: Any) -> Iterator[Injection]:
+    yield Injection(replace(target.plan, **changes))
 
 
 def _all_suppressed(target: Target) -> Iterator[Injection]:
     events = tuple(replace(event, visible=False, eligibility="suppressed") for event in target.plan.events)
-    yield Injection(replace(target.plan, events=events))
+    return _plan_changed(target, events=events)
 
 
 def _gone(target: Target) -> Iterator[Injection]:
     yield Injection(None)
 
 
-_TOUCHING = "two touching days whose phases agree"
+_marked = partial(_plan_changed, reason="an injected fault")
 
-FAULTS = (
-    Fault("first-whole-day-dropped", "coverage.missing-day", _A_WHOLE_DAY, _first_day_dropped),
-    Fault("last-whole-day-dropped", "coverage.missing-day", _A_WHOLE_DAY, _last_day_dropped),
-    Fault(
-        "clock-change-day-dropped",
-        "coverage.missing-day",
-        f"{_A_WHOLE_DAY}, on which the clocks change",
-        _clock_change_day_dropped,
-    ),
-    Fault("day-hidden", "coverage.missing-day", _A_WHOLE_DAY, _day_hidden),
-    Fault("phase-steps-forward", "phase.jump", _TOUCHING, partial(_phase_jumps, 0.06)),
-    Fault(
-        "phase-steps-back-between-owners",
-        "phase.jump",
-        f"{_TOUCHING}, with different owners",
-        partial(_phase_jumps, -0.06, between_owners=True),
-    ),
-    Fault("phase-inverted", "phase.jump", _TOUCHING, partial(_phase_jumps, 12)),
-    Fault("phase-steps-over-24", "phase.jump", _TOUCHING, _phase_jumps_over_24),
-    Fault("marked-unsupported", "capability.unsupported", "a plan", partial(_status, "unsupported")),
-    Fault("marked-failed", "capability.failed", "a plan", partial(_status, "failed")),
-    Fault("events-removed", "capability.no-accepted-event", "a plan", _emptied),
-    Fault("events-all-suppressed", "capability.no-accepted-event", "a plan", _all_suppressed),
-    Fault("plan-removed", "capability.missing", "a plan", _gone),
-)
+FAULTS_BY_RULE = {
+    "coverage.missing-day": [
+        Fault("first-whole-day-dropped", _A_WHOLE_DAY, _first_day_dropped),
+        Fault("last-whole-day-dropped", _A_WHOLE_DAY, _last_day_dropped),
+        Fault(
+            "clock-change-day-dropped",
+            f"{_A_WHOLE_DAY}, on which the clocks change",
+            _clock_change_day_dropped,
+        ),
+        Fault("day-hidden", _A_WHOLE_DAY, _day_hidden),
+    ],
+    "phase.jump": [
+        Fault("phase-steps-forward", _TOUCHING, partial(_phase_jumps, 0.06)),
+        Fault(
+            "phase-steps-back-between-owners",
+            f"{_TOUCHING}, with different owners",
+            partial(_phase_jumps, -0.06, between_owners=True),
+        ),
+        Fault("phase-inverted", _TOUCHING, partial(_phase_jumps, 12)),
+        Fault("phase-steps-over-24", _TOUCHING, _phase_jumps_over_24),
+    ],
+    "capability.unsupported": [Fault("marked-unsupported", "a plan", partial(_marked, status="unsupported"))],
+    "capability.failed": [Fault("marked-failed", "a plan", partial(_marked, status="failed"))],
+    "capability.no-accepted-event": [
+        Fault("events-removed", "a plan", partial(_plan_changed, events=())),
+        Fault("events-all-suppressed", "a plan", _all_suppressed),
+    ],
+    "capability.missing": [Fault("plan-removed", "a plan", _gone)],
+}

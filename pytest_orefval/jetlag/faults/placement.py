@@ -95,95 +95,53 @@ def _shown_though(eligibility: Eligibility, target: Target) -> Iterator[Injectio
         yield target.with_event_changed(event, visible=True, eligibility=eligibility)
 
 
-FAULTS = (
-    Fault(
-        "starts-before-take-off",
-        "ownership.starts-before-owner",
-        "an event in flight",
-        partial(_starts_early, _flight),
-    ),
-    Fault(
-        "starts-before-landing",
-        "ownership.starts-before-owner",
-        "an event after a flight",
-        partial(_starts_early, _later_stop),
-    ),
-    Fault(
-        "given-to-a-later-visit",
-        "ownership.starts-before-owner",
-        "an event at an airport that is visited again",
-        _on_another_visit,
-    ),
-    Fault(
-        "point-at-first-departure",
-        "ownership.starts-after-owner",
-        "a point marker at the origin",
-        partial(_point_at_departure, _origin),
-    ),
-    Fault(
-        "point-at-onward-departure",
-        "ownership.starts-after-owner",
-        "a point marker between two flights",
-        partial(_point_at_departure, _later_stop),
-    ),
-    Fault(
-        "flight-meal-at-arrival",
-        "ownership.starts-after-owner",
-        "a flight",
-        partial(_point_after_flight, "meal", timedelta()),
-    ),
-    Fault(
-        "flight-wake-after-arrival",
-        "ownership.starts-after-owner",
-        "a flight",
-        partial(_point_after_flight, "wake", MINUTE),
-    ),
-    Fault(
-        "ends-after-departure",
-        "ownership.ends-after-owner",
-        "a window on the ground before a flight",
-        partial(_ends_late, _stop),
-    ),
-    Fault(
-        "ends-after-landing", "ownership.ends-after-owner", "a window in flight", partial(_ends_late, _flight)
-    ),
-    Fault(
-        "quiet-card-ends-after-departure",
-        "ownership.ends-after-owner",
-        "a visible day without a quiet card, before a flight",
-        _card_ends_late,
-    ),
-    Fault(
-        "window-expires-late",
-        "ownership.expires-after-owner",
-        "a window before the final stop",
-        partial(_expires_late, is_point=False),
-    ),
-    Fault(
-        "point-expires-late",
-        "ownership.expires-after-owner",
-        "a point marker before the final stop",
-        partial(_expires_late, is_point=True),
-    ),
-    Fault("window-reversed", "intervals.ends-before-start", "a window", partial(_cut_short, "end", MINUTE)),
-    Fault("quiet-card-reversed", "intervals.ends-before-start", "a quiet card", _card_reversed),
-    Fault("window-emptied", "intervals.empty-window", "a window", partial(_cut_short, "end", timedelta())),
-    Fault(
-        "expires-at-start",
-        "intervals.empty-validity",
-        "an event",
-        partial(_cut_short, "expires", timedelta()),
-    ),
-    Fault(
-        "expires-before-start", "intervals.empty-validity", "an event", partial(_cut_short, "expires", MINUTE)
-    ),
-    *(
+FAULTS_BY_RULE = {
+    "ownership.starts-before-owner": [
+        Fault("starts-before-take-off", "an event in flight", partial(_starts_early, _flight)),
+        Fault("starts-before-landing", "an event after a flight", partial(_starts_early, _later_stop)),
+        Fault("given-to-a-later-visit", "an event at an airport that is visited again", _on_another_visit),
+    ],
+    "ownership.starts-after-owner": [
         Fault(
-            f"shown-though-{state}",
-            "publication.visible-but-rejected",
-            "an event",
-            partial(_shown_though, state),
-        )
-        for state in _REJECTED
-    ),
-)
+            "point-at-first-departure", "a point marker at the origin", partial(_point_at_departure, _origin)
+        ),
+        Fault(
+            "point-at-onward-departure",
+            "a point marker between two flights",
+            partial(_point_at_departure, _later_stop),
+        ),
+        Fault("flight-meal-at-arrival", "a flight", partial(_point_after_flight, "meal", timedelta())),
+        Fault("flight-wake-after-arrival", "a flight", partial(_point_after_flight, "wake", MINUTE)),
+    ],
+    "ownership.ends-after-owner": [
+        Fault("ends-after-departure", "a window on the ground before a flight", partial(_ends_late, _stop)),
+        Fault("ends-after-landing", "a window in flight", partial(_ends_late, _flight)),
+        Fault(
+            "quiet-card-ends-after-departure",
+            "a visible day without a quiet card, before a flight",
+            _card_ends_late,
+        ),
+    ],
+    "ownership.expires-after-owner": [
+        Fault(
+            "window-expires-late", "a window before the final stop", partial(_expires_late, is_point=False)
+        ),
+        Fault(
+            "point-expires-late",
+            "a point marker before the final stop",
+            partial(_expires_late, is_point=True),
+        ),
+    ],
+    "intervals.ends-before-start": [
+        Fault("window-reversed", "a window", partial(_cut_short, "end", MINUTE)),
+        Fault("quiet-card-reversed", "a quiet card", _card_reversed),
+    ],
+    "intervals.empty-window": [Fault("window-emptied", "a window", partial(_cut_short, "end", timedelta()))],
+    "intervals.empty-validity": [
+        Fault("expires-at-start", "an event", partial(_cut_short, "expires", timedelta())),
+        Fault("expires-before-start", "an event", partial(_cut_short, "expires", MINUTE)),
+    ],
+    "publication.visible-but-rejected": [
+        Fault(f"shown-though-{state}", "an event", partial(_shown_though, state)) for state in _REJECTED
+    ],
+}

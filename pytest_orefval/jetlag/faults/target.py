@@ -30,7 +30,6 @@ class Injection:
 @dataclass(frozen=True)
 class Fault:
     name: str
-    rule: str
     needs: str
     """What a plan must have for the fault to apply."""
     injections: Callable[["Target"], Iterator[Injection]]
