@@ -3,9 +3,9 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.jetlag.boundary_cases.build import JOURNEY, MEAL, NIGHT, at, card, day, plan, point
 from pytest_orefval.jetlag.evaluation import Evaluation, Tally, evaluate
 from pytest_orefval.jetlag.measures import judge_plan
+from pytest_orefval.jetlag.self_test.build import JOURNEY, MEAL, NIGHT, at, card, day, plan, point
 from pytest_orefval.jetlag.summary import summary_lines
 
 HOLDOUT = replace(JOURNEY, id="H01")

@@ -8,8 +8,15 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.jetlag.boundary_cases import CASES
-from pytest_orefval.jetlag.boundary_cases.build import (
+from pytest_orefval.jetlag.findings import MEASURES, MeasureResult
+from pytest_orefval.jetlag.journey import Owner
+from pytest_orefval.jetlag.journeys import frozen_journeys
+from pytest_orefval.jetlag.measures import RULES, judge_plan
+from pytest_orefval.jetlag.measures.days import complete_dates
+from pytest_orefval.jetlag.measures.judge import SCHEDULE_MEASURES
+from pytest_orefval.jetlag.plan import Event, QuietSleep
+from pytest_orefval.jetlag.self_test import mismatch, run_self_test
+from pytest_orefval.jetlag.self_test.build import (
     JOURNEY,
     MEAL,
     NIGHT,
@@ -20,14 +27,7 @@ from pytest_orefval.jetlag.boundary_cases.build import (
     point,
     window,
 )
-from pytest_orefval.jetlag.findings import MEASURES, MeasureResult
-from pytest_orefval.jetlag.journey import Owner
-from pytest_orefval.jetlag.journeys import frozen_journeys
-from pytest_orefval.jetlag.measures import RULES, judge_plan
-from pytest_orefval.jetlag.measures.days import complete_dates
-from pytest_orefval.jetlag.measures.judge import SCHEDULE_MEASURES
-from pytest_orefval.jetlag.plan import Event, QuietSleep
-from pytest_orefval.jetlag.self_test import mismatch, run_self_test
+from pytest_orefval.jetlag.self_test.cases import CASES
 
 MINUTE = timedelta(minutes=1)
 BASE = at("23 00:00")

@@ -1,8 +1,9 @@
 """Runs the boundary cases, so that a user can see the installed evaluator both pass and fail."""
 
-from pytest_orefval.jetlag.boundary_cases import CASES, Case
-from pytest_orefval.jetlag.findings import MEASURES, MeasureResult
+from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
+from pytest_orefval.jetlag.self_test.build import Case
+from pytest_orefval.jetlag.self_test.cases import CASES
 
 
 def run_self_test() -> tuple[bool, list[str]]:
@@ -21,16 +22,12 @@ def run_self_test() -> tuple[bool, list[str]]:
 
 
 def mismatch(case: Case) -> str | None:
-    result = _judge(case)
+    judged = (
+        judge_plan(case.journey, case.plan) if case.plan else judge_missing(case.journey, "self-test", "1")
+    )
+    result = judged.measures[case.measure]
     expected = [case.status, *sorted(case.rules)]
     got = [result.status, *sorted({finding.rule for finding in result.findings})]
     if got == expected:
         return None
     return f"  WRONG {case.measure}, {case.name}: expected {' '.join(expected)}, got {' '.join(got)}"
-
-
-def _judge(case: Case) -> MeasureResult:
-    result = (
-        judge_plan(case.journey, case.plan) if case.plan else judge_missing(case.journey, "self-test", "1")
-    )
-    return result.measures[case.measure]
