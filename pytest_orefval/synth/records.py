@@ -12,8 +12,8 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
 from pytest_orefval.synth import app_state, settings
 from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.scenarios import STEPS, ZONE_SHARES, ZONES, Scenario, write_script
-from pytest_orefval.synth.simulation import Day, choose_therapy, simulate
+from pytest_orefval.synth.scenarios import STEPS, ZONE_SHARES, ZONES, Scenario
+from pytest_orefval.synth.simulation import Day, simulate
 
 # Percent of the records: the real corpus's mix, plus makeProfile, which it lacks.
 _FUNCTION_SHARES = {"meal": 55.4, "iob": 34.1, "determineBasal": 8.6, "autosens": 0.9, "makeProfile": 1.0}
@@ -76,7 +76,7 @@ def make_record(function: str, zone: str, seed: int, scenario: Scenario | None =
     rng = Random(f"{seed} {zone}")
     drawn = Scenario.ORDINARY if rng.random() < 0.6 else rng.choice(list(Scenario))
     scenario = scenario or drawn
-    day = simulate(rng, zone, choose_therapy(rng), write_script(rng, zone, scenario))
+    day = simulate(rng, zone, scenario)
     return {
         "id": app_state.new_id(Random(f"{seed} {zone} {function} {scenario.value}")),
         "createdAt": round(day.clock + 0.5, 3),

@@ -4,7 +4,15 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from random import Random
 
-from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS, STEPS, Script, local_minute
+from pytest_orefval.synth.scenarios import (
+    LAST,
+    STEP_SECONDS,
+    STEPS,
+    Scenario,
+    Script,
+    local_minute,
+    write_script,
+)
 
 PUMP_STEP = 0.05
 
@@ -13,7 +21,7 @@ _TEMP_STEPS = TEMP_MINUTES * 60 // STEP_SECONDS
 _STEPS_AN_HOUR = 3600 // STEP_SECONDS
 
 
-def to_pump_step(amount: float) -> float:
+def _to_pump_step(amount: float) -> float:
     return round(round(amount / PUMP_STEP) * PUMP_STEP, 2)
 
 
@@ -33,40 +41,25 @@ class Schedule:
         return self.entries[self.start_at(minute)]
 
 
-@dataclass(frozen=True)
 class Therapy:
-    basal: Schedule
-    isf: Schedule
-    carb_ratio: Schedule
-    target: Schedule
-    action_hours: int
-    peak_minutes: int
-    max_basal: float
-    max_iob: int
-    microboluses: bool
-    dynamic_isf: bool
-    sigmoid: bool
+    """One simulated person's pump settings."""
 
-
-def choose_therapy(rng: Random) -> Therapy:
-    # The usual rules of thumb tie every setting to the daily dose.
-    daily_dose = rng.uniform(24, 70)
-    basal = _schedule(rng, rng.randint(4, 10), daily_dose / 48, PUMP_STEP)
-    return Therapy(
-        basal=basal,
-        isf=_schedule(rng, rng.randint(3, 6), 1800 / daily_dose, 1),
-        carb_ratio=_schedule(rng, rng.randint(3, 5), 480 / daily_dose, 0.5),
-        target=Schedule(
+    def __init__(self, rng: Random) -> None:
+        # The usual rules of thumb tie every setting to the daily dose.
+        daily_dose = rng.uniform(24, 70)
+        self.basal = _schedule(rng, rng.randint(4, 10), daily_dose / 48, PUMP_STEP)
+        self.isf = _schedule(rng, rng.randint(3, 6), 1800 / daily_dose, 1)
+        self.carb_ratio = _schedule(rng, rng.randint(3, 5), 480 / daily_dose, 0.5)
+        self.target = Schedule(
             {0: rng.choice((110, 115)), rng.choice((360, 420)): rng.choice((95, 100)), 1290: 105}
-        ),
-        action_hours=rng.choice((6, 7, 9, 10)),
-        peak_minutes=rng.choice((55, 75)),
-        max_basal=round(max(basal.entries.values()) * rng.uniform(2.5, 4), 1),
-        max_iob=round(daily_dose / 6),
-        microboluses=rng.random() < 0.7,
-        dynamic_isf=rng.random() < 0.4,
-        sigmoid=rng.random() < 0.3,
-    )
+        )
+        self.action_hours = rng.choice((6, 7, 9, 10))
+        self.peak_minutes = rng.choice((55, 75))
+        self.max_basal = round(max(self.basal.entries.values()) * rng.uniform(2.5, 4), 1)
+        self.max_iob = round(daily_dose / 6)
+        self.microboluses = rng.random() < 0.7
+        self.dynamic_isf = rng.random() < 0.4
+        self.sigmoid = rng.random() < 0.3
 
 
 def _schedule(rng: Random, length: int, typical: float, step: float) -> Schedule:
@@ -144,8 +137,9 @@ class _Absorption:
         return used
 
 
-def simulate(rng: Random, zone: str, therapy: Therapy, script: Script) -> Day:
-    return _Simulation(rng, Day(zone, therapy, script, rng.uniform(0.85, 1.15))).run()
+def simulate(rng: Random, zone: str, scenario: Scenario) -> Day:
+    day = Day(zone, Therapy(rng), write_script(rng, zone, scenario), resistance=rng.uniform(0.85, 1.15))
+    return _Simulation(rng, day).run()
 
 
 class _Simulation:
@@ -185,7 +179,7 @@ class _Simulation:
     def _eat(self, index: int, step: Step, carb_ratio: float) -> None:
         step.carbs = self.script.meals.get(index, 0)
         if step.carbs and index not in self.script.suspended:
-            step.bolus = to_pump_step(step.carbs / carb_ratio * self.rng.uniform(0.6, 0.95))
+            step.bolus = _to_pump_step(step.carbs / carb_ratio * self.rng.uniform(0.6, 0.95))
         scripted = index in self.script.pushed or index in self.script.stuck
         if self.glucose < 62 and self.gut.on_board < 5 and not (step.carbs or scripted):
             step.carbs = 15  # treating a low
@@ -197,8 +191,8 @@ class _Simulation:
         if index in self.script.stuck:
             # Far too much insulin for the reading, so that an algorithm which trusts it cuts the basal.
             if index == LAST - 4:
-                step.bolus = to_pump_step(max(1, 200 / isf - self.insulin.on_board))
-            self._start_temp(index, step, to_pump_step(min(self.therapy.max_basal, 2.2 * step.scheduled)))
+                step.bolus = _to_pump_step(max(1, 200 / isf - self.insulin.on_board))
+            self._start_temp(index, step, _to_pump_step(min(self.therapy.max_basal, 2.2 * step.scheduled)))
         elif step.glucose is not None:
             uncovered = (self.gut.on_board + step.carbs) / carb_ratio - self.insulin.on_board - step.bolus
             self._loop(index, step, (step.glucose + 4 * self.drift - target) / isf + uncovered)
@@ -210,9 +204,9 @@ class _Simulation:
         if self.glucose < 75:
             needed = -step.scheduled
         if self.therapy.microboluses and needed > 4 * PUMP_STEP and not step.bolus:
-            step.microbolus = to_pump_step(min(needed, step.scheduled) / 2)
+            step.microbolus = _to_pump_step(min(needed, step.scheduled) / 2)
             needed -= step.microbolus
-        rate = to_pump_step(min(self.therapy.max_basal, max(0, step.scheduled + 1.5 * needed)))
+        rate = _to_pump_step(min(self.therapy.max_basal, max(0, step.scheduled + 1.5 * needed)))
         # Commands are paced so that the history has the length of a real one.
         if self.events < self.events_a_step * index or index >= self.temp_ends or rate == 0 < self.temp_rate:
             self._start_temp(index, step, rate)

@@ -17,7 +17,7 @@ from .body_clock import (
     BodyClock,
     BodyDay,
 )
-from .trip import HOUR, Span, Stage, read_stages, read_traveller, write_instant
+from .trip import HOUR, Span, Stage, Traveller, read_stages, write_instant
 
 PARAMETERS = {
     "mostSleepMoveMinutesANight": MOST_MINUTES_A_NIGHT,
@@ -38,7 +38,7 @@ LIMITS = (
 
 def plan(journey: dict[str, Any]) -> dict[str, Any]:
     """Plan a resolved journey. Both it and the plan are plain data."""
-    traveller, stages = read_traveller(journey["profile"]), read_stages(journey)
+    traveller, stages = Traveller(journey["profile"]), read_stages(journey)
     body = BodyClock(stages, traveller)
     nights = {stage: list(nights_of(stage, traveller, body)) for stage in stages}
     every_night = [night for stage in stages for night in nights[stage]]

@@ -39,7 +39,7 @@ class Span:
             start = part.end
 
 
-def read_instant(text: str) -> datetime:
+def _read_instant(text: str) -> datetime:
     return datetime.fromisoformat(text).astimezone(UTC)
 
 
@@ -47,14 +47,13 @@ def write_instant(instant: datetime) -> str:
     return instant.isoformat().replace("+00:00", "Z")
 
 
-@dataclass(frozen=True)
 class Traveller:
-    bedtime: timedelta
-    """Since local midnight."""
-    sleep_length: timedelta
-    preparation: timedelta
-    caffeine: bool
-    naps: bool
+    def __init__(self, profile: dict[str, Any]) -> None:
+        self.bedtime = _since_midnight(profile["bedtime"])
+        self.sleep_length = (_since_midnight(profile["wakeTime"]) - self.bedtime) % DAY
+        self.preparation: timedelta = profile["preparationDays"] * DAY
+        self.caffeine: bool = profile["caffeine"]
+        self.naps: bool = profile["naps"]
 
 
 @dataclass(frozen=True)
@@ -86,25 +85,14 @@ class Stage:
         return (instant.astimezone(self.zone).utcoffset() or timedelta()) / HOUR
 
 
-def read_traveller(profile: dict[str, Any]) -> Traveller:
-    bedtime, wake_time = _since_midnight(profile["bedtime"]), _since_midnight(profile["wakeTime"])
-    return Traveller(
-        bedtime=bedtime,
-        sleep_length=(wake_time - bedtime) % DAY,
-        preparation=profile["preparationDays"] * DAY,
-        caffeine=profile["caffeine"],
-        naps=profile["naps"],
-    )
-
-
 def read_stages(journey: dict[str, Any]) -> list[Stage]:
     legs = journey["legs"]
     flights = [
-        Span(read_instant(leg["departure"]["utc"]), read_instant(leg["arrival"]["utc"])) for leg in legs
+        Span(_read_instant(leg["departure"]["utc"]), _read_instant(leg["arrival"]["utc"])) for leg in legs
     ]
     horizon = flights[-1].end + journey["finalRecoveryDays"] * DAY
     stay_ends = [*(flight.start for flight in flights[1:]), horizon]
-    at_home = Span(read_instant(journey["referenceInstant"]), flights[0].start)
+    at_home = Span(_read_instant(journey["referenceInstant"]), flights[0].start)
     stages = [Stage("stop:0", ZoneInfo(legs[0]["departure"]["zone"]), at_home, is_origin=True)]
     for number, (leg, flight, stay_end) in enumerate(zip(legs, flights, stay_ends, strict=True)):
         zone = ZoneInfo(leg["arrival"]["zone"])
