@@ -38,6 +38,10 @@ class Leg(msgspec.Struct, frozen=True):
     departure: Endpoint
     arrival: Endpoint
 
+    @property
+    def length(self) -> timedelta:
+        return self.arrival.utc - self.departure.utc
+
 
 @dataclass(frozen=True)
 class Owner:

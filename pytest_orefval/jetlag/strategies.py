@@ -95,9 +95,8 @@ def _variant(journey: Journey, date_changes: list[timedelta], pick: _Picker) -> 
 
 
 def _after_flight(pick: _Picker, departure: Endpoint, leg: Leg, room: timedelta) -> Endpoint:
-    length = leg.arrival.utc - leg.departure.utc
-    changes = _steps(-length / 2, min(length / 2, 20 * _HOUR - length, room), _STEP)
-    return _picked_near(pick, leg.arrival, departure.utc + length, changes)
+    changes = _steps(-leg.length / 2, min(leg.length / 2, 20 * _HOUR - leg.length, room), _STEP)
+    return _picked_near(pick, leg.arrival, departure.utc + leg.length, changes)
 
 
 def _after_stay(pick: _Picker, arrival: Endpoint, length: timedelta, room: timedelta) -> Endpoint:
@@ -134,7 +133,7 @@ def _within_limits(journey: Journey) -> bool:
     return (
         limits.FIRST_YEAR <= min(years) <= max(years) <= limits.LAST_YEAR
         and legs[-1].arrival.utc - legs[0].departure.utc <= limits.LONGEST_JOURNEY
-        and all(leg.arrival.utc - leg.departure.utc <= limits.LONGEST_FLIGHT for leg in legs)
+        and all(leg.length <= limits.LONGEST_FLIGHT for leg in legs)
     )
 
 

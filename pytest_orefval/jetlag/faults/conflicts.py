@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from pytest_orefval.jetlag.faults.target import MINUTE, Fault, Injection, Target
-from pytest_orefval.jetlag.plan import DurationSource, EventType, QuietSleep
+from pytest_orefval.jetlag.plan import DurationSource, Event, EventType, QuietSleep
 
 _SESSION_MINUTES = 30
 _NEARLY_A_SESSION = (_SESSION_MINUTES - 1) * MINUTE
@@ -37,8 +37,8 @@ def _wake_in_sleep(target: Target) -> Iterator[Injection]:
 
 
 def _meal_in_card(target: Target) -> Iterator[Injection]:
-    for sleep in target.quiet_sleeps():
-        yield target.with_event_added("meal", sleep.owner, sleep.middle)
+    for owner, start, end in target.quiet_sleeps():
+        yield target.with_event_added("meal", owner, start + (end - start) / 2)
 
 
 def _window_in_sleep(kind: EventType, session: int | None, target: Target) -> Iterator[Injection]:
@@ -57,11 +57,10 @@ def _short_session(target: Target, *, on_both_sides: bool) -> Iterator[Injection
 
 
 def _may_be_asleep(target: Target, instant: datetime) -> bool:
-    events = (event for event in target.plan.events if event.type in ("sleep", "bedtime", "nap"))
-    cards = (day.quiet_sleep for day in target.days if day.quiet_sleep)
-    return any(event.end and event.start <= instant < event.end for event in events) or any(
-        card.start <= instant < card.end for card in cards
-    )
+    events = [event for event in target.plan.events if event.type in ("sleep", "bedtime", "nap")]
+    cards = [day.quiet_sleep for day in target.days if day.quiet_sleep]
+    sleeps: list[Event | QuietSleep] = [*events, *cards]
+    return any(sleep.end and sleep.start <= instant < sleep.end for sleep in sleeps)
 
 
 def _opposing(name: str, real: EventType, opposite: EventType) -> Fault:

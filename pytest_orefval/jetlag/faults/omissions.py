@@ -42,29 +42,21 @@ def _is_on(target: Target, day: Day) -> Callable[[Event], bool]:
     return lambda event: event.owner == day.owner and start <= event.start < end
 
 
-def _dropped(target: Target, day: Day) -> Iterator[Injection]:
-    is_on_day = _is_on(target, day)
-    events = tuple(event for event in target.plan.events if not is_on_day(event))
-    days = tuple(each for each in target.days if each.label != day.label)
-    if events and days:  # With none left, coverage is rightly unassessable.
-        yield Injection(replace(target.plan, events=events, days=days), days=(day.label,))
+def _clock_changes_on(target: Target, day: Day) -> bool:
+    start, end = _midnights(target, day)
+    return end - start != _DAY
 
 
-def _first_day_dropped(target: Target) -> Iterator[Injection]:
-    for day in reversed(_whole_days(target)):
-        yield from _dropped(target, day)
-
-
-def _last_day_dropped(target: Target) -> Iterator[Injection]:
-    for day in _whole_days(target):
-        yield from _dropped(target, day)
-
-
-def _clock_change_day_dropped(target: Target) -> Iterator[Injection]:
-    for day in _whole_days(target):
-        start, end = _midnights(target, day)
-        if end - start != _DAY:
-            yield from _dropped(target, day)
+def _day_dropped(target: Target, *, first: bool = False, clock_change: bool = False) -> Iterator[Injection]:
+    whole = _whole_days(target)
+    for day in reversed(whole) if first else whole:
+        if clock_change and not _clock_changes_on(target, day):
+            continue
+        is_on_day = _is_on(target, day)
+        events = tuple(event for event in target.plan.events if not is_on_day(event))
+        days = tuple(each for each in target.days if each.label != day.label)
+        if events and days:  # With none left, coverage is rightly unassessable.
+            yield Injection(replace(target.plan, events=events, days=days), days=(day.label,))
 
 
 def _day_hidden(target: Target) -> Iterator[Injection]:
@@ -119,12 +111,12 @@ _marked = partial(_plan_changed, reason="an injected fault")
 
 FAULTS_BY_RULE = {
     "coverage.missing-day": [
-        Fault("first-whole-day-dropped", _A_WHOLE_DAY, _first_day_dropped),
-        Fault("last-whole-day-dropped", _A_WHOLE_DAY, _last_day_dropped),
+        Fault("first-whole-day-dropped", _A_WHOLE_DAY, partial(_day_dropped, first=True)),
+        Fault("last-whole-day-dropped", _A_WHOLE_DAY, _day_dropped),
         Fault(
             "clock-change-day-dropped",
             f"{_A_WHOLE_DAY}, on which the clocks change",
-            _clock_change_day_dropped,
+            partial(_day_dropped, clock_change=True),
         ),
         Fault("day-hidden", _A_WHOLE_DAY, _day_hidden),
     ],

@@ -41,10 +41,6 @@ class Window(NamedTuple):
     start: datetime
     end: datetime
 
-    @property
-    def middle(self) -> datetime:
-        return self.start + (self.end - self.start) / 2
-
 
 class Target:
     def __init__(self, journey: Journey, plan: Plan) -> None:

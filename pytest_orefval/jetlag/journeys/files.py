@@ -95,7 +95,7 @@ def validate(file: Path | None) -> tuple[list[Journey], list[str]]:
 
 def _describe(journey: Journey) -> str:
     """With the lengths, since a wrong date or zone shows there."""
-    flights = ", ".join(length_text(leg.arrival.utc - leg.departure.utc) for leg in journey.legs)
+    flights = ", ".join(length_text(leg.length) for leg in journey.legs)
     stays = ", ".join(length_text(b.departure.utc - a.arrival.utc) for a, b in pairwise(journey.legs))
     line = f"{journey.id}  {journey.route}  leaves {journey.legs[0].departure.local}; in the air {flights}"
     return f"{line}; on the ground {stays}" if stays else line

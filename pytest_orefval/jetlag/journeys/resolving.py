@@ -141,16 +141,16 @@ def _when(endpoint: Endpoint) -> str:
 
 
 def _check_flight(leg: Leg, arrival: Field) -> None:
-    length = leg.arrival.utc - leg.departure.utc
-    if length <= timedelta(0):
+    if leg.length <= timedelta(0):
         raise arrival.error(
             f"the arrival, {_when(leg.arrival)}, is not after the departure, {_when(leg.departure)}. "
             "Check the dates, and write each time on its own airport's clock."
         )
-    if length > limits.LONGEST_FLIGHT:
+    if leg.length > limits.LONGEST_FLIGHT:
         raise arrival.error(
-            f"the flight from {_when(leg.departure)} to {_when(leg.arrival)} takes {length_text(length)}, "
-            f"and the limit is {length_text(limits.LONGEST_FLIGHT)}. Check the dates."
+            f"the flight from {_when(leg.departure)} to {_when(leg.arrival)} takes "
+            f"{length_text(leg.length)}, and the limit is {length_text(limits.LONGEST_FLIGHT)}. "
+            "Check the dates."
         )
 
 

@@ -37,8 +37,8 @@ def _meal(start: str = "23 12:00", owner: str = "stop:1", **more: Any) -> Event:
     return point("meal", start, owner, **more)
 
 
-def _session(start: str, end: str) -> Event:
-    return window("seek_light", start, end, required_minutes=30)
+def _seek(start: str, end: str, session: int | None = None) -> Event:
+    return window("seek_light", start, end, required_minutes=session)
 
 
 def _covered(*but: int) -> list[Event | Day]:
@@ -170,11 +170,7 @@ CASES = (
         "awake-window",
         [NIGHT, _MORNING, window("meal", "23 05:30", "23 06:30")],
     ),
-    sleep(
-        "a light window inside sleep is left to light",
-        "pass",
-        [NIGHT, window("seek_light", "23 01:00", "23 02:00")],
-    ),
+    sleep("a light window inside sleep is left to light", "pass", [NIGHT, _seek("23 01:00", "23 02:00")]),
     sleep(
         "flight windows that touch",
         "pass",
@@ -217,30 +213,22 @@ CASES = (
         "opposing-windows",
         [_SEEK, window("avoid_light", "23 09:59", "23 11:00")],
     ),
-    light("exactly the session left awake", "pass", [NIGHT, _session("23 05:00", "23 06:30")]),
-    light("a minute less than the session", "session-too-short", [NIGHT, _session("23 05:00", "23 06:29")]),
-    light("a session longer than its window", "session-too-short", [_session("23 08:00", "23 08:29")]),
+    light("exactly the session left awake", "pass", [NIGHT, _seek("23 05:00", "23 06:30", 30)]),
+    light("a minute less than the session", "session-too-short", [NIGHT, _seek("23 05:00", "23 06:29", 30)]),
+    light("a session longer than its window", "session-too-short", [_seek("23 08:00", "23 08:29", 30)]),
     light(
         "two stretches that add up to the session",
         "session-too-short",
-        [window("sleep", "23 08:20", "23 09:40"), _session("23 08:00", "23 10:00")],
+        [window("sleep", "23 08:20", "23 09:40"), _seek("23 08:00", "23 10:00", 30)],
     ),
     light(
         "a session between two sleeps",
         "pass",
-        [NIGHT, window("sleep", "23 06:30", "23 08:00"), _session("23 05:00", "23 07:00")],
+        [NIGHT, window("sleep", "23 06:30", "23 08:00"), _seek("23 05:00", "23 07:00", 30)],
     ),
-    light("no session, and a minute awake", "pass", [NIGHT, window("seek_light", "23 05:00", "23 06:01")]),
-    light(
-        "no session, and no time awake",
-        "slept-through",
-        [NIGHT, window("seek_light", "23 05:00", "23 06:00")],
-    ),
-    light(
-        "a window inside a quiet card's sleep",
-        "slept-through",
-        [_CARD, window("seek_light", "23 05:00", "23 06:00")],
-    ),
+    light("no session, and a minute awake", "pass", [NIGHT, _seek("23 05:00", "23 06:01")]),
+    light("no session, and no time awake", "slept-through", [NIGHT, _seek("23 05:00", "23 06:00")]),
+    light("a window inside a quiet card's sleep", "slept-through", [_CARD, _seek("23 05:00", "23 06:00")]),
     light("a window inside a nap choice window", "pass", [_SEEK, window("nap", "23 08:00", "23 10:00")]),
     light("avoiding light while asleep", "pass", [NIGHT, window("avoid_light", "23 01:00", "23 02:00")]),
     duplicates("the same event twice", "same-event", [MEAL, MEAL]),
