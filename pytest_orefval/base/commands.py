@@ -37,12 +37,17 @@ def expand(command: str, variables: Mapping[str, str]) -> str:
 
 def named_files(command: str, cwd: Path, variables: Mapping[str, str]) -> list[Path]:
     """Generous, since a file too many costs a build or a replay, and one too few gives a stale answer."""
+    return list(filter(os.path.isfile, named_paths(command, cwd, variables)))
+
+
+def named_paths(command: str, cwd: Path, variables: Mapping[str, str]) -> list[Path]:
+    """Some need not exist."""
     names = _names(command, {**variables, "PWD": str(cwd)})
     # After `cd`, a name starts from that folder. os.path, because Path would raise for a long word.
     folders = [cwd, *filter(os.path.isdir, (cwd / name for name in names))]
-    candidates = [folder / name for folder in folders for name in names]
-    matches = (Path(each) for path in candidates if "*" in path.name for each in sorted(glob.glob(str(path))))  # noqa: PTH207
-    return list(dict.fromkeys(filter(os.path.isfile, (*candidates, *matches))))
+    paths = [folder / name for folder in folders for name in names]
+    patterns = (str(path) for path in paths if "*" in str(path))
+    return list(dict.fromkeys((*paths, *(Path(m) for each in patterns for m in sorted(glob.glob(each))))))  # noqa: PTH207
 
 
 def named_programs(command: str, variables: Mapping[str, str]) -> list[Path]:
@@ -52,20 +57,34 @@ def named_programs(command: str, variables: Mapping[str, str]) -> list[Path]:
 
 
 def replace_paths(command: str, variables: Mapping[str, str], replacement: Callable[[Path], Path]) -> str:
-    """The command, with each absolute path that it reads put through `replacement`."""
+    """The command, with each path outside its own folder that it reads put through `replacement`."""
+    variables, previous = dict(variables), ""
+    elsewhere: list[Path] = []
+    """Where `cd` has led."""
+
+    def in_path(text: str) -> str:
+        path = Path(*elsewhere[-1:], os.path.expanduser(text))  # noqa: PTH111
+        is_known = path.is_absolute() and (text[:1] == "/" or (bool(text) and os.path.lexists(path)))
+        return str(new) if is_known and (new := replacement(path)) != path else text
 
     def in_text(text: str) -> str:
-        if re.search(r"[\s;(]", text) and not os.path.lexists(text):  # As in `sh -c '...'`.
+        if os.path.lexists(Path(*elsewhere[-1:], text)):
+            return in_path(text)
+        if re.search(r"[\s;(]", text):  # As in `sh -c '...'`.
             return replace_paths(text, variables, replacement) if text != command else text
-        parts = (os.path.expanduser(part) for part in text.split(":"))  # noqa: PTH111
-        pairs = [(Path(part), replacement(Path(part)) if part[:1] == "/" else Path(part)) for part in parts]
-        return text if all(old == new for old, new in pairs) else ":".join(str(new) for _, new in pairs)
+        return ":".join(map(in_path, text.split(":")))
 
     def in_word(found: re.Match[str]) -> str:
+        nonlocal previous
         with suppress(ValueError):
             (word,) = shlex.split(found["read"] or "")
             prefix, text = next(iter(_BEFORE_A_PATH.findall(expand(word, variables))))
-            if (changed := in_text(text)) != text:
+            changed, follows, previous = in_text(text), previous, word
+            if follows in ("cd", "pushd", "-C"):
+                elsewhere[:] = [Path(*elsewhere, changed)] if changed == text else []
+            if re.fullmatch(r"[A-Za-z_]\w*=", prefix):
+                variables[prefix[:-1]] = changed
+            if changed != text:
                 is_split_by_the_shell = " " in text and word == found[0]
                 return f"{prefix}{changed if is_split_by_the_shell else shlex.quote(changed)}"
         return found[0]

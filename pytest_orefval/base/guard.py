@@ -10,8 +10,14 @@ from pytest_orefval.base.cache import KINDS
 from pytest_orefval.base.commands import named_files
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import identity, identity_of_each_parent, is_litter, is_stream, lies_in
-from pytest_orefval.base.marks import REPORT_MARK, has_mark, looks_like_leftover, looks_like_output
-from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.marks import (
+    OUTPUT_MARK,
+    REPORT_MARK,
+    has_mark,
+    looks_like_leftover,
+    looks_like_output,
+)
+from pytest_orefval.base.settings import DEFAULT_OUTPUT, Settings
 from pytest_orefval.base.text import printable
 from pytest_orefval.base.tools import is_tracked
 
@@ -52,7 +58,7 @@ PAGE = FileKind("report", _ENDS_IN_OUR_MARK + rb"|\n<title>Jet-lag plans, judged
 JUNIT = FileKind(
     "JUnit file", rb'<testsuites(?s:.*)name="orefval', content=rb"\A\W*(\?xml[^>]*>\s*<)?testsuite"
 )
-NEW_FILE = FileKind("empty file", b"(?!)")
+NEW_FILE = FileKind("new or empty file", b"(?!)")
 FOLDER = FolderKind()
 BASETEMP = FolderKind(is_emptied=True)
 """pytest's, which it empties before we write anything."""
@@ -95,8 +101,9 @@ class _Guard:
     ) -> None:
         self._settings, self._corpus = settings, set(corpus)
         self._inputs = list(filter(None, (*inputs, settings.accept if settings else None)))
-        self._revisions = settings.revision_folders if settings else []
+        self._copied = settings.revision_folders if settings else []
         if settings:
+            self._copied += filter(None, [settings.harness])
             self._corpus.update([identity(settings.corpus)] if os.path.isdir(settings.corpus) else [])  # noqa: PTH112
             for command in filter(None, (settings.build, settings.worker)):
                 self._inputs += named_files(command, Path(os.devnull), os.environ)
@@ -131,8 +138,9 @@ class _Guard:
             return "is tracked by git, and we would overwrite it"
         if not file.is_file() or not file.stat().st_size:
             return None
-        if revision := next((folder for folder in self._revisions if lies_in(file, folder)), None):
-            return f"belongs to the revision in {revision}, and we would overwrite it"
+        for source in (*self._copied, self._settings.repo if self._settings else None):
+            if source and lies_in(file, source) and not has_mark(file, kind.content):
+                return f"is one of the files of {source}, and we would overwrite it"
         return None if is_of_kind(file, kind) else f"is no {kind.name}, and we would overwrite it"
 
     def _to_folder(self, folder: Path, kind: FolderKind) -> str | None:
@@ -142,10 +150,12 @@ class _Guard:
             # By its folder too, for a link that leads out.
             if lies_in(kept, folder) or lies_in(kept.parent, folder):
                 return f"would be emptied, and holds {kept}"
-        for revision in self._revisions if kind == FOLDER and not looks_like_output(folder) else ():
-            is_left_out = lies_in(folder, revision) and not lies_in(revision, folder)
-            for source in filter(_is_source, folder.iterdir() if is_left_out else ()):
-                return f"holds {source.name}, which would be left out of the revision in {revision}"
+        for copied in self._copied if kind == FOLDER and not looks_like_output(folder) else ():
+            # Trio's validator keeps its own results in a harness's `output`.
+            is_theirs = self._settings and copied == self._settings.harness and folder.name == DEFAULT_OUTPUT
+            is_left_out = lies_in(folder, copied) and not lies_in(copied, folder) and not is_theirs
+            for source in filter(is_the_users, folder.iterdir() if is_left_out else ()):
+                return f"holds {source.name}, which would be left out of the copy of {copied}"
         return kind.objection(folder)
 
     def _never_emptied(self, kind: FolderKind) -> list[Path]:
@@ -158,6 +168,7 @@ class _Guard:
         ]
 
 
-def _is_source(path: Path) -> bool:
-    is_ours = path.name in (*KINDS, ".gitignore", ".gitkeep") or has_mark(path, PAGE.ours)
+def is_the_users(path: Path) -> bool:
+    """For what lies in an output folder or the cache."""
+    is_ours = path.name in (*KINDS, OUTPUT_MARK, ".gitignore", ".gitkeep") or has_mark(path, PAGE.ours)
     return not (is_ours or is_litter(path.name) or looks_like_output(path) or looks_like_leftover(path))

@@ -54,7 +54,7 @@ OPTIONS = (
     Option("cache", "DIR", "where builds and answers are kept (default: your cache folder)"),
     Option("no-cache", None, "build and replay everything again, and keep no answers"),
     Option("env", "NAME", "an environment variable that the build or the algorithm reads", repeatable=True),
-    Option("strict", None, "a skipped file makes the verdict INCOMPLETE, and a jet-lag advisory fails"),
+    Option("strict", None, "a skipped or unfetched file makes the verdict INCOMPLETE; an advisory fails"),
     Option("cache-limit", "MIB", "the most that kept answers may take (default: 8192)"),
     Option("shard", "I/N", "replay only the I-th of N even parts of the plan, counted from 1"),
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),

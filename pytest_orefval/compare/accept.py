@@ -42,11 +42,8 @@ class Rule(msgspec.Struct, frozen=True, rename="camel"):
             return False
         if self.max_change is None:
             return other.max_change is not None or self.direction is None
-        return (
-            other.max_change is not None
-            and self.max_change >= other.max_change
-            and self.direction in (None, other.direction)
-        )
+        is_wider = other.max_change is not None and self.max_change > other.max_change
+        return is_wider or (self.max_change == other.max_change and self.direction is None)
 
     def covers(self, difference: Difference) -> bool:
         """For a difference at its path."""

@@ -1,6 +1,6 @@
 """What a planner made of one journey, and the way from its JSON to a Plan or to the key at fault.
 
-docs/jetlag-formats.md is the reference.
+docs/jetlag/formats.md is the reference.
 """
 
 import datetime as dt

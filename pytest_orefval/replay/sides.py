@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -30,7 +31,7 @@ from pytest_orefval.revisions.originals import Originals
 from pytest_orefval.revisions.resolve import resolve
 from pytest_orefval.revisions.revision import Revision
 
-_NO_CODE = re.compile(r"(?i)(.*/)?(.*\.(md|rst)|(readme|change(log|s)|licen[cs]e)(\.txt)?|\.git[a-z]+)")
+_NO_CODE = re.compile(r"(?i)(.*/)?(.*\.(md|rst)|(readme|change(log|s)|licen[cs]e)(\.txt)?|\.git[a-z]+(/.*)?)")
 
 
 class SideReport(msgspec.Struct, rename="camel"):
@@ -63,6 +64,7 @@ class Sides:
         ]
         self.warnings = list(map(printable, self._warnings()))
         self.builds: list[Build] = []
+        self._own_scripts: dict[tuple[str, Path], Path] = {}
         self.running: Running = {}
         """The workers that `start` saw, for a `Replayer` in this process to go on with."""
         self.unfetched: list[str] = []
@@ -81,11 +83,6 @@ class Sides:
             report.worker, report.runtime = printable(side.worker), declared.runtime
             report.sources = sources_fingerprint(side, build)
             report.nondeterministic_keys = declared.nondeterministic_keys
-            for place, script in build.recipe.originals.worker_scripts(settings.worker or "").items():
-                if hash_file(build.root / place) != hash_file(script):
-                    self.warnings.append(
-                        printable(f"{label} runs its own {place}, which is not as in your checkout")
-                    )
             report.is_sample = (build.revision_root / SAMPLE_MARK).exists()
             engine.side = msgspec.structs.replace(side, declared=declared)
             sides.append(engine.side)
@@ -102,6 +99,14 @@ class Sides:
         ]
         self.builds = Builder(settings, announce, self._held).build(recipes)
         self._look_for_unfetched_changes()
+        roots = {
+            revision.spec: build.root for revision, build in zip(self.revisions, self.builds, strict=True)
+        }
+        self.warnings += [
+            printable(f"{spec} runs its own {place}, which is not as in your checkout")
+            for (spec, place), script in self._own_scripts.items()
+            if not (roots[spec] / place).is_file() or hash_file(roots[spec] / place) != hash_file(script)
+        ]
         return self.builds
 
     def stop_workers(self) -> None:
@@ -123,10 +128,20 @@ class Sides:
         ]
         originals = Originals(copies, (settings.corpus, WORKERS, *settings.written))
         command = settings.build or (DEFAULT_BUILD if harness and settings.harness_is_implied else None)
-        held = {place / path for path in revision.files} if settings.worker else set()
-        scripts = {
-            at: file for at, file in originals.worker_scripts(settings.worker or "").items() if at not in held
-        }
+        if not (settings.build or settings.worker):
+            return Recipe(revision, command, harness, originals, {}, settings.variables)
+        a, b = self.revisions[0].files, self.revisions[-1].files
+        alike = {place / path for path, _ in a.items() & b.items()} if self.revisions[1:] else set()
+        originals = replace(originals, alike=alike, held={place / path for path in {*a, *b}})
+        scripts = originals.scripts_of(settings.build, is_build=True) | originals.scripts_of(settings.worker)
+        for at in list(scripts):
+            # Where A and B differ, the script itself may be what is being compared.
+            if (
+                at.is_relative_to(place)
+                and at not in alike
+                and at.relative_to(place).as_posix() in revision.files
+            ):
+                self._own_scripts[revision.spec, at] = scripts.pop(at)
         return Recipe(revision, command, harness, originals, scripts, settings.variables)
 
     def _needs_harness(self, revision: Revision) -> bool:

@@ -1,4 +1,4 @@
-"""The JUnit file. Some CI systems read nothing else, so it is red whenever the run is."""
+"""The JUnit file. Some CI systems read nothing else, so it is never green when the run is not."""
 
 import xml.etree.ElementTree as ET
 from collections import defaultdict

@@ -9,20 +9,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from pytest_orefval.base import cache
-from pytest_orefval.base.commands import named_files, named_programs, named_variables, variables_matching
+from pytest_orefval.base.commands import named_paths, named_programs, named_variables, variables_matching
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import (
     explaining_os_errors,
     hash_file,
     hash_of,
     is_text,
+    lies_in,
     lock_folder,
     read_end,
     stamp_of,
@@ -38,8 +39,9 @@ from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.revisions.snapshot import Snapshot
 
 _LAYOUT_VERSION = 2
-# git, Python and the Finder write these as they read, and check them against the real files.
+# git, Python and the Finder write these as they read, and check them against the real files. Logs go too.
 _NO_PRODUCTS = {".git", "__pycache__", ".DS_Store"}
+_MOST_FILES_IN_A_FOLDER = 1000  # A larger one is likely to be a toolchain or a cache.
 
 _Files = dict[bytes, tuple[tuple[int, int, int, int], str]]
 """For each path in a build, its `stamp_of` and its content."""
@@ -60,7 +62,7 @@ class Recipe:
     harness: Harness | None
     originals: Originals
     scripts: Mapping[Path, Path]
-    """The worker's, which are put in their places unless the revision or its build has done so."""
+    """The user's own for the build and the worker, by the places where the copy gets them."""
     variables: Sequence[str]
 
     @cached_property
@@ -85,8 +87,16 @@ class Recipe:
 
     @cached_property
     def _named_files(self) -> list[Path]:
-        """Those outside the copy."""
-        return named_files(self.command or "", Path(os.devnull), os.environ)
+        """Those outside the copy, and those in each small folder that holds none of the run's own."""
+        ours = [*self.originals.shared, *(folder for folder, _ in self.originals.copies)]
+        files = []
+        for path in named_paths(self.command or "", Path(os.devnull), os.environ):
+            if os.path.isdir(path) and not any(lies_in(each, path) or lies_in(path, each) for each in ours):  # noqa: PTH112
+                with suppress(OSError):
+                    inside = [Path(each.path) for each in islice(_walk(path), _MOST_FILES_IN_A_FOLDER + 1)]
+                    files += sorted(inside) if len(inside) <= _MOST_FILES_IN_A_FOLDER else []
+            files.append(path)
+        return [file for file in dict.fromkeys(files) if os.path.isfile(file) and os.access(file, os.R_OK)]  # noqa: PTH113
 
 
 @dataclass(frozen=True)
@@ -159,16 +169,16 @@ class Builder:
         if recipe.harness:
             recipe.harness.copy_to(build.root)
         recipe.revision.lay_out(build.revision_root)
+        for place, script in recipe.scripts.items():
+            (copy := build.root / place).parent.mkdir(parents=True, exist_ok=True)
+            copy.unlink(missing_ok=True)  # It may be a link.
+            shutil.copy(script, copy)
         return build
 
     def _finish(self, build: Build) -> Build:
         recipe = build.recipe
         if recipe.command:
             self._run(recipe.originals.for_build(recipe.command, build.root), build)
-        for place, script in recipe.scripts.items():
-            if not os.path.lexists(copy := build.root / place):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(script, copy)
         stamp = _Stamp(uuid.uuid4().hex, self._settings.run_id, _files_in(build.root, {}))
         return _stamped(recipe, build.root.parent, stamp, None)
 
@@ -221,7 +231,7 @@ def _files_in(root: Path, known: _Files) -> _Files:
 
 def _walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
     for entry in list(os.scandir(folder)):
-        if entry.name not in _NO_PRODUCTS:
+        if entry.name not in _NO_PRODUCTS and not entry.name.endswith(".log"):
             yield entry
             if entry.is_dir(follow_symlinks=False):
                 yield from _walk(entry.path)

@@ -38,7 +38,10 @@ class Repository:
 
     def commit_of(self, name: str) -> str | None:
         try:
-            found = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+            is_plain = name.startswith("refs/") and ":" not in name
+            found = (
+                name if is_plain else self.git("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+            )
             if found.startswith("^"):
                 return None
             # In a second step, because a suffix would become part of a search such as `:/fix`.

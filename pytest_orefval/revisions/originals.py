@@ -1,7 +1,8 @@
 """A command that names the user's checkout would give both sides the same code, so it gets the copy."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,12 +23,20 @@ class Originals:
     """Each of the user's folders, and where a side has its own, relative to the build's root."""
     shared: Sequence[Path]
     """Folders within them that are no part of any revision, such as the corpus."""
+    alike: Collection[Path] = ()
+    """The places of the files that are the same in A and B, and so hold nothing that is being compared."""
+    held: Collection[Path] = ()
+    """The places of the files that either has."""
 
     def for_build(self, command: str, root: Path) -> str:
-        """What the copy lacks stays the user's, since a build may fetch local files from the checkout."""
-        return replace_paths(
-            command, os.environ | {"PWD": str(root)}, lambda path: self._held_copy(path, root)
-        )
+        """A file that the revisions lack or share stays the user's, unless it is the build's script."""
+        scripts = self.scripts_of(command, is_build=True).values()
+
+        def replacement(path: Path) -> Path:
+            is_the_users = self._place(path) in self.alike and path not in scripts
+            return path if is_the_users else self._held_copy(path, root)
+
+        return replace_paths(command, os.environ | {"PWD": str(root)}, replacement)
 
     def for_worker(self, command: str, root: Path, label: str) -> str:
         def replacement(path: Path) -> Path:
@@ -40,7 +49,14 @@ class Originals:
                 "If it holds none of the algorithm, move it out of the checkout."
             )
 
-        return replace_paths(command, os.environ | {"PWD": str(root)}, replacement)
+        changed = replace_paths(command, os.environ | {"PWD": str(root)}, replacement)
+        for folder, _ in self.copies:
+            if re.search(rf"""[(,=]\s*\\?['"]{re.escape(str(folder))}/?\\?['"]""", changed):
+                raise OrefvalError(
+                    f"--orefval-worker has your checkout {folder} inside a program's text, so both "
+                    "sides would run it. Load the algorithm from the current folder, its own copy."
+                )
+        return changed
 
     def search_paths(self, root: Path) -> dict[str, str]:
         """The variables that would lead a worker into the user's checkout, with values that do not."""
@@ -52,22 +68,33 @@ class Originals:
                 found[name] = os.pathsep.join(map(str, copies))
         return found
 
-    def worker_scripts(self, command: str) -> dict[Path, Path]:
-        """The worker's own script and its helpers, by their places, for a revision that lacks them."""
+    def scripts_of(self, command: str | None, *, is_build: bool = False) -> dict[Path, Path]:
+        """The script that a command runs from the checkout, and its helpers, by their places in the copy."""
         named: list[Path] = []
 
         def note(path: Path) -> Path:
             named.append(path)
             return path
 
-        replace_paths(command, os.environ | {"PWD": ""}, note)
-        # Only the first is the worker. A later one is what it is told to load.
-        script = next(filter(_is_code, (path for path in named if self._place(path))), None)
-        if script and self._place(script.parent) is None:
-            script = script.resolve()  # A link from outside.
-        if script is None or not is_text(script) or _is_ignored(script):
+        replace_paths(command or "", os.environ | {"PWD": ""}, note)
+        # Only the first is run. A later one is what it is told to load.
+        code = (path for path in named if _is_code(path) and (path.suffix in _CODE or self._place(path)))
+        script = next(code, None)
+        if script is None or self._place(script) is None or not is_text(script):
             return {}
-        return {place: file for file in (script, *_helpers_of(script)) if (place := self._place(file))}
+        if is_build and not (script.suffix == ".sh" or os.access(script, os.X_OK)):
+            return {}
+        script = script if self._place(script.parent) else script.resolve()  # A link from outside.
+        files = [] if _is_ignored(script) else [script, *self._helpers_of(script)]
+        return {place: file for file in files if (place := self._place(file))}
+
+    def _helpers_of(self, script: Path) -> Iterator[Path]:
+        """The files beside it that it mentions. One whose name a revision has may be the algorithm."""
+        text, names = script.read_bytes(), {place.name for place in self.held}
+        for file in sorted(script.parent.iterdir()):
+            is_mentioned = re.search(rb"\b%b\b" % re.escape(os.fsencode(file.stem)), text)
+            if is_mentioned and file.name not in names and _is_code(file) and not _is_ignored(file):
+                yield file
 
     def _held_copy(self, path: Path, root: Path) -> Path:
         place = self._place(path)
@@ -98,15 +125,3 @@ def _is_ignored(file: Path) -> bool:
     with suppress(ToolError):
         return bool(checkout_around(file) and Repository(file.parent).git("check-ignore", "--", file.name))
     return False
-
-
-def _helpers_of(script: Path) -> Iterator[Path]:
-    """Untracked files beside it that it mentions. A tracked one may be the algorithm."""
-    if checkout_around(script):
-        listing = Repository(script.parent).git(
-            "ls-files", "-z", "--others", "--exclude-standard", ":(glob)*"
-        )
-        text = script.read_bytes()
-        for file in (script.parent / name for name in listing.split("\0") if name):
-            if file.is_file() and os.fsencode(file.stem) in text and is_text(file):
-                yield file

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.marks import OUTPUT_MARK
 from pytest_orefval.base.settings import RevisionSpec, Settings
 from pytest_orefval.revisions.commits import resolve_commit
 from pytest_orefval.revisions.git import Repository
@@ -22,7 +23,9 @@ def _folder(spec: str, folder: Path, settings: Settings) -> Revision:
     # An unset shell variable leaves a bare `dir:`, which must not mean the current folder.
     if spec == "dir:" or not folder.is_dir():
         raise OrefvalError(f"the revision {spec!r} names no folder. Write dir:PATH with an existing one.")
-    snapshot = Snapshot.take(folder, settings.written, corpus=settings.corpus)
+    # A marked folder is sorted through, in case the user has put source in it.
+    written = [path for path in settings.written if not (path / OUTPUT_MARK).exists()]
+    snapshot = Snapshot.take(folder, written, corpus=settings.corpus)
     digest = snapshot.digest
     head, branch, is_dirty = None, None, False
     if (folder / ".git").exists():

@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, hash_file, identity
-from pytest_orefval.base.marks import looks_like_output
+from pytest_orefval.base.guard import is_the_users
+from pytest_orefval.base.marks import OUTPUT_MARK, looks_like_output
 from pytest_orefval.revisions.links import way_into
 
 # Version control, and what tools leave behind. A stale product could stand in for the revision's own code.
@@ -99,6 +100,8 @@ class _Scan:
 
     def entries(self, folder: Path, around: set[tuple[int, int]]) -> Iterator[_Entry]:
         names = os.listdir(folder)  # noqa: PTH208
+        if (folder / OUTPUT_MARK).exists() and folder != self.root:
+            names = [name for name in names if is_the_users(folder / name)]
         if self.corpus in around:
             names = [name for name in names if not name.lower().endswith(".json")]
         for path in (folder / name for name in sorted(names)):
@@ -131,4 +134,7 @@ class _Scan:
 
 
 def _is_generated(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").exists() or looks_like_output(folder)
+    """Of a folder for reports, only our own files are left out."""
+    return (folder / "pyvenv.cfg").exists() or (
+        looks_like_output(folder) and not (folder / OUTPUT_MARK).exists()
+    )

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -110,6 +111,10 @@ def void_after_usage_error(config: pytest.Config) -> None:
 
 def was_asked_on_the_command_line(config: pytest.Config) -> bool:
     """A configuration file's revisions are defaults, which a run of ordinary tests may leave unused."""
+    if any(
+        re.match(r"orefval_(a|b|planner|plans)=", each) for each in config.getoption("override_ini") or ()
+    ):
+        return True
     keys = ("orefval_a", "orefval_b", "orefval_planner", "orefval_plans")
     flags = {f"--{key.replace('_', '-')}" for key in keys}
     typed, configured = (

@@ -54,7 +54,7 @@ def claim_outputs(
     guard.check_outputs(outputs, settings, inputs, linked)
     if not is_dry_run:
         with explaining_os_errors("void the last verdict"):
-            _void(settings)
+            _void(settings, voids_results=settings.saves_result and revisions == 2)
     if problem:
         raise problem
     return settings
@@ -118,8 +118,8 @@ def _outputs(settings: Settings) -> Iterator[Output]:
         yield from saved_files(settings.output, settings.names) if settings.revisions else ()
 
 
-def _void(settings: Settings) -> None:
-    if settings.saves_result and settings.revisions:
+def _void(settings: Settings, *, voids_results: bool) -> None:
+    if voids_results:
         (result := saved_file(settings.output, "result", settings.names)).unlink(missing_ok=True)
         note_latest_result(result)
     if settings.junit and guard.is_of_kind(settings.junit, guard.JUNIT):

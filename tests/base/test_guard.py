@@ -138,6 +138,30 @@ def test_a_folder_with_source_is_not_left_out_of_a_revision_as_an_output(project
     project.orefval("compare", "dev", "dir:Trio", f"{option}=Trio/cfg").refused("holds tuning.py")
     for _ in range(2):
         project.orefval("compare", "dev", "dir:Trio", f"{option}=Trio/new").different(0, 1)
+    write_files(project.root, {"tools/tuning.py": ""})
+    project.orefval("compare", "dev", "same", "--harness=.", f"{option}=tools").refused("holds tuning.py")
+
+
+def test_source_that_is_put_into_an_output_folder_later_stays_in_the_revision(project):
+    project.record("x.json", rate=1)
+    write_files(
+        project.repo, {"oref.py": f"{ALGORITHM}\ntry: from out.code import *\nexcept ImportError: pass"}
+    )
+    compare = ("compare", "dev", "dir:Trio", "--output=Trio/out", '--build=echo >> "$SCRATCH/builds"')
+    for _ in range(2):
+        project.orefval(*compare).equivalent(1)
+    assert len(project.log("builds")) == 2
+    write_files(project.repo, {"out/code.py": DOUBLED})
+    project.orefval(*compare).different(0, 1)
+
+
+def test_an_untracked_page_in_the_checkout_or_a_copied_envelope_is_not_ours_to_replace(project):
+    project.record("x.json")
+    write_files(project.repo, {"NOTES.md": "mine"})
+    project.orefval("compare", "dev", "same", "--markdown=Trio/NOTES.md").refused("one of the files of")
+    project.orefval("compare", "dev", "same").equivalent(1)
+    shutil.copy(project.output / "dev/x.json", project.output / "dev/golden.json")
+    project.orefval("compare", "dev", "same").refused("golden.json")
 
 
 def test_source_beside_the_records_stays_in_a_revision(project):

@@ -193,7 +193,7 @@ def test_any_values_give_an_error_or_a_whole_rule(changes):
         ({"max_change": 1}, {"max_change": 2}, True),
         ({"direction": "up"}, {}, True),
         ({"max_change": 1, "direction": "down"}, {"direction": "up"}, False),
-        ({"max_change": 1}, {"max_change": 5, "direction": "down"}, False),
+        ({"max_change": 1}, {"max_change": 5, "direction": "down"}, True),
         ({"max_change": 1}, {"max_change": 1}, False),
     ],
 )

@@ -167,7 +167,7 @@ def test_validating_prints_the_counts_the_hashes_and_whose_the_times_are():
 
 
 def test_the_docs_give_the_current_hashes_and_routes():
-    text = (Path(__file__).parents[2] / "docs" / "jetlag-journeys.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "jetlag/journeys.md").read_text(encoding="utf-8")
 
     for expected in (PRIMARY_SHA256, FILE_SHA256, *(title.replace(" ", " | ") for title in STRESSORS)):
         assert expected in text

@@ -1,6 +1,7 @@
 """A kept build must be the one that would be made now."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -97,3 +98,13 @@ def test_a_build_in_use_is_neither_replaced_nor_cleared(project):
     project.orefval("cache", "clear").expect(0, None, "another run is using")
     (project.scratch / "go").touch()
     finish(first).equivalent(2)
+
+
+def test_a_folder_that_the_command_names_is_an_input_and_a_workers_log_is_no_change(project):
+    folder = write_files(project.scratch / "settings", {"factor": "1"})
+    worker = f'--orefval-worker="{sys.executable}" "$OREFVAL_WORKERS/python_worker.py" 2>>worker.log'
+    for _ in range(2):
+        project.compare(f"--orefval-build={COUNT}; cp -R {folder}/. .", worker).equivalent(1)
+    assert len(project.log("builds")) == 2
+    write_files(folder, {"factor": "2"})
+    project.compare(f"--orefval-build={COUNT}; cp -R {folder}/. .", worker).different(0, 1)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.project import git, write_files
+from support.project import ALGORITHM, git, write_files
 
 PYTHON = shlex.quote(sys.executable)
 WORKER = """
@@ -37,6 +37,9 @@ def finds_the_change(project, command, *more):
         "cd ROOT/Trio && PYTHON worker.py",
         """sh -c 'PYTHON "$CHECKOUT/worker.py"'""",
         "PYTHON ROOT/link.py",
+        "cd ROOT && PYTHON Trio/worker.py",
+        "cd ROOT; PYTHONPATH=Trio PYTHON -m worker",
+        "HERE=ROOT; PYTHON $HERE/Trio/worker.py",
     ],
 )
 def test_a_tracked_script_that_imports_from_beside_itself_gets_each_revision(project, monkeypatch, command):
@@ -44,7 +47,7 @@ def test_a_tracked_script_that_imports_from_beside_itself_gets_each_revision(pro
         project.commit(branch, {"worker.py": WORKER})
     (project.root / "link.py").symlink_to("Trio/worker.py")
     monkeypatch.setenv("CHECKOUT", str(project.repo))
-    finds_the_change(project, command.replace("PYTHON", PYTHON).replace("ROOT", str(project.root)))
+    finds_the_change(project, command.replace("PYTHON ", f"{PYTHON} ").replace("ROOT", str(project.root)))
 
 
 def test_a_script_that_the_revisions_lack_is_put_beside_each_with_its_untracked_helper(project):
@@ -79,9 +82,44 @@ def test_a_build_gets_each_revisions_files_and_the_checkouts_local_ones(project)
     finds_the_change(project, f"{PYTHON} out/worker.py", f"--orefval-build={build}")
 
 
-def test_an_edit_to_a_tracked_script_that_no_revision_has_is_named(project):
+def test_an_edited_script_is_used_unless_the_revisions_differ_in_it(project):
+    for branch in ("dev", "doubled"):
+        project.commit(branch, {"worker.py": WORKER, "make.sh": ""})
+    options = (
+        f"--orefval-worker={PYTHON} {project.repo}/worker.py",
+        f"--orefval-build=sh {project.repo}/make.sh",
+    )
+    write_files(
+        project.repo, {"make.sh": 'touch "$(dirname "$0")/made"', "worker.py": f"open('made')\n{WORKER}"}
+    )
+    assert "warning" not in project.compare(*options, b="doubled").different(0, 1).text
+    assert not (project.repo / "made").exists()
+    git(project.repo, "checkout", ".")
+    project.commit("doubled", {"worker.py": WORKER + "# newer"})
+    project.compare(*options, b="doubled").different(
+        0, 1, "doubled runs its own worker.py, which is not as in"
+    )
+
+
+def test_a_script_and_its_helper_may_be_newer_than_both_revisions(project):
+    rightly = WORKER.replace("# PATH", "import helper; sys.path.insert(0, '.')")
+    project.commit("dev", {"tools/worker.py": rightly, "tools/helper.py": ""})
+    worker = f"--orefval-worker={PYTHON} {project.repo}/tools/worker.py"
+    project.compare(worker, a="same", b="doubled").different(0, 1, "output.rate")
+
+
+def test_the_checkouts_algorithm_is_never_lent_to_a_revision_that_lacks_it(project):
+    project.commit("dev", {"renamed.py": ALGORITHM})
+    loads = WORKER.replace(
+        "import oref", "import runpy, types; oref = types.SimpleNamespace(**runpy.run_path(sys.argv[1]))"
+    )
+    worker = f"{PYTHON} {write_files(project.scratch, {'w.py': loads})}/w.py {project.repo}/renamed.py"
+    project.compare(f"--orefval-worker={worker}", b="doubled").refused("B (doubled) has no renamed.py")
+    inline = f"""{PYTHON} -c 'import sys; sys.path.insert(0,"{project.repo}")'"""
+    project.compare(f"--orefval-worker={inline}").refused("inside a program's text")
+
+
+def test_a_build_may_copy_a_file_that_the_revisions_share(project):
     for branch in ("dev", "doubled"):
         project.commit(branch, {"worker.py": WORKER})
-    write_files(project.repo, {"worker.py": WORKER + "# edited"})
-    run = project.compare(f"--orefval-worker={PYTHON} {project.repo}/worker.py", b="doubled")
-    run.different(0, 1, "B (doubled) runs its own worker.py, which is not as in your checkout")
+    finds_the_change(project, f"{PYTHON} worker.py", f"--orefval-build=cp {project.repo}/worker.py .")

@@ -96,7 +96,7 @@ def test_a_host_that_cannot_start_a_worker_is_named(project, ssh, copy, others):
 @pytest.fixture
 def impatient(project):
     project.pytester.makeconftest(
-        "from pytest_orefval.session import xdist_private\nxdist_private.SECONDS_OF_SILENCE = 4"
+        "from pytest_orefval.session import xdist_private\nxdist_private.SECONDS_OF_SILENCE = 8"
     )
 
 
@@ -112,13 +112,13 @@ def meal(payload):
         frozen.suspend()
 """
     project.commit("frozen", {"oref.py": ALGORITHM + freezes})
-    project.record("1.json", function="meal", sleep=2.6)
+    project.record("1.json", function="meal", sleep=4.6)
     project.record("2.json", function="meal", freeze=str(project.scratch / "pids"))
     try:
         run = project.compare_in_a_process(f"--tx={ssh}", "-kmeal", a="frozen", b="frozen")
     finally:
         os.kill(int(project.log("pids")[0]), signal.SIGKILL)
-    run.expect(2, "INCOMPLETE", "the host other was silent for 4 s", "identical: 1")
+    run.expect(2, "INCOMPLETE", "the host other was silent for 8 s", "identical: 1")
 
 
 def test_a_host_that_never_greets_is_given_up(project, copy, impatient):

@@ -143,3 +143,14 @@ def test_a_reply_past_the_limit_of_values_fails_its_record_and_a_long_text_does_
     project.record("text.json", A="ok(json.dumps('1,' * 300_000))", B="ok(json.dumps('1,' * 300_000))")
     run = project.orefval("compare", "dev", "same", project.use_puppet("--worker"))
     run.different(1, 1, "more than the limit of 200,000 values")
+
+
+def test_revisions_that_are_empty_or_come_by_override_ini_were_named_too(project):
+    project.record("x.json")
+    project.pytester.makepyfile(test_own="def test_own(): pass")
+    project.compare("-o", "orefval_a=dev", "-o", "orefval_b=same", "test_own.py", a=None, b=None).expect(
+        5, None
+    )
+    project.compare().equivalent(1)
+    project.compare(a="", b="").refused("is empty")
+    project.orefval("merge", "output", "--output=merged").refused("none from its latest run")

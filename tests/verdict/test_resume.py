@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 
 import pytest
@@ -65,7 +64,6 @@ def test_resume_replays_what_changed_or_was_damaged_and_drops_what_is_not_planne
     changed.write_text(changed.read_text().replace('"n": 0', '"n": 7'))
     os.utime(changed, ns=(dates.st_atime_ns, dates.st_mtime_ns))
     write_files(project.root / "tree", {"folder/1.json": '{"status":"ok","output":8}'})
-    shutil.copy(project.root / "tree/folder/3.json", project.root / "tree/stray.json")
     (project.root / "tree/folder/2.json").unlink()
     resumes_like_an_unbroken_run(project, run, ["7", "1", "2"])
 

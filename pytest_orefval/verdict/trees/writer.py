@@ -25,7 +25,7 @@ _THEIR_ENVELOPE = rb'(?s)\A(?=.*"status"\s*:\s*"(ok|error|decodeError)")(?=.*"(d
 _WHAT_DIFFERS = {
     "content": "other content",
     "build": "another build (the build command, or a file or variable that it reads, differs)",
-    "worker": "another worker",
+    "worker": "another worker, or another release of ours",
     "runtime": "another runtime",
     "stripped": "another --strip-nondeterministic setting, or other nondeterministic keys",
 }
@@ -41,7 +41,9 @@ def _objection(folder: Path) -> str | None:
         ledger = _read_ledger(folder)
     except OrefvalError as error:
         return f"is no output tree: {str(error).rstrip('.')}"
-    strays = list(islice(_strays(folder, "", ledger), 4))
+    # A run that was killed may have written an envelope that its journal lacks. oref-validator lists none.
+    unlisted = ENVELOPE.ours if (folder / JOURNAL).exists() else b"(?!)" if ledger else _THEIR_ENVELOPE
+    strays = list(islice(_strays(folder, "", ledger, unlisted), 4))
     return (
         f"holds files that no run wrote ({', '.join(strays[:3])}), which would be deleted" if strays else None
     )
@@ -123,21 +125,15 @@ class TreeWriter:
                 remove_tree(path)
 
 
-def _strays(folder: Path, prefix: str, ledger: Ledger | None) -> Iterator[str]:
+def _strays(folder: Path, prefix: str, ledger: Ledger | None, unlisted: bytes) -> Iterator[str]:
     """The user's own files. A link is none, since what it leads to stays."""
     for entry in list(os.scandir(folder)):
         path, relative = Path(entry.path), display_path(prefix + entry.name)
         if entry.is_dir(follow_symlinks=False):
-            yield from _strays(path, f"{prefix}{entry.name}/", ledger)
+            yield from _strays(path, f"{prefix}{entry.name}/", ledger, unlisted)
         elif not (relative in (JOURNAL, MANIFEST) or entry.is_symlink() or is_litter(entry.name)):
             is_listed = ledger is not None and relative in ledger.records
-            if not (
-                is_listed
-                or (
-                    path.suffix.lower() == ".json"
-                    and has_mark(path, ENVELOPE.ours if ledger else _THEIR_ENVELOPE)
-                )
-            ):
+            if not (is_listed or (path.suffix.lower() == ".json" and has_mark(path, unlisted))):
                 yield relative
 
 
