@@ -120,3 +120,16 @@ def test_no_history_gives_a_pass_where_a_fresh_run_fails(project, monkeypatch):
         ),
     )
     assert set(verdicts) == {0, 1, 2}
+
+
+def test_two_histories_that_chance_seldom_makes(project, monkeypatch):
+    project.keeps_answers, verdicts = True, []
+    history = History(project, monkeypatch, verdicts)
+    history.edit("record")
+    history.edit_and_rerun("script", resume=False)
+    history.edit("record")  # Now it tells, and has no kept answer to hide the damage behind.
+    history.damage_the_cache_and_rerun(clear=False)
+    history.shard_and_merge([2])
+    history.edit("record")
+    history.shard_and_merge([1])
+    assert verdicts == [0, 1, 2, 2]
