@@ -1,6 +1,6 @@
 """Seeded, realistic records that hold nobody's health data."""
 
-from pytest_orefval.synth.records import make_record, write_corpus, write_record
+from pytest_orefval.synth.corpora import make_record, write_corpus, write_record
 from pytest_orefval.synth.scenarios import ZONES, Scenario
 
 __all__ = ["ZONES", "Scenario", "make_record", "write_corpus", "write_record"]
