@@ -28,6 +28,8 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
     """JSON as the worker wrote it: the output if the status is `ok`, otherwise the error."""
     seconds: float = 0.0
     source: Source = "replayed"
+    coverage: bytes = b""
+    """JSON for `spans_of`: what ran to give an `ok` answer, if the worker says."""
 
     @classmethod
     def failure(cls, status: str, message: str, seconds: float = 0.0, **details: str) -> "Answer":

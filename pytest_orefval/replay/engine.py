@@ -7,6 +7,7 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.corpus.records import Input
+from pytest_orefval.replay import coverage
 from pytest_orefval.replay.answer import Answer
 
 
@@ -16,6 +17,8 @@ class Declaration(msgspec.Struct, frozen=True):
     runtime: str
     nondeterministic_keys: dict[str, list[str]]
     build_configuration: str | None = None
+    coverage: bytes = b""
+    """JSON for `spans_of`: the algorithm's files, and what ran as they were loaded."""
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -38,6 +41,14 @@ class Side(msgspec.Struct, frozen=True):
     @property
     def wants_batches(self) -> bool:
         return self.validator_repo is not None
+
+    @property
+    def is_asked_for_coverage(self) -> bool:
+        return coverage.VARIABLE in self.variables
+
+    @property
+    def gives_coverage(self) -> bool:
+        return bool(self.declared and self.declared.coverage)
 
     @property
     def nondeterministic_keys(self) -> dict[str, list[str]]:

@@ -6,6 +6,8 @@ import platform
 import sys
 from pathlib import Path
 
+import msgspec
+
 from pytest_orefval.base.commands import expand, named_files, named_programs
 from pytest_orefval.base.files import hash_file, hash_of, is_text, lies_in
 from pytest_orefval.base.processes import environment
@@ -33,7 +35,8 @@ def sources_fingerprint(side: Side, build: Build) -> str:
 
 def side_key(side: Side, build: Build) -> bytes:
     """Everything but the zone and the record that we know to bear on a side's answers."""
-    runtime = (side.declared, os.path.realpath(side.argv[0]), platform.platform(), sys.version)
+    declared = side.declared and msgspec.structs.replace(side.declared, coverage=b"")
+    runtime = (declared, os.path.realpath(side.argv[0]), platform.platform(), sys.version)
     variables = [os.environ.get(name) for name in ("LANG", "LC_ALL", "NODE_OPTIONS")]
     ingredients = (build.recipe.key, build.attempt, worker_fingerprint(side), runtime, variables)
     return hashlib.sha256(ascii(ingredients).encode()).digest()

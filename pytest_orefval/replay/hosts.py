@@ -65,7 +65,7 @@ def start_on_host(
     for theirs, revision, content in zip(controllers, sides.revisions, plan.contents, strict=True):
         if revision.content != content:
             raise OrefvalError(f"{theirs.label} has other files than on the controller. Bring it up to date.")
-    started = sides.start(zone, lambda _: None)
+    started = sides.start(zone, lambda _: None, with_coverage=controllers[0].is_asked_for_coverage)
     sides.stop_workers()
     if [report.sources for report in sides.reports] != plan.sources:
         raise OrefvalError(

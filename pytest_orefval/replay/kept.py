@@ -81,6 +81,8 @@ class KeptAnswers:
         zone = zone_rules(batch[0].record.timezone)
         keys = [answer_key(self._side_key, zone, short_hash(content)) for _, content in batch]
         kept = [self._store.get(key, self._access.newest_row) for key in keys]
+        if self._side.gives_coverage:
+            kept = [answer if answer and answer.coverage else None for answer in kept]
         asked = [n for n, answer in enumerate(kept) if self._must_replay(batch[n].record, answer)]
         fresh = dict(zip(asked, engine.replay([batch[n] for n in asked]) if asked else (), strict=True))
         self._store.put(self._side_key, [(keys[n], answer) for n, answer in fresh.items() if kept[n] is None])

@@ -19,6 +19,7 @@ from pytest_orefval.base.text import log_ending, printable, shorten
 from pytest_orefval.corpus.records import Input
 from pytest_orefval.corpus.zones import utc_offsets
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
+from pytest_orefval.replay.coverage import spans_of
 from pytest_orefval.replay.engine import Declaration, Side
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -38,10 +39,12 @@ class Handshake(msgspec.Struct, rename="camel"):
     offsets: list[float]
     runtime: str = ""
     nondeterministic_keys: dict[str, list[str]] = {}
+    coverage: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
 class _Reply(AnswerJson):
     seq: int
+    coverage: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
 def request(seq: int, record: bytes) -> bytes:
@@ -62,11 +65,15 @@ def read_reply(line: bytes, seq: int, seconds: float) -> Answer:
         raise GarbledError(f"it answered seq {reply.seq} when asked for {seq}")
     if objection := reply.objection():
         raise GarbledError(objection)
-    body = reply.body
+    body, coverage = reply.body, bytes(reply.coverage)
     # The decoder keeps the last of two equal keys. A line in the usual form has no room for a second one.
-    if line != b'{"seq":%d,"status":"ok","output":%b}' % (seq, body):
+    if line != b'{"seq":%d,"status":"ok","output":%b%b}' % (
+        seq,
+        body,
+        coverage and b',"coverage":' + coverage,
+    ):
         _refuse_repeated_keys(line)
-    return Answer(reply.status, body, seconds)
+    return Answer(reply.status, body, seconds, coverage=coverage if reply.status == "ok" else b"")
 
 
 def _decode(line: bytes, kind: type[_Message]) -> _Message:
@@ -156,7 +163,12 @@ class ProtocolEngine:
                 f"July are [{', '.join(f'{offset:g}' for offset in handshake.offsets[:4])}] seconds, not "
                 f"{expected}. Its command must pass TZ on, and its runtime needs zone data with that name."
             )
-        declaration = Declaration(handshake.runtime, handshake.nondeterministic_keys)
+        coverage = bytes(handshake.coverage) if self.side.is_asked_for_coverage else b""
+        declaration = Declaration(
+            handshake.runtime,
+            handshake.nondeterministic_keys,
+            coverage=coverage if spans_of(coverage) else b"",
+        )
         self.side.require_same_keys(self._zone, declaration)
         self._declaration = declaration
 

@@ -20,6 +20,7 @@ from pytest_orefval.base.settings import (
     repository_around,
 )
 from pytest_orefval.base.text import Announce, first_of, printable
+from pytest_orefval.replay import coverage
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import sources_fingerprint
 from pytest_orefval.replay.replayer import Replayer, Running, open_engine
@@ -64,20 +65,23 @@ class Sides:
         ]
         self.warnings = list(map(printable, self._warnings()))
         self.builds: list[Build] = []
+        self.started: list[Side] = []
         self._own_scripts: dict[tuple[str, Path], Path] = {}
         self.running: Running = {}
         """The workers that `start` saw, for a `Replayer` in this process to go on with."""
         self.unfetched: list[str] = []
         """The submodules and LFS files in which A and B differ, but which a side's build does without."""
 
-    def start(self, zone: str, announce: Announce) -> list[Side]:
+    def start(self, zone: str, announce: Announce, *, with_coverage: bool = False) -> list[Side]:
         """Build each side, and see its worker start in `zone`."""
-        settings, sides = self._settings, []
+        settings, sides = self._settings, self.started
         builds = self.build(announce)
         scratch = str(scratch_folder(settings.cache, self._held))
         for letter, report, build in zip("AB", self.reports, builds, strict=False):
             label = f"{letter} ({report.revision})" if builds[1:] else report.revision
-            side = msgspec.structs.replace(choose_side(label, build, settings.worker), scratch=scratch)
+            side = choose_side(label, build, settings.worker)
+            variables = side.variables | ({coverage.VARIABLE: "1"} if with_coverage else {})
+            side = msgspec.structs.replace(side, scratch=scratch, variables=variables)
             self.running.setdefault(zone, []).append(engine := open_engine(side, zone, settings.timeout))
             declared = engine.declaration()
             report.worker, report.runtime = printable(side.worker), declared.runtime

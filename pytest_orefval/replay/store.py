@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, side BLOB, output BLOB, sec
 CREATE INDEX IF NOT EXISTS by_side ON answers (side);
 CREATE TABLE IF NOT EXISTS sides (side BLOB PRIMARY KEY, used REAL);
 """
+_BEFORE_COVERAGE = b"\0"  # JSON has none.
 _SECONDS_TO_WAIT = 10.0
 _SECONDS_BETWEEN_COMMITS = 0.5
 _ROWS_EVICTED_AT_ONCE = 500
@@ -61,16 +62,16 @@ class Store:
                 for output, seconds, checksum in self._open().execute(query, (key, newest_row)).fetchall():
                     is_typed = isinstance(output, bytes) and isinstance(seconds, float)
                     if is_typed and checksum == _checksum(key, output):
-                        return Answer("ok", output, seconds, "reused")
+                        body, _, coverage = output.partition(_BEFORE_COVERAGE)
+                        return Answer("ok", body, seconds, "reused", coverage)
         return None
 
     def put(self, side: bytes, answers: Sequence[tuple[bytes, Answer]]) -> None:
         """`kill -9` loses the last half second's. A failure may pass, so none is kept."""
-        self._unsaved += [
-            (key, side, answer.body, answer.seconds, _checksum(key, answer.body))
-            for key, answer in answers
-            if answer.status == "ok"
-        ]
+        for key, answer in answers:
+            if answer.is_ok:
+                output = answer.body + (answer.coverage and _BEFORE_COVERAGE + answer.coverage)
+                self._unsaved.append((key, side, output, answer.seconds, _checksum(key, output)))
         if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_COMMITS:
             self._save()
 

@@ -8,6 +8,7 @@ It uses the standard library only, so that it runs under a revision's own interp
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import json
 import os
 import random
@@ -27,12 +28,14 @@ TYPE_CHECKING = False  # Importing typing would add a tenth to the time that eac
 if TYPE_CHECKING:
     from typing import Any, BinaryIO, NoReturn
 
+    from .python_coverage import Coverage
+
 
 class OnlyFromRevision:
     """Imports come from the revision, Python itself or site-packages, and never the user's checkout."""
 
-    def __init__(self, root: Path, package: str) -> None:
-        self.root, self.package = root, package
+    def __init__(self, root: Path, package: str, coverage: Coverage | None = None) -> None:
+        self.root, self.package, self.coverage = root, package, coverage
         # With a harness, the current folder is the private copy around the revision.
         self.boundary = Path.cwd() if Path.cwd() in root.parents else root
         self.libraries = [Path(folder) for folder in (*site.getsitepackages(), site.getusersitepackages())]
@@ -47,6 +50,8 @@ class OnlyFromRevision:
             raise ImportError(
                 f"the revision itself has no module named {name!r}, and {spec.origin} will not do"
             )
+        if spec and self.coverage:
+            self.coverage.instrument(spec)
         return spec
 
     def allows(self, name: str, file: Path) -> bool:
@@ -73,7 +78,7 @@ def encode(value: object) -> str:
         raise
 
 
-def answer(oref: ModuleType, line: bytes) -> str:
+def answer(oref: ModuleType, coverage: Coverage | None, line: bytes) -> str:
     request = json.loads(line)
     seq, record = request["seq"], request["record"]
     key = f"{record['function']}Input"
@@ -84,7 +89,8 @@ def answer(oref: ModuleType, line: bytes) -> str:
     except Exception as error:
         traceback.print_exc()
         return failure(seq, "error", type(error).__name__, str(error))
-    return f'{{"seq":{seq},"status":"ok","output":{output}}}'
+    ran = f',"coverage":{encode(coverage.take())}' if coverage else ""
+    return f'{{"seq":{seq},"status":"ok","output":{output}{ran}}}'
 
 
 def failure(seq: int, status: str, kind: str, message: str) -> str:
@@ -134,28 +140,43 @@ def take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
-def handshake(oref: ModuleType, greeting: dict[str, Any]) -> bytes:
+def handshake(oref: ModuleType, coverage: Coverage | None, greeting: dict[str, Any]) -> bytes:
     declared = getattr(oref, "NONDETERMINISTIC_KEYS", {})
     reply = {
         "protocol": 1,
         "offsets": [time.localtime(instant).tm_gmtoff for instant in greeting["probe"]],
         "runtime": f"python {sys.version.split()[0]}",
         "nondeterministicKeys": declared,
+        **({"coverage": coverage.take()} if coverage else {}),
     }
     return json.dumps(reply, default=sorted).encode() + b"\n"
+
+
+def coverage_if_wanted(root: Path) -> Coverage | None:
+    # By its path, since this folder is not on sys.path. A copy of this file alone does without.
+    file = Path(__file__).with_name("python_coverage.py")
+    spec = importlib.util.spec_from_file_location("orefval_coverage", file)
+    if os.environ.get("OREFVAL_COVERAGE") != "1" or not (file.exists() and spec and spec.loader):
+        return None
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    coverage: Coverage = module.Coverage(root)
+    return coverage
 
 
 def main() -> None:
     requests, replies = take_standard_streams()
     root = Path(sys.argv[1] if sys.argv[1:] else ".").resolve()
     sys.dont_write_bytecode = True
+    coverage = coverage_if_wanted(root)
     sys.path.insert(0, str(root))
-    sys.meta_path.insert(0, OnlyFromRevision(root, "oref"))
+    sys.meta_path.insert(0, OnlyFromRevision(root, "oref", coverage))
     oref = importlib.import_module("oref")
     for number, line in enumerate(requests):
         sys.stderr.flush()
         replies.write(
-            answer_in_fork(partial(answer, oref, line)) if number else handshake(oref, json.loads(line))
+            answer_in_fork(partial(answer, oref, coverage, line))
+            if number
+            else handshake(oref, coverage, json.loads(line))
         )
         replies.flush()
 

@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const { coverageIfWanted } = require("./coverage.js");
 const { Modules } = require("./modules.js");
 
 const MG_DL_PER_MMOL_L = 18;
@@ -80,11 +81,13 @@ const CALLS = {
 };
 
 const ENTRY_MODULES = ["iob", "meal", "determine-basal/autosens", "determine-basal/determine-basal", "profile"];
+const HELPER_MODULES = ["glucose-get-last", "basal-set-temp"];
 
 function openLib(revisionRoot) {
   const root = fs.realpathSync(revisionRoot);
+  const coverage = coverageIfWanted(root);
   // With a harness, the current folder is the private copy around the revision.
-  const modules = new Modules(root, root.startsWith(process.cwd() + path.sep) ? process.cwd() : root);
+  const modules = new Modules(root, root.startsWith(process.cwd() + path.sep) ? process.cwd() : root, coverage);
   const load = (name) => modules.require(`./lib/${name}`);
 
   // Missing dependencies are the set-up's fault, and stop the run. Other faults fail the records that meet them.
@@ -96,11 +99,14 @@ function openLib(revisionRoot) {
     }
   }
 
-  return (functionName, payload) => {
+  if (coverage) for (const name of [...ENTRY_MODULES, ...HELPER_MODULES]) modules.noticeAllThatMayLoad(`./lib/${name}`);
+
+  const algorithm = (functionName, payload) => {
     if (!Object.hasOwn(CALLS, functionName)) throw new Error(`oref0's lib/ has no function ${functionName}`);
     modules.forgetState();
     return CALLS[functionName](load, payload);
   };
+  return Object.assign(algorithm, { coverage });
 }
 
 module.exports = { openLib };

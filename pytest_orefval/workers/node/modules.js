@@ -10,6 +10,8 @@ const { remember } = require("./state.js");
 // Slow to load, and their settings are plain properties, which we can put back.
 const LOADED_ONCE = /\/node_modules\/(lodash|moment|moment-timezone)\//;
 
+const REQUIRE = /\brequire\s*\(\s*(["'`])([^"'`\n]+)\1\s*\)/g;
+
 function memoize(compute) {
   const results = new Map();
   return (key) => {
@@ -25,11 +27,22 @@ const compile = memoize((file) => {
   return vm.compileFunction(source, parameters, { filename: file });
 });
 
+// `fs` as the algorithm gets it. The files that it reads are its data.
+const noticingReads = memoize((coverage) => {
+  const noticing = (read) => (file, ...rest) => {
+    const result = read(file, ...rest);
+    if (typeof file !== "number") coverage.notice(fs.realpathSync(file), false);
+    return result;
+  };
+  return { ...fs, readFileSync: noticing(fs.readFileSync), openSync: noticing(fs.openSync) };
+});
+
 class Modules {
   // `boundary` is the private checkout. Node would also search the folders around it, and NODE_PATH.
-  constructor(root, boundary) {
+  constructor(root, boundary, coverage) {
     this.entry = path.join(root, "entry.js");
     this.boundary = boundary;
+    this.coverage = coverage;
     this.resolverFor = memoize((parent) => memoize((request) => this.resolve(parent, request)));
     this.lasting = new Map();
     this.restoreLibraries = () => {};
@@ -42,8 +55,10 @@ class Modules {
   }
 
   require(request, parent = this.entry) {
+    if (this.coverage && /^(node:)?fs$/.test(request)) return noticingReads(this.coverage);
     if (isBuiltin(request)) return require(request);
     const file = this.resolverFor(parent)(request);
+    this.coverage?.notice(file, true);
     const isLasting = LOADED_ONCE.test(file.slice(this.boundary.length));
     const loaded = isLasting ? this.lasting : this.current;
     if (!loaded.has(file)) {
@@ -53,6 +68,23 @@ class Modules {
       return exports;
     }
     return loaded.get(file).exports;
+  }
+
+  // Also those that only a rare branch requires: a change in one must count as not run.
+  noticeAllThatMayLoad(request, parent = this.entry, seen = new Set()) {
+    let file;
+    try {
+      file = isBuiltin(request) ? undefined : this.resolverFor(parent)(request);
+    } catch {
+      return;
+    }
+    if (!file || seen.has(file)) return;
+    seen.add(file);
+    this.coverage.notice(file, true);
+    if (!this.coverage.files.get(file)?.inBytes) return;
+    for (const [, , inner] of fs.readFileSync(file, "utf8").matchAll(REQUIRE)) {
+      this.noticeAllThatMayLoad(inner, file, seen);
+    }
   }
 
   run(file, loaded) {

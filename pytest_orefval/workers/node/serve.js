@@ -1,4 +1,5 @@
 // The worker protocol, around an algorithm: a function from (function name, payload) to its output.
+// It may have a `coverage`.
 "use strict";
 
 const fs = require("node:fs");
@@ -48,12 +49,13 @@ function sendPrintingToLog() {
   };
 }
 
-function handshake({ probe }) {
+function handshake({ probe }, coverage) {
   return JSON.stringify({
     protocol: 1,
     offsets: probe.map((instant) => -60 * new Date(instant * 1000).getTimezoneOffset()),
     runtime: `node ${process.versions.node}`,
     nondeterministicKeys: {},
+    coverage: coverage?.declaration(),
   });
 }
 
@@ -71,15 +73,17 @@ function answer(algorithm, restoreGlobals, { seq, record }) {
   } catch (error) {
     return failure("decodeError", "BadDate", `${key}: ${error.message}`);
   }
-  let thrown;
+  let output, thrown;
   try {
-    const output = encodeOutput(record.function, algorithm(record.function, payload));
-    return `{"seq":${seq},"status":"ok","output":${output}}`;
+    output = encodeOutput(record.function, algorithm(record.function, payload));
   } catch (error) {
     thrown = error;
   } finally {
     restoreGlobals();
   }
+  // After a failure too, or what it ran would count for the next record.
+  const ran = algorithm.coverage ? `,"coverage":${JSON.stringify(algorithm.coverage.take())}` : "";
+  if (output !== undefined) return `{"seq":${seq},"status":"ok","output":${output}${ran}}`;
   console.error(thrown);
   return failure("error", thrown?.name ?? "Error", String(thrown?.message ?? thrown));
 }
@@ -98,7 +102,7 @@ function serve(openAlgorithm) {
   let greeted = false;
   for (const line of inputLines()) {
     const message = JSON.parse(line);
-    writeAll(1, `${greeted ? answer(algorithm, restoreGlobals, message) : handshake(message)}\n`);
+    writeAll(1, `${greeted ? answer(algorithm, restoreGlobals, message) : handshake(message, algorithm.coverage)}\n`);
     greeted = true;
   }
   process.exit(0);
