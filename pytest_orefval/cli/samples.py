@@ -7,7 +7,7 @@ import click
 
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import counted
-from pytest_orefval.synth import write_corpus
+from pytest_orefval.synth.corpora import MIXES, write_corpus
 from pytest_orefval.synth.sample import lay_out
 
 
@@ -31,7 +31,21 @@ def demo(folder: Path) -> None:
 @click.option("--output", required=True, metavar="DIR", type=click.Path(path_type=Path), help="New or empty.")
 @click.option("--count", default=200, show_default=True, type=click.IntRange(min=1), help="How many records.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same bytes.")
-def synth(output: Path, count: int, seed: int) -> None:
+@click.option(
+    "--mix",
+    default="typical",
+    show_default=True,
+    type=click.Choice(list(MIXES)),
+    help="wide varies every setting and situation, and is mostly determinations.",
+)
+@click.option(
+    "--function",
+    "functions",
+    multiple=True,
+    metavar="NAME",
+    help="Only this one, such as meal or mealInput; repeatable.",
+)
+def synth(output: Path, count: int, seed: int, mix: str, functions: tuple[str, ...]) -> None:
     """Write a synthetic corpus."""
-    write_corpus(output, count, seed)
+    write_corpus(output, count, seed, mix=mix, functions=functions)
     click.echo(f"Wrote {counted(count, 'synthetic record')} to {output}")

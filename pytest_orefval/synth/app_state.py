@@ -21,7 +21,7 @@ _ARROWS = (
     (-14, "SingleDown"),
 )
 
-_FORECAST_STEPS = 48
+FORECAST_STEPS = 48
 _MEAL_STEPS = 72
 
 
@@ -31,8 +31,30 @@ def new_id(rng: Random) -> str:
     return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-A{digits[15:18]}-{digits[18:]}"
 
 
+def envelope(function: str, zone: str, payload: Json, identity: str, **marks: str) -> Json:
+    """A record around a function's inputs. Its id follows from `identity`."""
+    return {
+        "id": new_id(Random(identity)),
+        "createdAt": round(payload["clock"] + 0.5, 3),
+        "timezone": zone,
+        "function": function,
+        "synthetic": True,
+        **marks,
+        "resultType": "valueDifference",  # the app logs no inputs with "matching"
+        "version": "4",
+        "isSimulator": False,
+        "isDebugBuild": False,
+        f"{function}Input": payload,
+    }
+
+
 def milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
+
+
+@cache
+def arrow(change: float) -> str:
+    return next((name for least, name in _ARROWS if change >= least), "DoubleDown")
 
 
 def pump_history(rng: Random, day: Day) -> list[Json]:
@@ -83,7 +105,7 @@ def glucose(rng: Random, day: Day, steps: int) -> list[Json]:
                 "id": new_id(rng),
                 "type": "sgv",
                 "sgv": step.glucose,
-                "direction": next((arrow for least, arrow in _ARROWS if change >= least), "DoubleDown"),
+                "direction": arrow(change),
                 "date": milliseconds(step.time),
                 "dateString": step.time,
             }
@@ -135,7 +157,7 @@ def _insulin_curve(peak: int, hours: int) -> tuple[list[float], list[float]]:
 
 
 def iob(day: Day) -> list[Json]:
-    left, acting = _insulin_curve(day.therapy.peak_minutes, day.therapy.action_hours)
+    left, acting = _insulin_curve(day.therapy.peak_minutes, int(day.therapy.action_hours))
 
     def totals(time: float, basal: list[float], boluses: list[float]) -> Json:
         """The lists hold units by their age in steps."""
@@ -155,7 +177,7 @@ def iob(day: Day) -> list[Json]:
     boluses = [0.0, *(step.bolus + step.microbolus for step in past)]
     withheld = -day.steps[LAST].scheduled * STEP_SECONDS / 3600
     forecast = []
-    for ahead in range(_FORECAST_STEPS):
+    for ahead in range(FORECAST_STEPS):
         time, wait = round(day.clock + ahead * STEP_SECONDS, 3), [0.0] * ahead
         element = totals(time, wait + basal, wait + boluses)
         element["iobWithZeroTemp"] = totals(time, [withheld] * ahead + basal, wait + boluses)

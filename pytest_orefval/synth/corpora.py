@@ -1,48 +1,80 @@
-"""Which records a corpus holds, and each one: an envelope around the inputs of one function."""
+"""Which records a corpus holds, and where each is filed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import orjson
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
-from pytest_orefval.synth import app_state, settings
+from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.scenarios import STEPS, ZONE_SHARES, ZONES, Scenario
-from pytest_orefval.synth.simulation import Day, simulate
-
-# Percent of the records: the real corpus's mix, plus makeProfile, which it lacks.
-_FUNCTION_SHARES = {"meal": 55.4, "iob": 34.1, "determineBasal": 8.6, "autosens": 0.9, "makeProfile": 1.0}
-
-# Each stressor, with a function that it affects.
-_STRESSED = (
-    ("determineBasal", Scenario.FLAT_HIGH_TEMP),
-    ("iob", Scenario.DST_NIGHT),
-    ("iob", Scenario.SUSPEND),
-    ("determineBasal", Scenario.TEMP_TARGET),
-    ("determineBasal", Scenario.HIGH),
-    ("determineBasal", Scenario.LOW),
-    ("meal", Scenario.SENSOR_GAP),
-    ("meal", Scenario.ORDINARY),
-)
-
-_RECENT_READINGS = 78  # six and a half hours
+from pytest_orefval.synth.scenarios import ZONE_SHARES, ZONES, Scenario
+from pytest_orefval.synth.typical import typical_record
+from pytest_orefval.synth.wide.payloads import wide_record
 
 
-def write_corpus(folder: Path, count: int, seed: int) -> None:
+class _Mix(NamedTuple):
+    make: Callable[[str, str, int, Scenario | None], Json]
+    function_shares: Mapping[str, float]
+    """In percent. A corpus opens with one record of each, in this order."""
+    zone_shares: Mapping[str, float]
+    stressed: tuple[tuple[str, Scenario], ...] = ()
+    """Each stressor, with a function that it affects."""
+
+
+MIXES = {
+    "typical": _Mix(
+        typical_record,
+        # The real corpus's mix, plus makeProfile, which it lacks.
+        {"meal": 55.4, "iob": 34.1, "determineBasal": 8.6, "autosens": 0.9, "makeProfile": 1.0},
+        ZONE_SHARES,
+        (
+            ("determineBasal", Scenario.FLAT_HIGH_TEMP),
+            ("iob", Scenario.DST_NIGHT),
+            ("iob", Scenario.SUSPEND),
+            ("determineBasal", Scenario.TEMP_TARGET),
+            ("determineBasal", Scenario.HIGH),
+            ("determineBasal", Scenario.LOW),
+            ("meal", Scenario.SENSOR_GAP),
+            ("meal", Scenario.ORDINARY),
+        ),
+    ),
+    "wide": _Mix(
+        wide_record,
+        {"determineBasal": 70, "iob": 9, "meal": 9, "autosens": 6, "makeProfile": 6},
+        dict.fromkeys(ZONES, 1),
+    ),
+}
+
+
+def make_record(
+    function: str, zone: str, seed: int, scenario: Scenario | None = None, *, mix: str = "typical"
+) -> Json:
+    """A record that depends on the arguments alone. Without a scenario, the seed picks what happens.
+
+    Records that differ only in `function` describe the same person at the same moment.
+    """
+    return _mix_named(mix).make(function_named(function), zone, seed, scenario)
+
+
+def write_corpus(
+    folder: Path, count: int, seed: int, *, mix: str = "typical", functions: Collection[str] = ()
+) -> None:
     """Write `count` records into a new or empty folder. A larger count only adds to a smaller one's."""
     if count < 0:
         raise OrefvalError(f"cannot write {count} records. Give a count of 0 or more.")
-    rng = Random(f"corpus {seed}")
+    rng, chosen = Random(f"corpus {seed}"), _mix_named(mix)
+    choices = _choices(rng, chosen, {function_named(each) for each in functions or OREF_FUNCTIONS})
     with explaining_os_errors("write the synthetic corpus"):
         check_outputs([Output("--output", folder, NEW_FOLDER)])
         folder.mkdir(parents=True, exist_ok=True)
-        for number, (function, zone, scenario) in enumerate(islice(_choices(rng), count)):
-            write_record(folder, number, make_record(function, zone, rng.getrandbits(64), scenario))
+        for number, (function, zone, scenario) in enumerate(islice(choices, count)):
+            write_record(folder, number, chosen.make(function, zone, rng.getrandbits(64), scenario))
 
 
 def write_record(folder: Path, number: int, record: Json) -> Path:
@@ -53,110 +85,32 @@ def write_record(folder: Path, number: int, record: Json) -> Path:
     return path
 
 
-def _choices(rng: Random) -> Iterator[tuple[str, str, Scenario | None]]:
-    def draw(shares: dict[str, float] | dict[str, int]) -> str:
+def function_named(name: str) -> str:
+    """One of oref's five, from `meal` or `mealInput`."""
+    if (function := name.removesuffix("Input")) not in OREF_FUNCTIONS:
+        raise OrefvalError(
+            f"there are no synthetic records of {name!r}. Choose from {', '.join(sorted(OREF_FUNCTIONS))}."
+        )
+    return function
+
+
+def _mix_named(name: str) -> _Mix:
+    if name not in MIXES:
+        raise OrefvalError(f"there is no mix {name!r}. Choose from {', '.join(MIXES)}.")
+    return MIXES[name]
+
+
+def _choices(rng: Random, mix: _Mix, wanted: Collection[str]) -> Iterator[tuple[str, str, Scenario | None]]:
+    def draw(shares: Mapping[str, float]) -> str:
         return rng.choices(list(shares), list(shares.values()))[0]
 
+    shares = {function: share for function, share in mix.function_shares.items() if function in wanted}
     # Chance would leave the rare functions, zones and stressors out of a small corpus.
-    functions = iter(_FUNCTION_SHARES)
+    functions = iter(shares)
     for zone in ZONES:
-        yield next(functions, None) or draw(_FUNCTION_SHARES), zone, None
-    for function, scenario in _STRESSED:
-        yield function, rng.choice(ZONES[:3]), scenario  # these three change their clocks
+        yield next(functions, None) or draw(shares), zone, None
+    for function, scenario in mix.stressed:
+        if function in wanted:
+            yield function, rng.choice(ZONES[:3]), scenario  # these three change their clocks
     while True:
-        yield draw(_FUNCTION_SHARES), draw(ZONE_SHARES), None
-
-
-def make_record(function: str, zone: str, seed: int, scenario: Scenario | None = None) -> Json:
-    """A record that depends on the arguments alone. Without a scenario, the seed picks one.
-
-    Records that differ only in `function` describe the same person at the same moment.
-    """
-    # As text, because Random gives a number and its negative the same sequence.
-    rng = Random(f"{seed} {zone}")
-    drawn = Scenario.ORDINARY if rng.random() < 0.6 else rng.choice(list(Scenario))
-    scenario = scenario or drawn
-    day = simulate(rng, zone, scenario)
-    return {
-        "id": app_state.new_id(Random(f"{seed} {zone} {function} {scenario.value}")),
-        "createdAt": round(day.clock + 0.5, 3),
-        "timezone": zone,
-        "function": function,
-        "synthetic": True,
-        "syntheticScenario": scenario.value,
-        "resultType": "valueDifference",  # the app logs no inputs with "matching"
-        "version": "4",
-        "isSimulator": False,
-        "isDebugBuild": False,
-        f"{function}Input": {"clock": day.clock, **_PAYLOADS[function](rng, day)},
-    }
-
-
-def _iob(rng: Random, day: Day) -> Json:
-    return {
-        "history": app_state.pump_history(rng, day),
-        "profile": settings.profile(day),
-        "autosens": app_state.autosens(day),
-    }
-
-
-def _meal(rng: Random, day: Day) -> Json:
-    return {
-        "pumpHistory": app_state.pump_history(rng, day),
-        "profile": settings.profile(day),
-        "basalProfile": settings.basal_profile(day.therapy),
-        # The app appends an empty entry for the present, out of order.
-        "carbs": [*app_state.carbs(rng, day), app_state.carb_entry(rng, day.clock, 0)],
-        "glucose": app_state.glucose(rng, day, _RECENT_READINGS),
-    }
-
-
-def _autosens(rng: Random, day: Day) -> Json:
-    return {
-        "history": app_state.pump_history(rng, day),
-        "profile": settings.profile(day),
-        "basalProfile": settings.basal_profile(day.therapy),
-        "carbs": app_state.carbs(rng, day),
-        "glucose": app_state.glucose(rng, day, STEPS),
-        "tempTargets": app_state.temp_targets(rng, day),
-    }
-
-
-def _determine_basal(rng: Random, day: Day) -> Json:
-    return {
-        "pumpHistory": app_state.pump_history(rng, day),
-        "profile": settings.profile(day),
-        "basalProfile": settings.basal_profile(day.therapy),
-        "preferences": settings.preferences(day.therapy),
-        "glucose": app_state.glucose(rng, day, _RECENT_READINGS),
-        "currentTemp": app_state.current_temp(day),
-        "iob": app_state.iob(day),
-        "meal": app_state.meal(day),
-        "autosens": app_state.autosens(day),
-        "trioCustomOrefVariables": app_state.custom_variables(day),
-        "microBolusAllowed": True,
-        "reservoir": rng.randint(15, 180),
-    }
-
-
-def _make_profile(rng: Random, day: Day) -> Json:
-    return {
-        "preferences": settings.preferences(day.therapy),
-        "pumpSettings": settings.pump_settings(day.therapy),
-        "bgTargets": settings.bg_targets(day.therapy),
-        "basalProfile": settings.basal_profile(day.therapy),
-        "isf": settings.sensitivities(day.therapy),
-        "carbRatios": settings.carb_ratios(day.therapy),
-        "tempTargets": app_state.temp_targets(rng, day),
-        "model": f'"{settings.PUMP_MODEL}"',  # the app passes a file's text, quotes and all
-        "trioSettings": {},
-    }
-
-
-_PAYLOADS: dict[str, Callable[[Random, Day], Json]] = {
-    "autosens": _autosens,
-    "determineBasal": _determine_basal,
-    "iob": _iob,
-    "makeProfile": _make_profile,
-    "meal": _meal,
-}
+        yield draw(shares), draw(mix.zone_shares), None

@@ -101,7 +101,7 @@ def write_script(rng: Random, zone: str, scenario: Scenario) -> Script:
         clock = rng.choice(clock_changes(zone)) + rng.uniform(600, 4 * 3600)
     else:
         clock = rng.uniform(YEAR.start, YEAR.stop)
-    script = Script(round(clock, 3), _meals(rng, local_minute(zone, clock)))
+    script = Script(round(clock, 3), daily_meals(rng, local_minute(zone, clock)))
 
     match scenario:
         case Scenario.SUSPEND:
@@ -130,7 +130,7 @@ def write_script(rng: Random, zone: str, scenario: Scenario) -> Script:
     return script
 
 
-def _meals(rng: Random, minute_now: int) -> dict[int, int]:
+def daily_meals(rng: Random, minute_now: int) -> dict[int, int]:
     sittings = [(7.5, 25, 55), (12.5, 35, 75), (18.5, 40, 85)]
     if rng.random() < 0.5:
         sittings.append((rng.choice((10, 15.5, 21)), 10, 25))

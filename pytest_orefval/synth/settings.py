@@ -1,12 +1,9 @@
 """A therapy as the app stores it: schedules, preferences and the profile made from them."""
 
 from pytest_orefval.synth.app_state import Json
+from pytest_orefval.synth.limits import PROFILE_TARGET
 from pytest_orefval.synth.scenarios import LAST
-from pytest_orefval.synth.simulation import PUMP_STEP, Day, Schedule, Therapy
-
-PUMP_MODEL = "722"
-
-_UNITS = {"units": "mg/dL", "user_preferred_units": "mg/dL"}
+from pytest_orefval.synth.simulation import PUMP_STEP, Day, PumpSetup, Schedule, Therapy
 
 # Trio refuses a profile that lacks any of these, although each has a default.
 _UNVARIED = {
@@ -59,24 +56,32 @@ def _entries(schedule: Schedule, minute_key: str, *value_keys: str) -> list[Json
     ]
 
 
-def basal_profile(therapy: Therapy) -> list[Json]:
+def _units(therapy: PumpSetup) -> Json:
+    return {"units": "mg/dL", "user_preferred_units": therapy.units}
+
+
+def basal_profile(therapy: PumpSetup) -> list[Json]:
     return _entries(therapy.basal, "minutes", "rate")
 
 
-def sensitivities(therapy: Therapy) -> Json:
-    return {**_UNITS, "sensitivities": _entries(therapy.isf, "offset", "sensitivity")}
+def sensitivities(therapy: PumpSetup) -> Json:
+    return {**_units(therapy), "sensitivities": _entries(therapy.isf, "offset", "sensitivity")}
 
 
-def carb_ratios(therapy: Therapy) -> Json:
+def carb_ratios(therapy: PumpSetup) -> Json:
     return {"units": "grams", "schedule": _entries(therapy.carb_ratio, "offset", "ratio")}
 
 
-def bg_targets(therapy: Therapy) -> Json:
-    return {**_UNITS, "targets": _entries(therapy.target, "offset", "low", "high")}
+def bg_targets(therapy: PumpSetup) -> Json:
+    return {**_units(therapy), "targets": _entries(therapy.target, "offset", "low", "high")}
 
 
-def pump_settings(therapy: Therapy) -> Json:
-    return {"insulin_action_curve": therapy.action_hours, "maxBolus": 15, "maxBasal": therapy.max_basal}
+def pump_settings(therapy: PumpSetup) -> Json:
+    return {
+        "insulin_action_curve": therapy.action_hours,
+        "maxBolus": therapy.max_bolus,
+        "maxBasal": therapy.max_basal,
+    }
 
 
 def _in_profile_and_preferences(therapy: Therapy) -> Json:
@@ -105,22 +110,26 @@ def preferences(therapy: Therapy) -> Json:
 
 
 def profile(day: Day) -> Json:
-    therapy, minute = day.therapy, day.minute
-    temp_target = day.script.temp_target_at(LAST)
-    target = temp_target or therapy.target.at(minute)
+    chosen = _in_profile_and_preferences(day.therapy)
+    return profile_at(day.minute, day.therapy, chosen, day.script.temp_target_at(LAST))
+
+
+def profile_at(minute: int, therapy: PumpSetup, from_preferences: Json, temp_target: float | None) -> Json:
+    entered = temp_target or therapy.target.at(minute)
+    target = PROFILE_TARGET.nearest(entered)
     flag = {"temptargetSet": True} if temp_target else {}
     targets = bg_targets(therapy)
     for entry in targets["targets"]:
         if entry["offset"] == therapy.target.start_at(minute):
-            entry.update(flag, low=target, high=target, min_bg=target, max_bg=target)
+            entry.update(flag, low=entered, high=entered, min_bg=target, max_bg=target)
     return {
-        **_in_profile_and_preferences(therapy),
+        **from_preferences,
         **flag,
         "target_bg": False,
         "autotune_isf_adjustmentFraction": 1,
         "dia": therapy.action_hours,
-        "model": PUMP_MODEL,
-        "out_units": "mg/dL",
+        "model": therapy.model,
+        "out_units": therapy.units,
         "current_basal": therapy.basal.at(minute),
         "max_daily_basal": max(therapy.basal.entries.values()),
         "max_basal": therapy.max_basal,
@@ -132,4 +141,19 @@ def profile(day: Day) -> Json:
         "isfProfile": sensitivities(therapy),
         "carb_ratios": carb_ratios(therapy),
         "bg_targets": targets,
+    }
+
+
+def profile_inputs(therapy: PumpSetup, preferences: Json, temp_targets: list[Json]) -> Json:
+    """What makeProfile takes."""
+    return {
+        "preferences": preferences,
+        "pumpSettings": pump_settings(therapy),
+        "bgTargets": bg_targets(therapy),
+        "basalProfile": basal_profile(therapy),
+        "isf": sensitivities(therapy),
+        "carbRatios": carb_ratios(therapy),
+        "tempTargets": temp_targets,
+        "model": f'"{therapy.model}"',  # the app passes a file's text, quotes and all
+        "trioSettings": {},
     }

@@ -40,22 +40,44 @@ class Schedule:
     def at(self, minute: int) -> float:
         return self.entries[self.start_at(minute)]
 
+    def by_half_hour(self) -> list[float]:
+        values = [self.entries[0]]
+        for minute in range(30, 1440, 30):
+            values.append(self.entries.get(minute, values[-1]))
+        return values
 
-class Therapy:
-    """One simulated person's pump settings."""
+
+@dataclass
+class PumpSetup:
+    """What a person enters besides their preferences. Glucose is in mg/dL, whatever `units` they see."""
+
+    basal: Schedule
+    isf: Schedule
+    carb_ratio: Schedule
+    target: Schedule
+    action_hours: float
+    max_basal: float
+    max_bolus: float = 15
+    model: str = "722"
+    units: str = "mg/dL"
+
+
+class Therapy(PumpSetup):
+    """One simulated person's settings."""
 
     def __init__(self, rng: Random) -> None:
         # The usual rules of thumb tie every setting to the daily dose.
         daily_dose = rng.uniform(24, 70)
-        self.basal = _schedule(rng, rng.randint(4, 10), daily_dose / 48, PUMP_STEP)
-        self.isf = _schedule(rng, rng.randint(3, 6), 1800 / daily_dose, 1)
-        self.carb_ratio = _schedule(rng, rng.randint(3, 5), 480 / daily_dose, 0.5)
-        self.target = Schedule(
+        basal = _schedule(rng, rng.randint(4, 10), daily_dose / 48, PUMP_STEP)
+        isf = _schedule(rng, rng.randint(3, 6), 1800 / daily_dose, 1)
+        carb_ratio = _schedule(rng, rng.randint(3, 5), 480 / daily_dose, 0.5)
+        target = Schedule(
             {0: rng.choice((110, 115)), rng.choice((360, 420)): rng.choice((95, 100)), 1290: 105}
         )
-        self.action_hours = rng.choice((6, 7, 9, 10))
+        action_hours = rng.choice((6, 7, 9, 10))
         self.peak_minutes = rng.choice((55, 75))
-        self.max_basal = round(max(self.basal.entries.values()) * rng.uniform(2.5, 4), 1)
+        max_basal = round(max(basal.entries.values()) * rng.uniform(2.5, 4), 1)
+        super().__init__(basal, isf, carb_ratio, target, action_hours, max_basal)
         self.max_iob = round(daily_dose / 6)
         self.microboluses = rng.random() < 0.7
         self.dynamic_isf = rng.random() < 0.4
@@ -116,7 +138,7 @@ class Day:
 
 
 @dataclass
-class _Absorption:
+class Absorption:
     """Two compartments in a row: the effect rises to a peak, then tails off."""
 
     peak_minutes: float
@@ -145,8 +167,8 @@ def simulate(rng: Random, zone: str, scenario: Scenario) -> Day:
 class _Simulation:
     def __init__(self, rng: Random, day: Day) -> None:
         self.rng, self.day, self.therapy, self.script = rng, day, day.therapy, day.script
-        self.insulin = _Absorption(day.therapy.peak_minutes)
-        self.gut = _Absorption(rng.uniform(35, 55))
+        self.insulin = Absorption(day.therapy.peak_minutes)
+        self.gut = Absorption(rng.uniform(35, 55))
         self.glucose = rng.uniform(90, 170)
         self.drift = self.deviation = 0.0
         self.temp_rate, self.temp_ends = 0.0, 0

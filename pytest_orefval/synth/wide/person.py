@@ -1,0 +1,80 @@
+"""Whose phone it is: their schedules, pump and preferences."""
+
+from dataclasses import dataclass
+from random import Random
+
+from pytest_orefval.synth import limits
+from pytest_orefval.synth.app_state import Json
+from pytest_orefval.synth.limits import SETTINGS, Limits, Value
+from pytest_orefval.synth.simulation import PumpSetup, Schedule
+from pytest_orefval.synth.wide.dice import Dice
+
+# How many people change a setting. Those that open up much of the algorithm are changed more often.
+_USUAL_SHARE = 0.35
+_SHARES = {"enableUAM": 0.55, "useNewFormula": 0.45, "sigmoid": 0.5, "bolus_increment": 0.9}
+_SHARES |= dict.fromkeys(("high_temptarget_raises_sensitivity", "low_temptarget_lowers_sensitivity"), 0.5)
+
+# Medtronic's x23 and x54 deliver finer rates. The app calls every other make 722.
+_MODELS = ("722", "723", "554", "522")
+
+
+@dataclass(frozen=True)
+class Person:
+    setup: PumpSetup
+    preferences: Json
+    daily_dose: float
+
+    def changed_settings(self) -> dict[str, Value]:
+        setup = self.setup
+        pump = {"dia": setup.action_hours, "max_basal": setup.max_basal, "maxBolus": setup.max_bolus}
+        chosen = self.preferences | pump
+        return {name: value for name, value in chosen.items() if value != SETTINGS[name].default}
+
+
+def draw_person(dice: Dice) -> Person:
+    # The usual rules of thumb tie the schedules to the daily dose, from a small child's up.
+    daily_dose = dice.near(48, Limits(4, 220, 2), skew=2)
+    isf, carb_ratio = (rule / daily_dose * dice.near(1, Limits(0.6, 1.6, 0.05)) for rule in (1920, 480))
+    basal = _schedule(dice, daily_dose / 48, limits.BASAL_RATE)
+    setup = PumpSetup(
+        basal=basal,
+        isf=_schedule(dice, isf, limits.ISF),
+        carb_ratio=_schedule(dice, carb_ratio, limits.CARB_RATIO),
+        target=_schedule(dice, dice.near(100, limits.TARGET, skew=2.5), limits.TARGET),
+        action_hours=float_of(dice.pick(SETTINGS["dia"].values)),
+        max_basal=_in_proportion(dice, "max_basal", max(basal.entries.values()), Limits(1, 6, 0.5), 0.8),
+        max_bolus=float_of(dice.pick(SETTINGS["maxBolus"].values, share=_USUAL_SHARE)),
+        model=dice.pick(_MODELS, share=0.4),
+        units=dice.maybe(0.3, "mmol/L", "mg/dL"),
+    )
+    preferences: Json = {name: _choose(dice, name) for name, each in SETTINGS.items() if each.preference}
+    preferences["max_iob"] = _in_proportion(dice, "max_iob", daily_dose / 6, Limits(0.2, 2.5, 0.1), 0.93)
+    # The app has one control for the two.
+    preferences["sigmoid"] &= preferences["useNewFormula"]
+    return Person(setup, preferences, daily_dose)
+
+
+def float_of(value: Value) -> float:
+    assert not isinstance(value, str)
+    return value
+
+
+def _choose(dice: Dice, name: str) -> Value:
+    default, *others = SETTINGS[name].values
+    share = _SHARES.get(name, _USUAL_SHARE)
+    return dice.pick((default, *others), share=min(1, share * (len(others) + 1) / len(others)))
+
+
+def _in_proportion(dice: Dice, name: str, base: float, factors: Limits, share: float) -> float:
+    """A limit that suits the person. One picked from the whole range would seldom bind."""
+    setting = SETTINGS[name]
+    assert setting.limits
+    return dice.maybe(share, setting.limits.nearest(base * dice.near(1, factors)), float_of(setting.default))
+
+
+def _schedule(dice: Dice, typical: float, allowed: Limits) -> Schedule:
+    length, rng = dice.pick((1, 2, 3, 4, 5, 6, 8, 12, 24)), Random(dice.pick(range(1000)))
+    if length == 1:
+        return Schedule({0: allowed.nearest(typical)})
+    starts = [0, *sorted(rng.sample(range(30, 1440, 30), length - 1))]
+    return Schedule({start: allowed.nearest(typical * rng.uniform(0.8, 1.2)) for start in starts})
