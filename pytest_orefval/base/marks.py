@@ -16,11 +16,17 @@ MANIFEST = "manifest.json"
 REPORT_MARK = b"\n<!-- pytest-orefval report, version 1 -->\n"
 """At the end of the Markdown and the page."""
 
+LCOV_MARK = rb"\ATN:orefval\n"
+
 TOOL_NAME = "pytest-orefval"
 VALIDATOR_NAME = "oref-validator"
 
 _MANIFEST = rf'"tool"\s*:\s*{{[^}}]*"({TOOL_NAME}|{VALIDATOR_NAME})"'.encode()
-_REPORTS = {".xml": rb"<testsuites", ".json": rb'"format":"orefval-|"durationSeconds":[^,]*,'}
+_REPORTS = {
+    ".lcov": LCOV_MARK,
+    ".xml": rb"<testsuites",
+    ".json": rb'"format":"orefval-|"durationSeconds":[^,]*,',
+}
 
 
 def has_mark(file: Path, pattern: bytes) -> bool:

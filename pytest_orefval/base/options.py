@@ -58,6 +58,11 @@ OPTIONS = (
     Option("cache-limit", "MIB", "the most that kept answers may take (default: 8192)"),
     Option("shard", "I/N", "replay only the I-th of N even parts of the plan, counted from 1"),
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),
+    Option(
+        "coverage",
+        "report|require|off",
+        "whether to count the changed lines that ran; with require, all must (default: report)",
+    ),
     Option("accept", "FILE", "a TOML file of rules for the differences that are meant"),
     Option("markdown", "FILE", "write a comment for a pull request to this file"),
     Option("html", "FILE", "write a report as one page, or draw the jet-lag plans there"),

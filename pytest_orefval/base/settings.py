@@ -66,6 +66,7 @@ class Settings:
     shard: tuple[int, int] | None
     strict: bool
     compact_junit: bool
+    coverage: str
     accept: Path | None
     markdown: Path | None
     html: Path | None
@@ -135,6 +136,7 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         shard=options.fraction("shard"),
         strict=options.switch("strict"),
         compact_junit=options.choice("junit", "full", "compact") == "compact",
+        coverage=options.choice("coverage", "report", "require", "off"),
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
         harness=repo.parent if repo and is_validator_folder else harness,

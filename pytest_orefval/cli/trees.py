@@ -33,7 +33,7 @@ def _claim_for_diff(flags: shared.Flags) -> Settings:
 @click.argument("tree_a", type=click.Path(path_type=Path))
 @click.argument("tree_b", type=click.Path(path_type=Path))
 @click.option("--output", type=shared.FILE, help="write every mismatch to this file")
-@shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict")
+@shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict", "coverage")
 @shared.talk_options()
 def diff(**flags: Any) -> None:
     """Compare two output trees, ours or oref-validator's.
@@ -42,6 +42,7 @@ def diff(**flags: Any) -> None:
     """
     settings = _claim_for_diff(flags)
     trees = TreeDiff(flags["tree_a"], flags["tree_b"], settings)
+    trees.result.requires_coverage = settings.coverage == "require"
     with closing(Findings(trees.result, None)) as findings:
         for finding in trees.findings():
             findings.add(finding)
@@ -72,7 +73,7 @@ def _claim_for_merge(flags: shared.Flags) -> Settings:
     "--output", default="output", type=click.Path(path_type=Path), help="where the joined reports go"
 )
 @click.option("--junitxml", type=shared.FILE, help="write a compact JUnit file")
-@shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict")
+@shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict", "coverage")
 def merge(**flags: Any) -> None:
     """Join the output folders of shards into one verdict.
 
@@ -84,6 +85,7 @@ def merge(**flags: Any) -> None:
     settings = _claim_for_merge(flags)
     rules, merged = read_rules(settings), Merge(flags["folders"])
     merged.result.strict |= settings.strict
+    merged.result.requires_coverage |= settings.coverage == "require"
     if settings.accept and rules != merged.result.rules:
         merged.result.gaps.append(printable(f"The shards ran with other accept rules than {settings.accept}"))
     with closing(Findings(merged.result, settings.output)) as findings:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
     Remark,
@@ -15,8 +16,9 @@ from pytest_orefval.report.remarks import (
     speed_remarks,
 )
 from pytest_orefval.report.review import Review, counts_line, explanation, most_first
+from pytest_orefval.verdict.coverage import Coverage
 
-# Nine lists of this size and the fixed parts stay well under 60,000 bytes.
+# Ten lists of this size and the fixed parts stay well under 60,000 bytes.
 _BYTES_FOR_A_LIST = 5_000
 _MOST_IN_A_LIST = 30
 _MOST_RECORDS = 10
@@ -46,6 +48,7 @@ def _blocks(review: Review) -> Iterator[str]:
     yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
     functions = most_first(outcome.function for outcome in tally.differing)
     yield _list("", (f"{_code(name)}: {n} did not match" for name, n in functions), len(functions))
+    yield from _changed_lines(review.coverage)
     yield _remarks("Noise", noise_remarks(review))
     rules = (
         f"rule {rule.number}, {_code(f'{rule.function} {rule.path}')}, {_code(rule.limits)}: "
@@ -60,6 +63,16 @@ def _blocks(review: Review) -> Iterator[str]:
     masks = [Remark("masked", f"{function} {key}") for function, keys in result.masks.items() for key in keys]
     yield _remarks("Blind spots", [*blind_spots(review), *masks])
     yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
+
+
+def _changed_lines(coverage: Coverage) -> Iterator[str]:
+    yield f"### Changed lines\n\n`{coverage_line(coverage)}`"
+    gaps = [
+        *(("not measured", gap) for gap in files_not_measured(coverage)),
+        *(("not run", gap) for gap in stretches_not_run(coverage)),
+        *(("also changed, but not loaded by the algorithm", Gap(path)) for path in coverage.unloaded),
+    ]
+    yield _list("", (f"{label}: {Gap(_code(place), note)}" for label, (place, note) in gaps), len(gaps))
 
 
 def _code(text: str) -> str:

@@ -8,7 +8,9 @@ from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.report.changed_lines import verdict_remarks
 from pytest_orefval.report.doses import DoseImpact
+from pytest_orefval.verdict.coverage import NOT_STORED, Coverage
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest
 from pytest_orefval.verdict.tally import Tally, Verdict
@@ -39,6 +41,10 @@ class Review:
         return Counter(
             (outcome.function, key) for outcome in self.tally.differing for key in outcome.open_keys
         )
+
+    @property
+    def coverage(self) -> Coverage:
+        return self.result.coverage or NOT_STORED
 
     @cached_property
     def doses(self) -> DoseImpact:
@@ -131,6 +137,9 @@ def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
     planned = len(result.planned)
     if tally.missing:
         yield f"No result for {len(tally.missing)} of {counted(planned, 'planned record')}."
+    yield from verdict_remarks(review.coverage)
+    if review.coverage.not_run and review.sources["resumed"]:
+        yield "Resumed answers carry no coverage: run again without --resume to count theirs."
     yield from tally.shortfalls
     if not public:
         yield from (f"{doubt}." for doubt in (*result.gaps, *result.doubts))

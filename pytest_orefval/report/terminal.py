@@ -8,6 +8,7 @@ from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.changed_lines import coverage_lines
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
@@ -58,7 +59,7 @@ def summary_lines(review: Review, findings: Findings | None, settings: Settings)
             yield from example_lines(findings.judgement(outcome), masked)
     yield from _section(SPEED_HEADING, _at_most(speed_remarks(review)))
     yield from _section("blind spots", _at_most(blind_spots(review)))
-    yield ""
+    yield from ("", *coverage_lines(review.coverage), "")
     if findings and findings.mismatch_file:
         yield printable(f"every mismatch, with both sides in full: {findings.mismatch_file}")
     if findings and trees:

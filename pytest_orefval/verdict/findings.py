@@ -8,7 +8,10 @@ import msgspec
 
 from pytest_orefval.base.files import explaining_os_errors, write_file
 from pytest_orefval.base.guard import is_of_kind
+from pytest_orefval.base.text import printable
 from pytest_orefval.compare.judgement import Judgement, Outcome
+from pytest_orefval.replay.coverage import Spans
+from pytest_orefval.verdict.lcov import write_lcov
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE, MismatchSpool
 from pytest_orefval.verdict.outputs import note_latest_result, open_output_folder, saved_file
 from pytest_orefval.verdict.result import Result
@@ -30,6 +33,8 @@ class Finding(msgspec.Struct, frozen=True, array_like=True):
     record_hash: str = ""
     envelopes: list[bytes | None] = []
     """For each output tree. None where it has the envelope already."""
+    reached: tuple[Spans, ...] = ()
+    """For each side, what ran for the first time in this record's lane."""
 
 
 class Findings:
@@ -72,6 +77,9 @@ class Findings:
         if self._folder is not None:
             names = [side.name for side in self.result.sides]
             self.save_mismatches(saved_file(self._folder, "mismatches", names))
+            self.result.warnings += map(
+                printable, filter(None, [write_lcov(self._folder, self.result.coverage)])
+            )
             write_file(file := saved_file(self._folder, "result", names), msgspec.json.encode(self.result))
             note_latest_result(file)
 

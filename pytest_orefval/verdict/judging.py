@@ -15,6 +15,7 @@ from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.pair import PairSetup
 from pytest_orefval.corpus.records import Input, Record, load
 from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.coverage import Reach, Spans, spans_of
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
@@ -49,6 +50,7 @@ class LaneJudge:
         self._batch_of = {record: batch for batch in plan.batches for record in batch}
         self._ahead: dict[Record, Finding] = {}
         self._variety = Variety()
+        self._reaches = [Reach() for side in plan.pair.sides if side.gives_coverage]
         self._held = ExitStack()
         self._replayer: Replayer | None = None
 
@@ -92,6 +94,8 @@ class LaneJudge:
     def _finding(self, entry: Input, answers: Sequence[Answer]) -> Finding:
         plan, record = self._plan, entry.record
         masked = self._masks.get(record.function, [])
+        reached = self._newly_reached(answers)
+        answers = [msgspec.structs.replace(answer, coverage=b"") for answer in answers]
         envelopes: list[bytes | None] = []
         if plan.trees:
             written = [
@@ -114,9 +118,21 @@ class LaneJudge:
             kinds = self._variety.news(record.function, answers, masked)
             if min(seconds) > 0 and not judgement.outcome.failed:
                 time_ratio = round(seconds[1] / seconds[0], 5)
-        if plan.trees:
-            return Finding(judgement, kinds, time_ratio, record.file, short_hash(entry.content), envelopes)
-        return Finding(judgement, kinds, time_ratio)
+        finding = Finding(judgement, kinds, time_ratio, reached=reached)
+        if not plan.trees:
+            return finding
+        return msgspec.structs.replace(
+            finding, file=record.file, record_hash=short_hash(entry.content), envelopes=envelopes
+        )
+
+    def _newly_reached(self, answers: Sequence[Answer]) -> tuple[Spans, ...]:
+        """Soon nearly always nothing, so that the controller has no more to do for a larger corpus."""
+        if len(self._reaches) < 2:
+            return ()
+        news = tuple(
+            r.add(spans_of(answer.coverage)) for r, answer in zip(self._reaches, answers, strict=True)
+        )
+        return news if any(news) else ()
 
     def _from_tree(self, side: int, entry: Input) -> Answer | None:
         hashes = self._plan.resumed[side].get(entry.record.path)

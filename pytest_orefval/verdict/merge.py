@@ -10,6 +10,7 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.judgement import Judgement
+from pytest_orefval.verdict.coverage import NOT_STORED, join_coverage
 from pytest_orefval.verdict.findings import Finding, Findings
 from pytest_orefval.verdict.mismatches import read_mismatches
 from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
@@ -44,6 +45,10 @@ class Merge:
                 *map(printable, self._gaps(first, times)),
             ],
             strict=any(shard.strict for _, shard in self._shards),
+            coverage=join_coverage(
+                [s.coverage or NOT_STORED for _, s in self._shards if s.planned] or [NOT_STORED]
+            ),
+            requires_coverage=any(shard.requires_coverage for _, shard in self._shards),
         )
         if first.shard and not first.shard.content_digest:
             self.result.warnings.append(

@@ -15,6 +15,7 @@ from pytest_orefval.base.marks import OUTPUT_MARK, REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import RevisionCount, Settings, read_settings
 from pytest_orefval.corpus.walk import walk
+from pytest_orefval.verdict.lcov import void_lcov
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.trees.writer import TREE
 
@@ -122,6 +123,7 @@ def _void(settings: Settings, *, voids_results: bool) -> None:
     if voids_results:
         (result := saved_file(settings.output, "result", settings.names)).unlink(missing_ok=True)
         note_latest_result(result)
+        void_lcov(settings.output)
     if settings.junit and guard.is_of_kind(settings.junit, guard.JUNIT):
         settings.junit.unlink()
     if settings.saves_result and any(file.is_relative_to(settings.output) for file in settings.reports):

@@ -11,6 +11,7 @@ from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.verdict.coverage import Coverage
 from pytest_orefval.verdict.survey import Survey
 
 
@@ -57,6 +58,9 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     outcomes: list[Outcome] = []
     rules: list[Rule] = []
     surveys: dict[str, Survey] = {}
+    coverage: Coverage | None = None
+    """None for trees, and in a result of the first release."""
+    requires_coverage: bool = False
     replayed_again: int = 0
     noise: list[Noise] = []
     rerun: list[str] = []

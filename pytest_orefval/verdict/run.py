@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import hash_of
+from pytest_orefval.base.files import explaining_os_errors, hash_of
 from pytest_orefval.base.settings import OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
 from pytest_orefval.base.text import Announce, first_of, printable, printable_lines
 from pytest_orefval.compare.accept import rule_warning_lines
@@ -20,10 +20,12 @@ from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import route, select, skipped_lines
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.corpus.zones import require_known_zones
+from pytest_orefval.replay.coverage import Reach
 from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.revision import Revision
+from pytest_orefval.verdict.coverage import NOT_ASKED_FOR, measure_coverage
 from pytest_orefval.verdict.findings import Finding, Findings
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
@@ -44,6 +46,7 @@ class Run:
             sides=sides.reports,
             corpus_records=0,
             strict=settings.strict,
+            requires_coverage=settings.coverage == "require",
             warnings=sides.warnings,
             planned=[],
             rules=rules,
@@ -57,6 +60,8 @@ class Run:
         self.findings: Findings | None = None
         """Once the replay has begun."""
         self.store: StoreAccess | None = None
+        self._wants_coverage = len(sides.revisions) == 2 and settings.coverage != "off"
+        self._reaches = (Reach(), Reach())
         self._trees = Trees(settings, self.result)
         self._held.callback(self._trees.close)
 
@@ -111,7 +116,8 @@ class Run:
     def start(self, announce: Announce) -> None:
         """Build the sides and see their workers start. Only then is an earlier tree emptied."""
         settings, result = self.settings, self.result
-        sides = self.sides.start(self.records[0].timezone if self.records else "UTC", announce)
+        zone = self.records[0].timezone if self.records else "UTC"
+        sides = self.sides.start(zone, announce, with_coverage=self._wants_coverage)
         result.unfetched = list(map(printable, self.sides.unfetched))
         self.pair = PairSetup(sides, settings.timeout, result.rules, settings.known_functions)
         if self.records:
@@ -135,12 +141,17 @@ class Run:
         assert self.findings is not None
         self._trees.write(finding)  # First, since a record that could not be written has no result.
         self.findings.add(finding)
+        for reach, spans in zip(self._reaches, finding.reached, strict=False):
+            reach.add(spans)
 
     def finish(self, jobs: int) -> None:
         if self.result.shard and not self.records:
             self._new_findings().save()  # More shards than records. `merge` must still find this one.
         if self.findings is None:
             return
+        with explaining_os_errors("read the changed files"):
+            wanted = self._wants_coverage
+            self.result.coverage = measure_coverage(self.sides, self._reaches) if wanted else NOT_ASKED_FOR
         if self.store:
             self.store.trim()
         if not (self.result.error or Tally.of(self.result).missing):

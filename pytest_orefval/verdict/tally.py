@@ -9,6 +9,7 @@ from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
 from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.verdict.coverage import NOT_STORED
 from pytest_orefval.verdict.result import Result
 
 
@@ -82,6 +83,12 @@ def _shortfalls(result: Result, has_determinations: bool) -> Iterator[str]:
         )
     if result.strict and (result.skipped_files or result.unfetched):
         yield "A strict run may leave nothing out."
+    coverage = result.coverage or NOT_STORED
+    if result.requires_coverage and result.sides[1:]:
+        if coverage.why_not:
+            yield "Every changed line must run, but they were not measured."
+        elif coverage.not_run or coverage.unmeasured:
+            yield "Every changed line must run."
     # One side alone compares nothing, so it masks nothing.
     hidden = masked_dose_keys(result.masks.get(DOSING_FUNCTION, ())) if result.sides[1:] else []
     if hidden and has_determinations:

@@ -136,7 +136,7 @@ class _Probing:
         first = next((n for n, each in enumerate(statements) if not _must_lead(each)), len(statements))
         probed, last = statements[:first], statements[-1]
         if isinstance(owner, ast.Module):
-            probed += [self._probe_statement(each, each) for each in statements[:first]]
+            probed.append(self._probe_statement(statements[0], last))
         # The head of a function, a handler or a case counts as run only once its body is entered.
         if isinstance(owner, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ExceptHandler)):
             probed.append(self._probe_statement(owner, last))

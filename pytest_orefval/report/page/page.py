@@ -7,6 +7,12 @@ import orjson
 
 from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
+from pytest_orefval.report.changed_lines import (
+    coverage_line,
+    files_not_measured,
+    marked_diffs,
+    stretches_not_run,
+)
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
 from pytest_orefval.report.pages import inline, templates
 from pytest_orefval.report.remarks import (
@@ -32,7 +38,7 @@ class Cell(NamedTuple):
 
 
 def render_page(review: Review, findings: Findings | None) -> str:
-    result = review.result
+    result, coverage = review.result, review.coverage
     # With no `<`, no text can end the script element that holds it.
     data = orjson.dumps(page_data(review, findings)).replace(b"<", b"\\u003c").decode()
     functions = sorted({*result.corpus_functions, *review.compared})[:_MOST_FUNCTIONS]
@@ -43,6 +49,10 @@ def render_page(review: Review, findings: Findings | None) -> str:
             review=review,
             explanation=explanation(review),
             counts=[counts_line(review.tally), *source_lines(review), *mask_lines(result)],
+            coverage_line=coverage_line(coverage),
+            not_run=stretches_not_run(coverage),
+            not_measured=files_not_measured(coverage),
+            diffs=list(marked_diffs(coverage)),
             functions=functions,
             grid=_grid(review, functions),
             rules=list(rule_uses(review)),

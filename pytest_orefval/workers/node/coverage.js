@@ -1,104 +1,97 @@
-// What ran of the revision's files, by V8's block coverage, in the protocol's ranges of bytes.
+// What ran of the revision's files, in the protocol's ranges of bytes.
 "use strict";
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { fileURLToPath } = require("node:url");
+const { findParser, withProbes } = require("./probes.js");
 
-// V8 lists each function with its blocks, outer ranges before those within them. The innermost one counts.
-function rangesThatRan(functions) {
-  const ranges = functions.flatMap((each) => each.ranges);
-  ranges.sort((a, b) => a.startOffset - b.startOffset || b.endOffset - a.endOffset);
-  const bounds = [];
+// The file cut at the ends of all spans: where each piece starts, and the probe of the innermost span around it.
+function cutIntoPieces(spans) {
+  const pieces = [];
   const open = [];
-  const from = (offset) => {
-    if (bounds.at(-1) === offset) bounds.pop();
-    if (open.at(-1)?.count > 0 !== (bounds.length % 2 === 1)) bounds.push(offset);
+  const from = (start) => {
+    if (pieces.at(-1)?.start === start) pieces.pop();
+    pieces.push({ start, probe: open.at(-1)?.number ?? spans.length });
   };
   const closeUpTo = (offset) => {
-    while (open.length && open.at(-1).endOffset <= offset) from(open.pop().endOffset);
+    while (open.length && open.at(-1).end <= offset) from(open.pop().end);
   };
-  for (const range of ranges) {
-    closeUpTo(range.startOffset);
-    range.endOffset = Math.min(range.endOffset, open.at(-1)?.endOffset ?? Infinity);
-    open.push(range);
-    from(range.startOffset);
+  for (const span of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    closeUpTo(span.start);
+    open.push(span);
+    from(span.start);
   }
   closeUpTo(Infinity);
+  return pieces;
+}
+
+// Undefined if the file must run as it is.
+function instrument(parser, file) {
+  const bytes = fs.readFileSync(file);
+  const text = bytes.toString();
+  if (!bytes.equals(Buffer.from(text))) return undefined;
+  const source = text.replace(/^\uFEFF/, "");
+  let probed, spans;
+  try {
+    ({ probed, spans } = withProbes(parser, source));
+  } catch {
+    return undefined;
+  }
+  const pieces = cutIntoPieces(spans);
+  let [unit, byte] = [0, bytes.length - Buffer.byteLength(source)];
+  for (const piece of pieces) piece.start = byte += Buffer.byteLength(source.slice(unit, (unit = piece.start)));
+  // The last probe is never set. It stands for what lies in no span.
+  return { probed, pieces, ran: new Uint8Array(spans.length + 1) };
+}
+
+function takeRanges({ pieces, ran }) {
+  const bounds = [];
+  for (const { start, probe } of pieces) if (ran[probe] !== bounds.length % 2) bounds.push(start);
+  ran.fill(0);
   return bounds;
 }
 
-// V8 counts UTF-16 units, and was given no byte-order mark. Null if the file is not UTF-8.
-function inBytes(file) {
-  const bytes = fs.readFileSync(file);
-  const text = bytes.toString();
-  if (!bytes.equals(Buffer.from(text))) return null;
-  if (bytes.length === text.length) return (bounds) => bounds;
-  const skipped = text.startsWith("\uFEFF") ? 1 : 0;
-  return (bounds) => {
-    let [unit, byte] = [0, 0];
-    return bounds.map((bound) => (byte += Buffer.byteLength(text.slice(unit, (unit = bound + skipped)))));
-  };
-}
-
 class Coverage {
-  // Only code that is compiled from here on is counted.
-  constructor(root) {
+  constructor(root, parser) {
     this.root = root;
+    this.parser = parser;
     this.files = new Map();
-    this.noticed = new Set();
-    this.scripts = new Map();
-    this.session = new (require("node:inspector").Session)();
-    this.session.connect();
-    this.ask("Profiler.enable");
-    this.ask("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-  }
-
-  // In its own thread, the inspector answers before `post` returns.
-  ask(method, parameters) {
-    let answer;
-    this.session.post(method, parameters, (error, result) => (answer = result));
-    return answer;
+    this.used = new Set();
   }
 
   // The algorithm loads this file, or would on some path. Packages and data are named, and not measured.
+  // Returns the script to run in its place, if there is one.
   notice(file, isCode) {
-    if (!this.files.has(file) && file.startsWith(this.root + path.sep)) {
+    if (!this.files.has(file)) {
+      if (!file.startsWith(this.root + path.sep)) return undefined;
       const name = path.relative(this.root, file);
       const isOwn = isCode && !name.split(path.sep).includes("node_modules") && !name.endsWith(".json");
-      this.files.set(file, { name, inBytes: isOwn ? inBytes(file) : null, isDeclared: false });
+      this.files.set(file, { name, script: isOwn && instrument(this.parser, file) });
     }
-    if (this.files.get(file)?.isDeclared === false) this.noticed.add(file);
+    const known = this.files.get(file);
+    if (known.script || !known.isDeclared) this.used.add(known);
+    return known.script;
   }
 
   // For the handshake. Each record loads the modules again, so what ran until now does not count.
   declaration() {
-    this.ask("Profiler.takePreciseCoverage");
-    for (const file of this.files.values()) file.isDeclared = true;
-    this.noticed.clear();
-    return this.naming(this.files.keys());
+    this.take();
+    const files = [...this.files.values()];
+    for (const file of files) file.isDeclared = true;
+    return Object.fromEntries(files.map(({ name, script }) => [name, script ? [] : null]));
   }
 
   // What ran since the last call.
   take() {
-    const spans = this.naming(this.noticed);
-    this.noticed.clear();
-    for (const { url, functions } of this.ask("Profiler.takePreciseCoverage").result) {
-      if (!this.scripts.has(url)) this.scripts.set(url, url.startsWith("file:") ? fileURLToPath(url) : url);
-      const file = this.files.get(this.scripts.get(url));
-      if (file?.inBytes) spans[file.name] = file.inBytes(rangesThatRan(functions));
-    }
-    return spans;
-  }
-
-  naming(files) {
-    const known = [...files].map((file) => this.files.get(file));
-    return Object.fromEntries(known.map(({ name, inBytes }) => [name, inBytes && []]));
+    const files = [...this.used];
+    this.used.clear();
+    return Object.fromEntries(files.map(({ name, script }) => [name, script ? takeRanges(script) : null]));
   }
 }
 
 function coverageIfWanted(root) {
-  return process.env.OREFVAL_COVERAGE === "1" && process.features.inspector ? new Coverage(root) : undefined;
+  const parser = process.env.OREFVAL_COVERAGE === "1" && findParser();
+  return parser ? new Coverage(root, parser) : undefined;
 }
 
 module.exports = { coverageIfWanted };

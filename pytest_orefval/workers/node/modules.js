@@ -5,6 +5,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const vm = require("node:vm");
 const { createRequire, isBuiltin } = require("node:module");
+const { PROBES } = require("./probes.js");
 const { remember } = require("./state.js");
 
 // Slow to load, and their settings are plain properties, which we can put back.
@@ -20,12 +21,13 @@ function memoize(compute) {
   };
 }
 
-const compile = memoize((file) => {
-  const source = fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "");
+function compile(file, script) {
+  const source = script ? script.probed : fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "");
   if (file.endsWith(".json")) return (exports, require, module) => (module.exports = JSON.parse(source));
   const parameters = ["exports", "require", "module", "__filename", "__dirname"];
-  return vm.compileFunction(source, parameters, { filename: file });
-});
+  const run = vm.compileFunction(source, script ? [...parameters, PROBES] : parameters, { filename: file });
+  return script ? (...given) => run.call(given[0], ...given, script.ran) : run;
+}
 
 // `fs` as the algorithm gets it. The files that it reads are its data.
 const noticingReads = memoize((coverage) => {
@@ -43,6 +45,7 @@ class Modules {
     this.entry = path.join(root, "entry.js");
     this.boundary = boundary;
     this.coverage = coverage;
+    this.compile = memoize((file) => compile(file, coverage?.notice(file, true)));
     this.resolverFor = memoize((parent) => memoize((request) => this.resolve(parent, request)));
     this.lasting = new Map();
     this.restoreLibraries = () => {};
@@ -80,8 +83,7 @@ class Modules {
     }
     if (!file || seen.has(file)) return;
     seen.add(file);
-    this.coverage.notice(file, true);
-    if (!this.coverage.files.get(file)?.inBytes) return;
+    if (!this.coverage.notice(file, true)) return;
     for (const [, , inner] of fs.readFileSync(file, "utf8").matchAll(REQUIRE)) {
       this.noticeAllThatMayLoad(inner, file, seen);
     }
@@ -93,7 +95,7 @@ class Modules {
     const requireHere = (request) => this.require(request, file);
     requireHere.resolve = this.resolverFor(file);
     try {
-      compile(file).call(module.exports, module.exports, requireHere, module, file, path.dirname(file));
+      this.compile(file).call(module.exports, module.exports, requireHere, module, file, path.dirname(file));
     } catch (error) {
       loaded.delete(file);
       throw error;
