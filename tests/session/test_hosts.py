@@ -48,7 +48,10 @@ def copy(project):
     """The other host's own copy of the repository and the corpus."""
     project.cache = project.root / "cache"
     project.commit("dev", {"oref.py": TELLING})
-    project.commit("changed", {"oref.py": TELLING.replace("FACTOR = 1", "FACTOR = 2")})
+    project.commit(
+        "changed",
+        {"oref.py": TELLING.replace("FACTOR = 1", "FACTOR = 2").replace('"sleep", 0', '"sleep", 0.0')},
+    )
     project.records(2, CHICAGO, rate=1)
     project.records(2, BERLIN, rate=1)
     return shutil.copytree(project.root, project.scratch / "copy")
@@ -60,7 +63,9 @@ def test_a_host_builds_the_controllers_commits_for_itself_and_replays_in_each_zo
         test_own="def test_here(): assert 'SSH_CONNECTION' not in __import__('os').environ"
     )
     project.keeps_answers = True
-    project.compare_in_workers(f"--tx={ssh}//chdir={copy}", b="changed").different(0, 4, "4 failed, 1 passed")
+    project.compare_in_workers(f"--tx={ssh}//chdir={copy}", b="changed").different(
+        0, 4, "4 failed, 1 passed", "changed lines: 2   run: 2   not run: 0"
+    )
     assert [entry["b"]["output"] for entry in project.mismatches().values()] == [
         {"ssh": True, "hour": hour, "rate": 2} for hour in (13, 13, 6, 6)
     ]

@@ -1,0 +1,194 @@
+"""Each worker's coverage, read from coverage.lcov. A line that ends in NOT RUN must be reported as such."""
+
+import json
+import re
+
+import pytest
+
+PYTHON = '''\
+"""A docstring is no code."""
+from __future__ import annotations
+
+import functools
+import json
+from pathlib import Path
+
+
+@functools.cache  # NOT RUN
+def never(x=1):  # NOT RUN
+    return x  # NOT RUN
+
+
+def checked(rate: int or None):
+    """Nor is this one."""
+    if not rate:
+        raise ValueError("süß 💉")
+    return rate  # NOT RUN
+
+
+def iob(payload):
+    rate = payload.get("rate")
+    both = "é" and rate and payload  # NOT RUN
+    either = rate or "💉" and 2
+    chosen = 1 if rate else 2  # NOT RUN
+    between = 2 < 1 < rate  # NOT RUN
+    listed = [each for each in () if each]  # NOT RUN
+    nested = [
+        1  # NOT RUN
+        for outer in ()
+        for inner in outer  # NOT RUN
+    ]
+    later = lambda: rate  # NOT RUN
+    assert payload, "why"  # NOT RUN
+    text = f"{rate and 1}"  # NOT RUN
+    if rate: return 0  # NOT RUN
+    try:
+        checked(rate)
+        rate = 5  # NOT RUN
+    except KeyError:  # NOT RUN
+        pass  # NOT RUN
+    except ValueError:
+        rate = 7
+    match rate:
+        case 1:  # NOT RUN
+            pass  # NOT RUN
+        case 7 if rate:
+            pass
+    if rate:
+        pass
+    elif payload:  # NOT RUN
+        pass  # NOT RUN
+    return [both, either, chosen, between, text, checked.__doc__, checked.__annotations__, __doc__]
+'''
+
+JAVASCRIPT = """\
+// A comment is no code.
+"use strict"
+function never(x) { // NOT RUN
+  return x // NOT RUN
+}
+function checked(rate) {
+  /* Nor is
+     this one. */
+  if (!rate) throw new Error("süß 💉")
+  return rate // NOT RUN
+}
+class Pump { step = 1 // NOT RUN
+}
+module.exports = function ({ autosens: rate, clock = 0 }) { // NOT RUN
+  const both = "é" && rate && clock // NOT RUN
+  const either = rate ?? ("💉" && 2)
+  const chosen = rate ? 1 : 2 // NOT RUN
+  const deep = rate?.a.b // NOT RUN
+  const pump = { step: 3, read() { return this.step } }, found = [pump?.read(), pump.read?.(), pump?.["step"]]
+  const later = () => rate // NOT RUN
+  let seen = 1
+  seen ||= 2 // NOT RUN
+  if (rate) return 0 // NOT RUN
+  else seen++
+  try {
+    checked(rate)
+    seen = 5 // NOT RUN
+  } catch (error) {
+    seen += 7
+  }
+  switch (seen) {
+    case 1: // NOT RUN
+    case 9:
+      break
+    default: // NOT RUN
+  }
+  outer: for (const n of [1, 2]) for (;; seen++) continue outer // NOT RUN
+  while (rate)
+    seen = /["/]/.test(`//`) // NOT RUN
+  return [both, either, chosen, deep, found, later.name, seen, (function () { return this })() ?? "strict"]
+}
+"""
+
+WORKERS = [
+    pytest.param("oref.py", PYTHON, id="python"),
+    pytest.param("lib/iob/index.js", JAVASCRIPT, id="node", marks=pytest.mark.node),
+]
+
+
+def lines_of(project, path):
+    traced = (project.output / "coverage.lcov").read_text().split(f"SF:{path}\n")[1].split("end_of_record")[0]
+    return {int(line): hits == "1" for line, hits in re.findall(r"DA:(\d+),(\d)", traced)}
+
+
+@pytest.mark.parametrize(
+    ("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")], ids=["plain", "from Windows"]
+)
+@pytest.mark.parametrize(("path", "source"), WORKERS)
+def test_a_line_is_run_only_when_all_of_it_ran(project, path, source, start, newline):
+    project.record("x.json")
+    project.commit("subject", {path: start + source.replace("\n", newline)}, alone=True)
+    project.compare(a="subject", b="subject").equivalent(1, "changed lines: 0   run: 0   not run: 0\n")
+    lines, text = lines_of(project, path), dict(enumerate(source.splitlines(), 1))
+    assert [text[n] for n, ran in lines.items() if not ran] == [t for t in text.values() if "NOT RUN" in t]
+    no_code = r'\s*([]}]|""".*|// A.*|/\* Nor is|this one\. \*/)?'
+    assert [t for n, t in text.items() if n not in lines] == [
+        t for t in text.values() if re.fullmatch(no_code, t)
+    ]
+
+
+@pytest.mark.parametrize(("path", "source"), WORKERS)
+def test_measuring_changes_no_answer(project, path, source):
+    project.record("x.json")
+    project.commit("subject", {path: source}, alone=True)
+    answers = []
+    for mode in ("off", "report"):
+        project.compare(f"--orefval-coverage={mode}", b="subject").different(0, 1)
+        answers.append(project.mismatches()["x.json"]["b"])
+    assert answers[0] == answers[1]
+    assert answers[0]["status"] == "ok"
+
+
+LOADING = {
+    "python": {
+        "oref/__init__.py": "import json, os\ndef iob(p):\n    if not p:\n        from rare import f\n"
+        "    return json.load(open('tables/curve.json'))['peak']\n",
+        "rare.py": "def f():\n    return 1\n",
+    },
+    "node": {
+        "lib/iob/index.js": "module.exports = (p) => {\n  if (p.autosens) require('../../rare');\n"
+        "  return JSON.parse(require('fs').readFileSync('tables/curve.json')).peak;\n}\n",
+        "rare.js": "exports.f = () =>\n    1\n",
+    },
+}
+
+
+@pytest.mark.parametrize("kind", ["python", pytest.param("node", marks=pytest.mark.node)])
+def test_changed_data_and_a_module_that_no_record_loaded_are_not_passed_over(project, kind):
+    project.record("x.json")
+    rare = next(name for name in LOADING[kind] if name.startswith("rare"))
+    files = {
+        **LOADING[kind],
+        "tables/curve.json": json.dumps({"peak": 75}),
+        "tools/plot.sh": "a",
+        "tests/t.py": "a",
+    }
+    project.commit("before", files, alone=True)
+    files |= {
+        rare: files[rare].replace("1", "2"),
+        "tables/curve.json": json.dumps({"peak": 75, "end": 6}),
+        **dict.fromkeys(("tools/plot.sh", "tests/t.py", "README.md"), "b"),
+    }
+    project.commit("after", files, alone=True)
+    project.compare(a="before", b="after").equivalent(
+        1,
+        f"changed lines: 1   run: 0   not run: 1\n  not run: {rare}:2\n"
+        "  not measured: tables/curve.json (data, or code that gave no coverage)\n"
+        "  also changed, but not loaded by the algorithm: tools/plot.sh\n",
+        "Changed lines not run: 1 of 1. Changed, but not measured: 1 file.",
+    )
+
+
+@pytest.mark.node
+def test_what_a_failed_record_ran_does_not_count_for_the_next(project):
+    project.record("1.json", autosens=1)
+    project.record("2.json")
+    source = "module.exports = (p) => {\n  if (p.autosens)\n    throw new Error();\n  return 1;\n}\n"
+    project.commit("subject", {"lib/iob/index.js": source}, alone=True)
+    project.compare(a="subject", b="subject").different(1, 1)
+    assert lines_of(project, "lib/iob/index.js") == {1: True, 2: True, 3: False, 4: True}
