@@ -1,4 +1,4 @@
-"""The embedded sample: a git repository with three branches of a toy algorithm, and a corpus for it."""
+"""The embedded sample: a git repository with four branches of a toy algorithm, and a corpus for it."""
 
 import hashlib
 import os
@@ -20,6 +20,7 @@ _BRANCHES = {
     "dev": "Add a toy algorithm with oref's five entry points",
     "perf/oref-swift": "Tabulate the insulin curve and bisect schedules",
     "fix/rate-rounding": "Round temp basal rates down to the pump's step",
+    "feature/eating-soon": "Allow microboluses under a low temp target",
 }
 _AUTHOR = "pytest-orefval sample <sample@pytest-orefval.invalid>"
 _FIRST_COMMIT_TIME = 1735732800  # fixed, so that the commit ids are the same everywhere

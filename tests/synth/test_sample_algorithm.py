@@ -14,7 +14,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.synth import ZONES, sample
 
-BRANCHES = ["dev", "fix/rate-rounding", "perf/oref-swift"]
+BRANCHES = ["dev", "feature/eating-soon", "fix/rate-rounding", "perf/oref-swift"]
 
 REPLAY = """
 import json, pathlib, sys, oref
