@@ -91,15 +91,12 @@ def marked_diffs(coverage: Coverage) -> Iterator[tuple[str, int, int, list[Marke
 def _marked_rows(file: FileCoverage, most: int) -> Iterator[MarkedRow]:
     for sign, a, b, text in file.diff[:most]:
         unrun = file.a.get(a) if sign == "-" else file.b.get(b) if sign == "+" else None
-        parts, shown = [], 0
+        marked: set[int] = set()
         for start, end in unrun or ():
-            parts += [
-                (text[shown:start], shown > 0 and not text[shown:start].strip(" {})];,")),
-                (text[start:end], True),
-            ]
-            shown = end
-        joined = [
-            ("".join(part for part, _ in alike), is_unrun)
-            for is_unrun, alike in groupby([*parts, (text[shown:], False)], lambda part: part[1])
+            # With the spaces and closing brackets that follow, so that the marks join up.
+            marked.update(range(start, len(text) - len(text[end:].lstrip(" {})];,"))))
+        parts = [
+            ("".join(text[column] for column in columns), is_unrun)
+            for is_unrun, columns in groupby(range(len(text)), marked.__contains__)
         ]
-        yield MarkedRow(sign, a or b, "" if unrun is None else "not run" if unrun else "run", joined)
+        yield MarkedRow(sign, a or b, "" if unrun is None else "not run" if unrun else "run", parts)

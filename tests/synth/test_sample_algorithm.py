@@ -80,7 +80,7 @@ def own_fixtures(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return copy
 
 
-def test_the_repository_has_three_branches_and_dev_checked_out(demo: Path) -> None:
+def test_the_repository_has_its_branches_and_dev_checked_out(demo: Path) -> None:
     assert git(demo / "Trio", "branch", "--format=%(refname:short)").split() == BRANCHES
     assert git(demo / "Trio", "status", "--porcelain", "--branch") == "## dev\n"
     assert set(git(demo / "Trio", "log", "--all", "--format=%an").splitlines()) == {"pytest-orefval sample"}
