@@ -84,6 +84,10 @@ class Child:
             self._read_log()
         return last_lines(self._log)
 
+    def kill(self) -> None:
+        """From any thread. An exchange that is under way raises CrashError."""
+        self._process.kill()
+
     def close(self, *, gently: bool = False) -> None:
         try:
             if gently:

@@ -18,6 +18,7 @@ _MODULES = {
     "run-one": "one_record",
     "bisect": "one_record",
     "minimize": "one_record",
+    "search": "search",
     "cache": "cache",
     "jetlag": "jetlag",
     "demo": "samples",

@@ -146,7 +146,7 @@ def temp_targets(rng: Random, day: Day) -> list[Json]:
 
 
 @cache
-def _insulin_curve(peak: int, hours: int) -> tuple[list[float], list[float]]:
+def insulin_curve(peak: int, hours: int) -> tuple[list[float], list[float]]:
     """For a unit given so many steps ago: the share that is left, and the share that acts each minute."""
     end = hours * 60
     decay = peak * (end - peak) / (end - 2 * peak)  # puts the top of the curve at `peak`
@@ -157,7 +157,7 @@ def _insulin_curve(peak: int, hours: int) -> tuple[list[float], list[float]]:
 
 
 def iob(day: Day) -> list[Json]:
-    left, acting = _insulin_curve(day.therapy.peak_minutes, int(day.therapy.action_hours))
+    left, acting = insulin_curve(day.therapy.peak_minutes, int(day.therapy.action_hours))
 
     def totals(time: float, basal: list[float], boluses: list[float]) -> Json:
         """The lists hold units by their age in steps."""

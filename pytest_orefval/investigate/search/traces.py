@@ -1,0 +1,61 @@
+"""Telling which way a record went through the code, and what kind of difference it shows."""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import msgspec
+import orjson
+
+from pytest_orefval.compare.dose import DOSE_PATHS
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.compare.ranking import tier_of
+from pytest_orefval.replay.answer import Answer
+
+_NUMBER = re.compile(r"[-+]?\d[\d.:]*")
+_NAME_OF_A_DAY_OR_MONTH = re.compile(r"\b[A-Z][a-z]{2} [A-Z][a-z]{2} ")
+_END_OF_A_CLAUSE = re.compile(r"[,;.] ")
+_MOST_CHARACTERS = 1000
+
+
+def trace_of(answer: Answer) -> list[str]:
+    """Without coverage: the reason with its digits taken out, its clauses, and the signs of the numbers."""
+    if not answer.is_ok:
+        return [_NUMBER.sub("", answer.describe().partition("\n")[0])]
+    try:
+        output: Any = orjson.loads(answer.body)
+    except orjson.JSONDecodeError:
+        return []
+    output = output[0] if isinstance(output, list) and output else output
+    if not isinstance(output, dict):
+        return [type(output).__name__]
+    text = str(output.get("reason") or output.get("error") or "")[:_MOST_CHARACTERS]
+    reason = _NAME_OF_A_DAY_OR_MONTH.sub("", _NUMBER.sub("", text))
+    signs = (
+        f"{key} {(value > 0) - (value < 0) if isinstance(value, int | float) else ''}"
+        for key, value in sorted(output.items())[:100]
+    )
+    return [f"all of {reason}", *_END_OF_A_CLAUSE.split(reason), *signs]
+
+
+def without_accepted_dose(outcome: Outcome) -> Outcome:
+    """A change of dose that the rules accept must not rank, or hide, the differences beside it."""
+    dose_keys = {*DOSE_PATHS}.intersection(outcome.keys)
+    if dose_keys and dose_keys.isdisjoint(outcome.open_keys):
+        return msgspec.structs.replace(outcome, dose=None)
+    return outcome
+
+
+def changes_dose(outcome: Outcome) -> bool:
+    return bool(outcome.dose and outcome.dose.has_changed)
+
+
+def kind_of_difference(outcome: Outcome, failure: str) -> Hashable | None:
+    """What taking an edit away must keep. None if the try is no finding."""
+    if outcome.passed or "ok" not in outcome.statuses:
+        return None
+    if outcome.failed:
+        return outcome.statuses, failure.partition("): ")[0] if "): " in failure[:100] else ""
+    if outcome.dose and outcome.dose.has_changed:
+        return outcome.dose.consequences, tier_of(outcome)
+    return outcome.open_keys

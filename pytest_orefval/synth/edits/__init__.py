@@ -1,0 +1,1 @@
+"""Edits of meaning, which leave a record one that Trio decodes and that a phone could have made."""

@@ -1,0 +1,63 @@
+"""What a search found, as plain data, and the verdict that follows from it."""
+
+import msgspec
+
+from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.compare.ranking import worst_first
+
+
+class Found(msgspec.Struct, rename="camel"):
+    outcome: Outcome
+    """Its path is the record's, in the folder of findings."""
+    start: str
+    """The path of the corpus's record that was edited. Empty for a synthetic one."""
+    edits: dict[str, str]
+    """Each kind of edit that it takes, in words. Only the keys are free of the record's values."""
+    beyond_limits: list[str] = []
+    """The kinds among them that the app would not allow."""
+    failure: str = ""
+
+    @property
+    def changes_dose(self) -> bool:
+        return bool(self.outcome.dose and self.outcome.dose.has_changed)
+
+
+class Tries(msgspec.Struct, rename="camel"):
+    """For one function."""
+
+    made: int = 0
+    compared: int = 0
+    """Both sides answered."""
+    both_failed: int = 0
+    accepted: int = 0
+    unconfirmed: int = 0
+    """Differences that new workers did not repeat."""
+    corpus_starts: int = 0
+    failure: str = ""
+    """The first on which both sides failed."""
+
+
+class Searched(msgspec.Struct, rename="camel"):
+    seed: int
+    tries: dict[str, Tries]
+    found: list[Found] = []
+    seconds: float = 0.0
+    shortfalls: list[str] = []
+    """Why finding nothing is no pass. They quote nothing of the user's."""
+    is_guided_by_coverage: bool = False
+
+    @property
+    def tries_made(self) -> int:
+        return sum(each.made for each in self.tries.values())
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.found else 2 if self.shortfalls else 0
+
+
+def doses_first(found: list[Found]) -> list[Found]:
+    """Then the worst first. What the app would not allow comes last."""
+    ranked = {id(outcome): n for n, outcome in enumerate(worst_first(each.outcome for each in found))}
+    return sorted(
+        found, key=lambda each: (bool(each.beyond_limits), not each.changes_dose, ranked[id(each.outcome)])
+    )
