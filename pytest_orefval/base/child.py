@@ -22,6 +22,7 @@ MAX_REPLY_BYTES = 16 * 2**20
 _LOG_BYTES_KEPT = 16_384
 _READ_SIZE = 65_536
 _POLL_SECONDS = 0.25
+_SECONDS_UNDISTURBED = 0.005
 _SECONDS_TO_EXIT = 1.0
 
 
@@ -49,6 +50,8 @@ class Child:
         self._ready = selectors.DefaultSelector()
         self._ready.register(self._replies, selectors.EVENT_READ)
         self._ready.register(self._log_pipe, selectors.EVENT_READ)
+        self._replied = selectors.DefaultSelector()
+        self._replied.register(self._replies, selectors.EVENT_READ)
         self._log = b""
 
     def exchange(self, line: bytes, timeout: float) -> bytes:
@@ -58,6 +61,9 @@ class Child:
         # Writing has the same deadline as reading: a record is bigger than a pipe.
         if unsent := self._send(unsent):
             self._ready.register(self._input, selectors.EVENT_WRITE)
+        else:
+            # Most answers come within this time, and we need not wake for each line that is logged meanwhile.
+            self._replied.select(min(timeout, _SECONDS_UNDISTURBED))
         while (left := deadline - time.monotonic()) > 0:
             has_exited = self._process.poll() is not None
             ready = {key.fd for key, _ in self._ready.select(0 if has_exited else min(left, _POLL_SECONDS))}
@@ -98,6 +104,7 @@ class Child:
                 self.last_log_lines()
         finally:
             self._ready.close()
+            self._replied.close()
             self._group.close()
 
     def _send(self, unsent: memoryview) -> memoryview:

@@ -3,6 +3,7 @@
 "use strict";
 
 const fs = require("node:fs");
+const { format } = require("node:util");
 const { freezeClock, withIsoDates } = require("./dates.js");
 const { encodeOutput } = require("./output.js");
 const { rememberGlobals } = require("./state.js");
@@ -47,6 +48,8 @@ function sendPrintingToLog() {
     writeAll(2, text);
     return true;
   };
+  // Node's own also tell its inspector, which takes a sixth of a determination's time.
+  console.log = console.error = (...parts) => writeAll(2, `${format(...parts)}\n`);
 }
 
 function handshake({ probe }, coverage) {

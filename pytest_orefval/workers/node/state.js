@@ -6,21 +6,36 @@
 function remember(objects) {
   const saved = objects.map((object) => {
     const keys = Reflect.ownKeys(object);
-    return [object, new Map(keys.map((key) => [key, Reflect.getOwnPropertyDescriptor(object, key)]))];
+    const properties = new Map(keys.map((key) => [key, Reflect.getOwnPropertyDescriptor(object, key)]));
+    // Node's lazily loaded globals start as getters, and replace themselves.
+    const changeable = [...properties].filter(([, each]) => "value" in each && (each.writable || each.configurable));
+    const values = changeable.map(([, each]) => each.value);
+    return { object, keys, properties, changeable, names: changeable.map(([key]) => key), values };
   });
-  return () => {
-    for (const [object, properties] of saved) {
-      for (const key of Reflect.ownKeys(object)) {
-        if (!properties.has(key)) Reflect.deleteProperty(object, key);
-      }
-      for (const [key, before] of properties) {
-        // Node's lazily loaded globals start as getters, and replace themselves.
-        if (!("value" in before)) continue;
-        const now = Reflect.getOwnPropertyDescriptor(object, key);
-        if (!now || !Object.is(now.value, before.value)) Reflect.defineProperty(object, key, before);
-      }
-    }
-  };
+  return () => saved.forEach((each) => isUntouched(each) || putBack(each));
+}
+
+// Reading values is several times as quick as reading descriptors.
+function isUntouched({ object, keys, names, values }) {
+  const now = Reflect.ownKeys(object);
+  if (now.length !== keys.length) return false;
+  for (let n = 0; n < keys.length; n++) if (now[n] !== keys[n]) return false;
+  try {
+    for (let n = 0; n < names.length; n++) if (!Object.is(object[names[n]], values[n])) return false;
+  } catch {
+    return false;
+  }
+  return true;
+}
+
+function putBack({ object, properties, changeable }) {
+  for (const key of Reflect.ownKeys(object)) {
+    if (!properties.has(key)) Reflect.deleteProperty(object, key);
+  }
+  for (const [key, before] of changeable) {
+    const now = Reflect.getOwnPropertyDescriptor(object, key);
+    if (!now || !Object.is(now.value, before.value)) Reflect.defineProperty(object, key, before);
+  }
 }
 
 function rememberGlobals() {
