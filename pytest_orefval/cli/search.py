@@ -17,8 +17,10 @@ from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.investigate.search.course import Budget, Search
 from pytest_orefval.investigate.search.starts import choose_starts
+from pytest_orefval.report.changed_lines import coverage_lines, verdict_remarks
 from pytest_orefval.report.searching import search_lines, search_verdict_line
 from pytest_orefval.report.terminal import side_lines, warning_lines
+from pytest_orefval.verdict.coverage import measure_coverage
 from pytest_orefval.verdict.outputs import claim_outputs
 from pytest_orefval.verdict.run import Run
 
@@ -78,6 +80,7 @@ def search(output: Path, seed: int, **flags: Any) -> None:
         course = Search(run.sides, pair, starts, settings.corpus, seed, announce)
         budget = Budget(seconds, flags["tries"], flags["fail_fast"])
         searched = course.run(budget, jobs, output, needs_each=bool(settings.functions))
+        coverage = measure_coverage(run.sides, course.reaches)
     result = run.result
     for line in (
         *side_lines(result.sides),
@@ -87,9 +90,11 @@ def search(output: Path, seed: int, **flags: Any) -> None:
     ):
         click.echo(line)
     click.echo("\n".join(search_lines(searched, str(output))))
+    click.echo("\n".join(coverage_lines(coverage)).replace(", which --orefval-html lists", ""))
     if searched.found:
         click.echo(printable(f"to replay them: {shlex.join(['pytest', *replay_options(run, output)])}"))
-    click.secho(search_verdict_line(searched), bold=True, fg="red" if searched.exit_code else "green")
+    verdict = " ".join([search_verdict_line(searched), *verdict_remarks(coverage)])
+    click.secho(verdict, bold=True, fg="red" if searched.exit_code else "green")
     raise SystemExit(searched.exit_code)
 
 

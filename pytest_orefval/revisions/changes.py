@@ -84,6 +84,11 @@ def changed_files(builds: Sequence[Build]) -> list[str]:
     return sorted(path for path in unlike if not _NO_CODE.fullmatch(path) and is_changed(builds, path))
 
 
+def code_files(build: Build) -> list[str]:
+    paths = build.recipe.revision.files or _files_in(build.revision_root)
+    return [path for path in paths if not _NO_CODE.fullmatch(path)]
+
+
 def _files_in(root: Path) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name != "node_modules"]

@@ -19,6 +19,7 @@ COMMANDS = {
     "run-one": ([RECORD], ["--output", "--cache"]),
     "bisect": (["dev", "doubled", RECORD, ACCEPT], ["--cache"]),
     "minimize": (["dev", "doubled", RECORD, ACCEPT, "--output=small.json"], ["--output", "--cache"]),
+    "search": (["dev", "doubled", ACCEPT, "--output=found"], ["--output", "--cache"]),
     "diff": (["a", "b", ACCEPT], ["--output", "--markdown", "--html"]),
     "merge": (["nowhere", ACCEPT], ["--output", "--junitxml", "--markdown", "--html"]),
     "demo": ([], ["folder"]),

@@ -24,7 +24,7 @@ class Candidates:
             return False
         kind = (outcome.function, is_beyond, difference)
         if is_new := kind not in self._by_kind:
-            if not (outcome.failed or changes_dose(outcome)):
+            if _is_slight(made):
                 seen = self._keys_seen.setdefault((outcome.function, is_beyond), set())
                 if seen.issuperset(outcome.open_keys):
                     return False
@@ -42,7 +42,7 @@ class Candidates:
         return len(self._by_kind)
 
     def tries(self) -> list[Try]:
-        return [made for paths in self._by_kind.values() for made in paths.values()]
+        return distinct(made for paths in self._by_kind.values() for made in paths.values())
 
     def _changes_run(self, coverage: Sequence[Spans]) -> Hashable:
         reaches = [Reach() for _ in coverage]
@@ -54,23 +54,31 @@ class Candidates:
 
 
 def distinct(tries: Iterable[Try]) -> list[Try]:
-    """Of settled tries: without those that show what another does, with its edits and more."""
+    """Without those that show no more than others do. Changed doses come first."""
     kept: list[Try] = []
-    for made in sorted(tries, key=lambda each: (each.variation.is_beyond_limits, _size(each))):
-        if not any(_adds_nothing(made, other) for other in kept):
+    for made in sorted(
+        tries, key=lambda each: (each.variation.is_beyond_limits, _is_slight(each), _size(each))
+    ):
+        others = [other for other in kept if other.outcome.function == made.outcome.function]
+        if _is_slight(made):
+            # The first stays in any case: it is the plainest record that differs.
+            keys = {key for other in others for key in other.outcome.open_keys}
+            is_shown = keys.issuperset(made.outcome.open_keys) and any(map(_is_slight, others))
+        else:
+            is_shown = any(_repeats(made, other) for other in others)
+        if not is_shown:
             kept.append(made)
     return kept
 
 
-def _adds_nothing(made: Try, other: Try) -> bool:
+def _is_slight(made: Try) -> bool:
+    return not (made.outcome.failed or changes_dose(made.outcome))
+
+
+def _repeats(made: Try, other: Try) -> bool:
     mine, theirs = (kind_of_difference(each.outcome, each.failure) for each in (made, other))
-    if made.outcome.function != other.outcome.function:
-        return False
-    if not (made.outcome.failed or changes_dose(made.outcome)):
-        return set(made.outcome.open_keys) <= set(other.outcome.open_keys) and not changes_dose(other.outcome)
-    return mine == theirs and (
-        made.variation.is_beyond_limits or made.variation.edits.keys() >= other.variation.edits.keys()
-    )
+    edits = made.variation.edits.keys()
+    return mine == theirs and (made.variation.is_beyond_limits or edits >= other.variation.edits.keys())
 
 
 def _size(made: Try) -> int:

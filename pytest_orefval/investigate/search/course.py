@@ -40,14 +40,14 @@ from pytest_orefval.verdict.searched import Found, Searched, Tries, doses_first
 # For each function: its share of the time, and what a try costs in determinations. They are fixed, since
 # measured ones would make the findings depend on the machine.
 _SHARES = {
-    DOSING_FUNCTION: (12, 1),
-    "iob": (1, 5),
-    "meal": (1, 5),
-    "autosens": (1, 15),
-    "makeProfile": (0.5, 0.5),
+    DOSING_FUNCTION: (14, 1),
+    "iob": (1, 12),
+    "meal": (1, 12),
+    "autosens": (1, 30),
+    "makeProfile": (0.4, 0.7),
 }
 _OF_ANOTHER_FUNCTION = (1, 1)
-_SHARE_IF_CHANGED = 5
+_TIMES_THE_SHARE_IF_CHANGED = 5
 _BATCH, _WALK, _VALIDATOR_BATCH = 12, 26, 48
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LINES = 120, 15
 
@@ -131,7 +131,7 @@ class Search:
         guide, (share, cost) = self._guides[function], _SHARES.get(function, _OF_ANOTHER_FUNCTION)
         choice = guide.choose()
         if function != DOSING_FUNCTION and guide.runs_changed_lines:
-            share = _SHARE_IF_CHANGED
+            share *= _TIMES_THE_SHARE_IF_CHANGED
         is_batched = any(side.wants_batches for side in self._pair.sides)
         walks = bool(
             choice
@@ -140,7 +140,7 @@ class Search:
             and self._rng.random() < 0.4
         )
         size = (
-            _WALK if walks else max(2, round((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 2)))
+            _WALK if walks else max(2, round((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 3)))
         )
         size, seed = min(size, left), f"{self.searched.seed} {number}"
         self._spent[function] += size * cost / share
@@ -185,7 +185,7 @@ class Search:
                 (tries[n],) = future.result().tries
         except KeyboardInterrupt:
             self._interrupted(jobs)
-        left = deque(sorted(distinct(tries), key=lambda each: not changes_dose(each.outcome)))
+        left = deque(distinct(tries))
         with suppress(KeyboardInterrupt):
             try:
                 self._confirm(jobs, left, found)

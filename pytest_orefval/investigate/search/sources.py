@@ -1,21 +1,19 @@
 """Reading both revisions' source for what a search should try, and where it should aim."""
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from difflib import SequenceMatcher
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_orefval.replay.coverage import spans_of
 from pytest_orefval.replay.sides import Sides
+from pytest_orefval.revisions.changes import changed_files, changes_between, code_files
+from pytest_orefval.revisions.code_lines import MOST_BYTES, CodeLine, UnmeasurableError, read_source
 from pytest_orefval.synth.edits.vocabulary import Vocabulary, harvest
 
-_SOURCE = re.compile(r".*\.(js|mjs|cjs|ts|py|swift)")
-_NO_ALGORITHM = re.compile(r"(?i)(^|/)(node_modules|\.\w+|\w*tests?|examples|docs?)/")
-_MOST_BYTES, _LINES_AROUND = 1_500_000, 8
+_LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".py", ".swift")
+_MOST_BYTES_IN_ALL, _LINES_AROUND = 2 * MOST_BYTES, 8
 
 
 class Stretch(NamedTuple):
@@ -28,56 +26,55 @@ class Stretch(NamedTuple):
 
 
 def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
-    roots = [build.revision_root for build in sides.builds]
     texts: list[bytes] = []
     changed, nearby, stretches = [], [], []
-    room = _MOST_BYTES
     for path in _files(sides):
-        if room <= 0:
+        if sum(map(len, texts)) > _MOST_BYTES_IN_ALL:
             break
-        both = [_read(root / path) for root in roots]
-        room -= len(both[-1])
+        both = [_read(build.revision_root / path) for build in sides.builds]
         texts += dict.fromkeys(both)
         if both[0] == both[-1]:
             continue
-        lines = [each.splitlines(keepends=True) for each in both]
-        offsets = [[0, *accumulate(map(len, each))] for each in lines]
-        in_a, in_b = ([line.strip() for line in each] for each in lines)
-        matcher = SequenceMatcher(None, in_a, in_b)
-        for tag, *bounds in matcher.get_opcodes():
-            for side, (first, end) in enumerate((bounds[:2], bounds[2:]) if tag != "equal" else ()):
-                changed += lines[side][first:end]
-                nearby += lines[side][max(0, first - _LINES_AROUND) : end + _LINES_AROUND]
-                if first < end:
-                    stretches.append(Stretch(side, path, offsets[side][first], offsets[side][end]))
-    sources, (in_changes, around) = map(_text, texts), (_text(b"".join(each)) for each in (changed, nearby))
-    return harvest(sources, in_changes, around), stretches
+        with suppress(UnmeasurableError):
+            sources = [read_source(path, each) for each in both]
+            changes, _ = changes_between(*sources)
+            for side, source in enumerate(sources):
+                lines = sorted(
+                    (line for change in changes if (line := change[side])), key=lambda each: each.number
+                )
+                for run in _neighbours(lines):
+                    first, last = run[0].number - 1, run[-1].number
+                    changed += source.text[first:last]
+                    nearby += source.text[max(0, first - _LINES_AROUND) : last + _LINES_AROUND]
+                    if tokens := [token for line in run for token in line.tokens]:
+                        stretches.append(Stretch(side, path, tokens[0].start, tokens[-1].end))
+    whole = (text.decode(errors="replace") for text in texts)
+    return harvest(whole, "\n".join(changed), "\n".join(nearby)), stretches
 
 
-def _files(sides: Sides) -> Sequence[str]:
-    """Those that the workers name. Without coverage: the changed ones, and then their nearest neighbours."""
+def _neighbours(lines: Sequence[CodeLine]) -> Iterator[Sequence[CodeLine]]:
+    first = 0
+    for end in range(1, len(lines) + 1):
+        if end == len(lines) or lines[end].number > lines[end - 1].number + 2:
+            yield lines[first:end]
+            first = end
+
+
+def _files(sides: Sides) -> list[str]:
+    """The changed ones first, and then their nearest neighbours. With coverage, only the algorithm's."""
+    held = {path for build in sides.builds for path in code_files(build) if path.endswith(_LANGUAGES)}
     declared = {path for side in sides.started if side.declared for path in spans_of(side.declared.coverage)}
-    a, b = (revision.files for revision in (sides.revisions[0], sides.revisions[-1]))
-    held = declared or {*a, *b} or _walked(sides.builds[-1].revision_root)
-    paths = sorted(path for path in held if _SOURCE.fullmatch(path) and not _NO_ALGORITHM.search(path))
-    changed = [path for path in paths if a.get(path) != b.get(path)]
+    paths = sorted(held & declared or held)
+    changed = sorted({*changed_files(sides.builds)}.intersection(paths))
 
     def nearness(path: str) -> int:
         return max((len(os.path.commonpath([path, other])) for other in changed[:20]), default=0)
 
-    return sorted(paths, key=lambda path: (a.get(path) == b.get(path), -nearness(path)))
-
-
-def _walked(root: Path) -> set[str]:
-    return {path.relative_to(root).as_posix() for path in root.glob("lib/**/*.js")}
+    return sorted(paths, key=lambda path: (path not in changed, -nearness(path)))
 
 
 def _read(file: Path) -> bytes:
     with suppress(OSError):
-        if file.is_file() and file.stat().st_size <= _MOST_BYTES:
+        if file.is_file() and file.stat().st_size <= MOST_BYTES:
             return file.read_bytes()
     return b""
-
-
-def _text(source: bytes) -> str:
-    return source.decode(errors="replace")

@@ -19,7 +19,7 @@ from pytest_orefval.investigate.search.walk import walk_to_a_threshold
 from pytest_orefval.investigate.shrink import shrink_lists
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
-from pytest_orefval.synth.edits.editor import Edited, Editor
+from pytest_orefval.synth.edits.editor import FOR_SPEED, Edited, Editor
 from pytest_orefval.synth.edits.kinds import Dice, Edits
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -67,12 +67,14 @@ class Trier:
         wanted, edits = _kind(best), best.variation.edits
         # Those at the end go first.
         names = sorted(edits, key=editor.beyond_limits(edits).__contains__)
+        for_speed = [name for name in names if name in FOR_SPEED]
+        names = [name for name in names if name not in FOR_SPEED]
 
         def still_differs() -> bool:
             nonlocal best
             if time.time() > deadline:
                 raise TimeoutError
-            ((made, _),) = self._try(start, [{name: edits[name] for name in names}])
+            ((made, _),) = self._try(start, [{name: edits[name] for name in (*for_speed, *names)}])
             if is_kept := _kind(made) == wanted:
                 best = made
             return is_kept
@@ -80,6 +82,7 @@ class Trier:
         if wanted is not None and "timeout" not in best.outcome.statuses:
             with suppress(TimeoutError):
                 shrink_lists(names, still_differs)
+                shrink_lists(for_speed, still_differs)
         return best
 
     def confirm(self, variation: Variation) -> Confirmed | None:

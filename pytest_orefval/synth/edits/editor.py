@@ -15,7 +15,7 @@ from pytest_orefval.synth.edits.vocabulary import Vocabulary
 # A user's record may lack any part, or hold anything in its place.
 _DOES_NOT_FIT = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _OF_GLUCOSE = {kind.name for kind in glucose.KINDS.listed}
-_FOR_SPEED = ("short_logs", "short_history")
+FOR_SPEED = ("short_logs", "short_history")
 
 
 class Edited(NamedTuple):
@@ -45,7 +45,7 @@ class Editor:
         self.named_by_changes = {
             name for name, kind in self.kinds.items() if _names(kind, vocabulary.changed_names)
         }
-        self._worth_changing = [kind for kind in self.kinds.values() if kind.name not in _FOR_SPEED]
+        self._worth_changing = [kind for kind in self.kinds.values() if kind.name not in FOR_SPEED]
         self._weights = list(accumulate(kind.chance for kind in self._worth_changing))
 
     def apply(self, original: Original, edits: Edits) -> Edited:
@@ -71,7 +71,7 @@ class Editor:
         return {
             kind.name: tuple(domain.draw(dice) for domain in kind.domains)
             for kind in self.kinds.values()
-            if dice.rng.random() < kind.chance * (1 if kind.name in _FOR_SPEED else share)
+            if dice.rng.random() < kind.chance * (1 if kind.name in FOR_SPEED else share)
             and (dice.may_exceed_limits or not kind.is_beyond)
         }
 
@@ -90,7 +90,7 @@ class Editor:
                 value = domain.nudge(value, dice) if rng.random() < 0.5 else domain.draw(dice)
                 varied = with_value(varied, kind.name, position, value)
         # Or they would only ever pile up.
-        if len(varied) > 12 and (name := rng.choice(list(varied))) not in _FOR_SPEED and rng.random() < 0.5:
+        if len(varied) > 12 and (name := rng.choice(list(varied))) not in FOR_SPEED and rng.random() < 0.5:
             del varied[name]
         return varied
 

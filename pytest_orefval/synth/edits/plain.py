@@ -1,30 +1,33 @@
 """Synthetic records to edit. They have default settings, so that a finding's edits name what it needs."""
 
-from pytest_orefval.synth import make_record
+from dataclasses import replace
+from random import Random
+
 from pytest_orefval.synth.app_state import Json
 from pytest_orefval.synth.limits import SETTINGS
+from pytest_orefval.synth.wide.case import draw_case
+from pytest_orefval.synth.wide.dice import Dice
+from pytest_orefval.synth.wide.payloads import record_of
+from pytest_orefval.synth.wide.situation import Situation
 
-# These belong to the person, and the history was simulated with them.
-_PERSONAL = {"max_iob", "max_basal", "maxBolus", "dia", "curve", "useCustomPeakTime", "insulinPeakTime"}
-_MOST_DRAWS = 20
+_OF_AN_ORDINARY_DAY = ("glucose", "trend", "sensor_scatter", "temp_basal", "bolus", "daily_meals", "meal")
+_OF_THE_PAST = (
+    "suspend",
+    "earlier_suspend",
+    "site_change_ago",
+    "sensor_gap",
+    "earlier_temp_target",
+    "resistance",
+)
 
 
 def plain_record(function: str, zone: str, seed: int) -> Json:
-    for draw in range(_MOST_DRAWS):
-        record = make_record(function, zone, seed + draw)
-        payload = record[f"{function}Input"]
-        if _is_ordinary(payload):
-            break
-    for name, setting in SETTINGS.items():
-        for holder, key in setting.places(payload) if name not in _PERSONAL else ():
-            holder[key] = setting.default
-    if autosens := payload.get("autosens"):
-        autosens.update(ratio=1, newisf=payload["profile"]["sens"])
-    return record
-
-
-def _is_ordinary(payload: Json) -> bool:
-    return not (
-        payload.get("profile", {}).get("temptargetSet")
-        or payload.get("trioCustomOrefVariables", {}).get("useOverride")
-    )
+    case = draw_case(Dice(Random(f"plain {seed} {zone}").random), zone)
+    person = case.person
+    preferences = {name: SETTINGS[name].default for name in person.preferences}
+    # With the default of 0, no insulin is ever added.
+    preferences["max_iob"] = min(30, max(1, round(person.daily_dose / 6)))
+    person = replace(person, preferences=preferences, setup=replace(person.setup, units="mg/dL", model="722"))
+    kept = _OF_AN_ORDINARY_DAY + (_OF_THE_PAST if function != "determineBasal" else ())
+    situation = Situation(loop_strength=1, **{name: getattr(case.situation, name) for name in kept})
+    return record_of(function, replace(case, person=person, situation=situation))
