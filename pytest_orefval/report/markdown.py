@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.apart import APART_HEADING, never_varied, public_apart_lines
 from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
@@ -40,6 +41,8 @@ def _blocks(review: Review) -> Iterator[str]:
         worst = (f"{_record(outcome)}: {dose.summary()}" for outcome, dose in doses.changed)
         yield _list("", worst, len(doses.changed), _MOST_RECORDS)
         yield doses.caveat or ""
+    apart = public_apart_lines(review, _code)
+    yield _list(APART_HEADING.capitalize(), apart, len(apart))
     a, b = result.sides
     is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
     alike = " **They are the same revision.**" if is_one else ""
@@ -61,7 +64,8 @@ def _blocks(review: Review) -> Iterator[str]:
     others = [o for o in review.examples if not (o.accepted or (o.dose and o.dose.has_changed))]
     yield _list("Worst of the other mismatches", map(_mismatch, others), len(others), _MOST_RECORDS)
     masks = [Remark("masked", f"{function} {key}") for function, keys in result.masks.items() for key in keys]
-    yield _remarks("Blind spots", [*blind_spots(review), *masks])
+    settings = [Remark(each.briefly(_code)) for each in never_varied(review)]
+    yield _remarks("Blind spots", [*blind_spots(review), *masks, *settings])
     yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
 
 

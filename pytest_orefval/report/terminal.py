@@ -8,6 +8,7 @@ from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.apart import APART_HEADING, apart_lines, never_varied
 from pytest_orefval.report.changed_lines import coverage_lines
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.remarks import (
@@ -47,6 +48,7 @@ def summary_lines(review: Review, findings: Findings | None, settings: Settings)
     yield from _count_lines(review)
     if review.examples:
         yield from _dose_lines(review, _MOST_DOSES if examples else 0)
+    yield from _section(APART_HEADING, _at_most(apart_lines(review)))
     noise = [*_at_most(noise_remarks(review)), *how_to_declare(result.noise, result.sides)]
     yield from _section("noise", noise)
     yield from _rule_lines(review)
@@ -58,7 +60,8 @@ def summary_lines(review: Review, findings: Findings | None, settings: Settings)
             masked = result.masks.get(outcome.function, ())
             yield from example_lines(findings.judgement(outcome), masked)
     yield from _section(SPEED_HEADING, _at_most(speed_remarks(review)))
-    yield from _section("blind spots", _at_most(blind_spots(review)))
+    settings_unseen = [each.briefly() for each in never_varied(review)]
+    yield from _section("blind spots", [*_at_most(blind_spots(review)), *settings_unseen])
     yield from ("", *coverage_lines(review.coverage), "")
     if findings and findings.mismatch_file:
         yield printable(f"every mismatch, with both sides in full: {findings.mismatch_file}")

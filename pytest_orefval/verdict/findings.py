@@ -11,6 +11,7 @@ from pytest_orefval.base.guard import is_of_kind
 from pytest_orefval.base.text import printable
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.replay.coverage import Spans
+from pytest_orefval.verdict.inputs.constants import Constants
 from pytest_orefval.verdict.lcov import write_lcov
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE, MismatchSpool
 from pytest_orefval.verdict.outputs import note_latest_result, open_output_folder, saved_file
@@ -35,6 +36,8 @@ class Finding(msgspec.Struct, frozen=True, array_like=True):
     """For each output tree. None where it has the envelope already."""
     reached: tuple[Spans, ...] = ()
     """For each side, what ran for the first time in this record's lane."""
+    constants: Constants | None = None
+    """The record's settings, if they tell anything new."""
 
 
 class Findings:
@@ -60,6 +63,8 @@ class Findings:
                 self._spool.add(judgement)
         elif judgement.answers and len(self.messages) < _MOST_MESSAGES_KEPT:
             self.messages.append((outcome.path, judgement.message))
+        if finding.constants and self.result.inputs:
+            self.result.inputs.absorb(outcome.function, finding.constants)
         survey = surveys.get(outcome.function) or surveys.setdefault(outcome.function, Survey())
         for key, change in judgement.largest.items():
             survey.add_change(key, Largest(change, outcome.path))

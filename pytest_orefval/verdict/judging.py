@@ -21,6 +21,7 @@ from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
 from pytest_orefval.replay.replayer import Replayer, Running
 from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.inputs.constants import ConstantsWatch
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
 from pytest_orefval.verdict.trees.manifest import Hashes
@@ -51,6 +52,7 @@ class LaneJudge:
         self._ahead: dict[Record, Finding] = {}
         self._variety = Variety()
         self._reaches = [Reach() for side in plan.pair.sides if side.gives_coverage]
+        self._constants = ConstantsWatch()
         self._held = ExitStack()
         self._replayer: Replayer | None = None
 
@@ -89,7 +91,11 @@ class LaneJudge:
         self._replayer = self._replayer or self._start(records[0])
         batch = [load(self._corpus, record) for record in records]
         known = [[self._from_tree(side, entry) for entry in batch] for side in range(len(self._plan.resumed))]
-        return map(self._finding, batch, self._replayer.replay(batch, known=known))
+        findings = map(self._finding, batch, self._replayer.replay(batch, known=known))
+        return map(self._with_settings, batch, findings) if self._plan.pair.sides[1:] else findings
+
+    def _with_settings(self, entry: Input, finding: Finding) -> Finding:
+        return msgspec.structs.replace(finding, constants=self._constants.news(entry))
 
     def _finding(self, entry: Input, answers: Sequence[Answer]) -> Finding:
         plan, record = self._plan, entry.record

@@ -12,6 +12,7 @@ from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.verdict.coverage import NOT_STORED, join_coverage
 from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.inputs.contrasts import join_shards
 from pytest_orefval.verdict.mismatches import read_mismatches
 from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
 from pytest_orefval.verdict.result import Result
@@ -69,6 +70,8 @@ class Merge:
             self.result.outcomes += tally.identical
             for function, survey in shard.surveys.items():
                 self.result.surveys.setdefault(function, Survey()).absorb(survey)
+        inputs = [shard.inputs for _, shard in self._shards]
+        self.result.inputs = join_shards(inputs, Tally.of(self.result).outcomes)
         answered = {outcome.path for outcome in self.result.outcomes}
         if not answered.issuperset(self.result.planned):
             self.result.gaps.append("A shard did not finish")

@@ -12,6 +12,7 @@ from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.verdict.coverage import Coverage
+from pytest_orefval.verdict.inputs.contrasts import Inputs
 from pytest_orefval.verdict.survey import Survey
 
 
@@ -54,6 +55,8 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     strict: bool = False
     warnings: list[str] = []
     shard: Shard | None = None
+    inputs: Inputs | None = None
+    """None for trees, and from releases that did not look at inputs."""
     planned: list[str]
     outcomes: list[Outcome] = []
     rules: list[Rule] = []

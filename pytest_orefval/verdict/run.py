@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -27,6 +28,7 @@ from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.verdict.coverage import NOT_ASKED_FOR, measure_coverage
 from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.inputs.contrasts import Inputs, study_run
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
 from pytest_orefval.verdict.result import Result, Shard
@@ -48,6 +50,7 @@ class Run:
             strict=settings.strict,
             requires_coverage=settings.coverage == "require",
             warnings=sides.warnings,
+            inputs=Inputs() if sides.reports[1:] else None,
             planned=[],
             rules=rules,
             rerun=_rerun_options(settings, sides.revisions),
@@ -62,6 +65,7 @@ class Run:
         self.store: StoreAccess | None = None
         self._wants_coverage = len(sides.revisions) == 2 and settings.coverage != "off"
         self._reaches = (Reach(), Reach())
+        self._began = time.time()
         self._trees = Trees(settings, self.result)
         self._held.callback(self._trees.close)
 
@@ -156,10 +160,19 @@ class Run:
             self.store.trim()
         if not (self.result.error or Tally.of(self.result).missing):
             self._trees.finish(jobs)
+        self._study_inputs()
         self.findings.save()
 
     def close(self) -> None:
         self._held.close()
+
+    def _study_inputs(self) -> None:
+        inputs, shard = self.result.inputs, self.result.shard
+        if inputs:
+            outcomes, corpus = Tally.of(self.result).outcomes, self.settings.corpus
+            study_run(
+                inputs, outcomes, corpus, self.records, began=self._began, shards=shard.of if shard else None
+            )
 
     def _new_findings(self) -> Findings:
         findings = Findings(self.result, self.settings.output if self.settings.saves_result else None)

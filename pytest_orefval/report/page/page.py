@@ -7,6 +7,7 @@ import orjson
 
 from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
+from pytest_orefval.report.apart import apart_lines, never_varied
 from pytest_orefval.report.changed_lines import (
     coverage_line,
     files_not_measured,
@@ -58,6 +59,8 @@ def render_page(review: Review, findings: Findings | None) -> str:
             rules=list(rule_uses(review)),
             noise=[*map(str, noise_remarks(review)), *how_to_declare(result.noise, result.sides)],
             blind_spots=[*map(str, blind_spots(review)), *skipped_lines(result.skipped)],
+            apart=apart_lines(review),
+            never_varied=list(never_varied(review)),
             speed_heading=SPEED_HEADING,
             speed=list(map(str, speed_remarks(review))),
             signed=signed,

@@ -1,0 +1,1 @@
+"""What the records' inputs add to a verdict. Nothing here bears on the verdict itself."""
