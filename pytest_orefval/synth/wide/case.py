@@ -50,20 +50,14 @@ class Case:
         return settings.profile_at(local_minute(self.zone, self.clock), self.person.setup, chosen, target)
 
     @cached_property
-    def autosens_ratio(self) -> float:
-        least, most = self.profile["autosens_min"], self.profile["autosens_max"]
-        ratio: float = min(most, max(least, self.situation.resistance))
-        return ratio
-
-    @cached_property
-    def basal_ratio(self) -> float:
-        """What iob multiplies the schedule by, before it counts basal as above or below it."""
+    def exercise_ratio(self) -> float | None:
+        """Under a high temp target, this takes the place of autosens's ratio."""
         profile = self.profile
         above = profile["min_bg"] - _NORMAL_TARGET
         if self.temp_target and above > 0 and profile["high_temptarget_raises_sensitivity"]:
             half: float = profile["half_basal_exercise_target"] - _NORMAL_TARGET
             return half / float(half + above)
-        return self.autosens_ratio
+        return None
 
 
 def draw_case(dice: Dice, zone: str, scenario: Scenario | None = None) -> Case:

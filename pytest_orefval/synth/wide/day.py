@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from random import Random
+from statistics import median
 from typing import NamedTuple
 
 from pytest_orefval.synth.limits import tidy
@@ -15,6 +16,10 @@ _STEPS_AN_HOUR = 60 // _STEP_MINUTES
 
 # Glucose follows the situation's trend for the last 45 minutes, and is eased on to it before that.
 _SCRIPTED_STEPS, _EASED_STEPS = 9, 27
+
+# The app does not run autosens in every loop.
+AUTOSENS_STEP = LAST - 6
+_FEWEST_FOR_AUTOSENS = 72
 
 
 class Temp(NamedTuple):
@@ -43,6 +48,7 @@ class Day:
     meals: dict[int, Meal] = field(default_factory=dict)
     suspends: list[range] = field(default_factory=list)
     unread: set[int] = field(default_factory=set)
+    autosens_ratio: float = 1
     running: tuple[int, Temp] | None = None
     """The last temp that the pump started, even if the history lacks it. A suspend ends it."""
 
@@ -81,11 +87,17 @@ class _Simulation:
         self.insulin = Absorption(case.profile["insulinPeakTime"])
         self.gut = Absorption(self.rng.uniform(35, 55))
         self.rate, self.temp_ends = 0.0, 0
+        self.fasting: list[float] = []
+        self.is_absorbing = False
+        self.first = STEPS - case.situation.history_steps
+        # What to do after the last reading is the question that the record asks.
+        self.loop_ends = LAST - (case.situation.temp_basal.ago if case.situation.temp_basal else 0)
+        site_change = case.situation.site_change_ago
+        self.autosens_from = LAST - site_change if site_change and case.profile["rewind_resets_autosens"] else 0
         self._write_script()
 
     def _write_script(self) -> None:
         day, situation = self.day, self.situation
-        self.first = STEPS - situation.history_steps
         stretches = filter(None, (situation.earlier_suspend, situation.suspend))
         day.suspends = [steps_of(stretch) for stretch in stretches]
         self.suspended = {step for steps in day.suspends for step in steps}
@@ -130,45 +142,62 @@ class _Simulation:
         return course
 
     def run(self) -> Day:
-        day, situation, insulin, gut, random = (
-            self.day,
-            self.situation,
-            self.insulin,
-            self.gut,
-            self.rng.random,
-        )
-        course, scripted = self._course(), situation.temp_basal
-        scripted_step = LAST - scripted.ago if scripted else LAST
+        day, insulin, gut, random = self.day, self.insulin, self.gut, self.rng.random
+        course = self._course()
         # Autosens reads a steady rise between meals as this share of the highest basal rate missing.
-        shortfall = (situation.resistance - 1) * self.case.profile["max_daily_basal"] / _STEPS_AN_HOUR
+        shortfall = (self.situation.resistance - 1) * self.case.profile["max_daily_basal"] / _STEPS_AN_HOUR
         glucose, drift = 90 + 70 * random(), 0.0
-        for step, scheduled in enumerate(day.scheduled):
-            if step in course:
-                weight = min(1, (step - LAST + _SCRIPTED_STEPS + _EASED_STEPS) / _EASED_STEPS)
-                glucose += (course[step] - glucose) * weight**2
+        for step, isf in enumerate(self.isf):
             day.glucose.append(glucose)
-            if step in self.suspended or step < self.first:
-                self.temp_ends, day.running = step, None
-            elif scripted and step == scripted_step:
-                rate = scripted.times_basal * self.case.autosens_ratio * day.scheduled[LAST]
-                self._start_temp(step, rate, scripted.minutes, is_logged=scripted.is_logged)
-            # What to do after the last reading is the question that the record asks.
-            elif situation.loop_strength and step < scripted_step and step not in day.unread:
-                self._loop(step, glucose + 4 * drift)
-            rate = self.rate if step < self.temp_ends else 0 if step in self.suspended else scheduled
-            day.rates.append(rate)
-
-            units = (rate - scheduled) / _STEPS_AN_HOUR + (
-                day.boluses[step].units if step in day.boluses else 0
-            )
+            if step == AUTOSENS_STEP:
+                day.autosens_ratio = self._autosens_ratio()
+            fall = isf * insulin.advance(self._run_pump(step, glucose + 4 * drift))
             eaten = gut.advance(day.meals[step].grams * (0.8 + 0.5 * random()) if step in day.meals else 0)
             drift = 0.9 * drift + 2.4 * random() - 1.2
-            glucose += (eaten / self.carb_ratio[step] + shortfall - insulin.advance(units)) * self.isf[
-                step
-            ] + drift
-            if not 70 < glucose < 300:
-                glucose += ((70 if glucose < 100 else 300) - glucose) / 3  # the liver, and the kidneys
+            after = glucose + (eaten / self.carb_ratio[step] + shortfall) * isf + drift - fall
+            if not 70 < after < 300:
+                after += ((70 if after < 100 else 300) - after) / 3  # the liver, and the kidneys
+            if step + 1 in course:
+                weight = min(1, (step + 1 - LAST + _SCRIPTED_STEPS + _EASED_STEPS) / _EASED_STEPS)
+                after += (course[step + 1] - after) * weight**2
+            self._note_deviation(step, glucose, after - glucose + fall)
+            glucose = after
         return day
+
+    def _note_deviation(self, step: int, glucose: float, deviation: float) -> None:
+        """Autosens passes over meals, and over a rise that looks like a meal until it ends."""
+        if glucose < 80 and deviation > 0:
+            deviation = 0
+        is_meal = self.gut.on_board > 5 or deviation > 6 or self.insulin.on_board > 2 * self.day.scheduled[step]
+        self.is_absorbing = is_meal or (self.is_absorbing and deviation > 0)
+        if not self.is_absorbing and step >= self.autosens_from and step not in self.day.unread:
+            self.fasting.append(deviation)
+        if step % 24 == 0:
+            self.fasting.append(0)
+
+    def _autosens_ratio(self) -> float:
+        """The lower of the ratios over 8 and 24 hours. Few readings are padded towards neutral."""
+        profile = self.case.profile
+        if STEPS - len(self.day.unread) < _FEWEST_FOR_AUTOSENS:
+            return 1
+        padding = [0.0] * round(18 * max(0, 1 - len(self.fasting) / 96))
+        deviation = min(median(self.fasting[-count:] + padding) for count in (96, STEPS))
+        ratio: float = 1 + deviation * _STEPS_AN_HOUR / profile["sens"] / profile["max_daily_basal"]
+        return round(min(float(profile["autosens_max"]), max(float(profile["autosens_min"]), ratio)), 2)
+
+    def _run_pump(self, step: int, heading_for: float) -> float:
+        """Return the units given beyond the schedule."""
+        day, scripted, scheduled = self.day, self.situation.temp_basal, self.day.scheduled[step]
+        if step in self.suspended or step < self.first:
+            self.temp_ends, day.running = step, None
+        elif scripted and step == self.loop_ends:
+            rate = scripted.times_basal * day.autosens_ratio * day.scheduled[LAST]
+            self._start_temp(step, rate, scripted.minutes, is_logged=scripted.is_logged)
+        elif self.situation.loop_strength and step < self.loop_ends and step not in day.unread:
+            self._loop(step, heading_for)
+        rate = self.rate if step < self.temp_ends else 0 if step in self.suspended else scheduled
+        day.rates.append(rate)
+        return (rate - scheduled) / _STEPS_AN_HOUR + (day.boluses[step].units if step in day.boluses else 0)
 
     def _loop(self, step: int, heading_for: float) -> None:
         day, on_board, scheduled = self.day, self.insulin.on_board, self.day.scheduled[step]

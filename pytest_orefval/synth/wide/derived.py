@@ -5,7 +5,7 @@ from math import fsum
 
 from pytest_orefval.synth.app_state import FORECAST_STEPS, Json, milliseconds
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS, STEPS
-from pytest_orefval.synth.wide.day import Day
+from pytest_orefval.synth.wide.day import AUTOSENS_STEP, Day
 from pytest_orefval.synth.wide.insulin import Doses
 from pytest_orefval.synth.wide.logs import BOLUS_DELAY, TEMP_DELAY
 from pytest_orefval.synth.wide.situation import Override
@@ -47,8 +47,9 @@ def _net_basal(day: Day, hours: float, ratio: float) -> Doses:
 
 def iob(day: Day) -> list[Json]:
     case = day.case
-    basal, boluses = _net_basal(day, case.profile["dia"], case.basal_ratio), _boluses(day)
-    each_step = -case.basal_ratio * day.scheduled[LAST] * STEP_SECONDS / 3600
+    ratio = case.exercise_ratio or day.autosens_ratio
+    basal, boluses = _net_basal(day, case.profile["dia"], ratio), _boluses(day)
+    each_step = -ratio * day.scheduled[LAST] * STEP_SECONDS / 3600
     withheld = _doses(day, [(5 * ahead + 2.5, each_step) for ahead in range(FORECAST_STEPS)])
 
     def totals(time: float, left: float, acting: float, given: float, bolus: tuple[float, ...]) -> Json:
@@ -164,11 +165,11 @@ def _extremes(recent: list[tuple[float, float]], clock: float) -> Json:
 
 
 def autosens(day: Day) -> Json:
-    ratio = day.case.autosens_ratio
+    ratio = day.autosens_ratio
     return {
         "ratio": ratio,
         "newisf": round(day.case.profile["sens"] / ratio),
-        "timestamp": day.times[LAST - 3],
+        "timestamp": day.times[AUTOSENS_STEP],
     }
 
 

@@ -51,6 +51,9 @@ def draw_person(dice: Dice) -> Person:
     preferences["max_iob"] = _in_proportion(dice, "max_iob", daily_dose / 6, Limits(0.2, 2.5, 0.1), 0.93)
     # The app has one control for the two.
     preferences["sigmoid"] &= preferences["useNewFormula"]
+    # Trio's Swift takes the logarithm of 0 here, and traps. Such a record could compare nothing.
+    if preferences["sigmoid"] and preferences["autosens_min"] == 1:
+        preferences["autosens_min"] = 0.95
     return Person(setup, preferences, daily_dose)
 
 
