@@ -1,5 +1,6 @@
 """Commands that work on a single record: `run-one`, `bisect` and `minimize`."""
 
+import json
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -18,15 +19,18 @@ from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.exact import read_key
+from pytest_orefval.compare.values import render
 from pytest_orefval.corpus.records import read_input
 from pytest_orefval.corpus.zones import known_zones, require_known_zones
 from pytest_orefval.investigate.bisect import Bisection
+from pytest_orefval.investigate.minimize import Minimised
 from pytest_orefval.investigate.minimize import minimize as cut_down
 from pytest_orefval.investigate.probes import Probe
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.report.examples import example_lines
+from pytest_orefval.synth.limits import SETTINGS
 from pytest_orefval.verdict.outputs import claim_outputs
 from pytest_orefval.verdict.trees.envelope import ENVELOPE, enveloped
 
@@ -125,20 +129,29 @@ def bisect(**flags: Any) -> None:
     type=click.IntRange(min=1),
     help="stop cutting after this long, and write the smallest so far (default: 100)",
 )
-def minimize(output: Path, seconds: int, **flags: Any) -> None:
+@click.option(
+    "--settings",
+    "with_settings",
+    is_flag=True,
+    help="also put settings back to their defaults, and name those that matter",
+)
+def minimize(output: Path, seconds: int, with_settings: bool, **flags: Any) -> None:
     """Cut a record's lists down, while A and B both answer and still differ in the same keys.
 
     Exits 0 if it wrote the record, and 2 otherwise.
     """
     (settings, probe), announce = _prepare(flags, output), shared.announcer(flags)
     with closing(Sides(settings)) as sides:
-        small = cut_down(sides.start(probe.entry.record.timezone, announce), probe, seconds, announce)
+        started = sides.start(probe.entry.record.timezone, announce)
+        small = cut_down(started, probe, seconds, announce, with_settings=with_settings)
     write_file(output, small.content)
     before, after = len(probe.entry.content), len(small.content)
     size = f"{after:,} bytes, {after / before:.1%} of {before:,}"
     click.echo(printable(f"wrote {output}: {size}, in {counted(small.trials, 'trial')}"))
     if small.stopped_by:
         click.echo(f"It was stopped by {small.stopped_by}. Minimise the new file to go on.")
+    if with_settings:
+        _show_settings(small)
     a, b = small.answers
     if (dose := small.original.dose) and dose.has_changed:
         click.echo(f"the original record shows: {dose.summary()}")
@@ -148,6 +161,17 @@ def minimize(output: Path, seconds: int, **flags: Any) -> None:
         "read it before you share it.",
         fg="yellow",
     )
+
+
+def _show_settings(small: Minimised) -> None:
+    left = small.settings()
+    heading = "settings not yet put back" if small.stopped_by else "settings that matter"
+    click.echo(
+        f"{heading}:" if left else "no setting matters: the difference shows with all at their defaults"
+    )
+    for name, value in left.items():
+        default = f"default {json.dumps(SETTINGS[name].default)}" if name in SETTINGS else "default not known"
+        click.echo(printable(f"  {shorten(name, 60)} = {shorten(render(value), 60)} ({default})"))
 
 
 def _claim(flags: shared.Flags, revisions: RevisionCount, output: Path | None, kind: FileKind) -> Settings:

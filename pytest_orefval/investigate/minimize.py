@@ -10,8 +10,9 @@ from pytest_orefval.base.text import Announce, first_of
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import tier_of
-from pytest_orefval.compare.values import UnreadableError, compact, parse
+from pytest_orefval.compare.values import UnreadableError, Value, compact, parse
 from pytest_orefval.corpus.records import Input
+from pytest_orefval.investigate.defaults import changed_settings, restore_defaults
 from pytest_orefval.investigate.probes import Probe
 from pytest_orefval.investigate.shrink import shrink_lists
 from pytest_orefval.replay.answer import MAX_VALUES, Answer
@@ -31,8 +32,15 @@ class Minimised(NamedTuple):
     trials: int
     stopped_by: str | None
 
+    def settings(self) -> dict[str, Value]:
+        """Those that are not at their defaults."""
+        changed = changed_settings(_payload(parse(self.content), self.probe))
+        return {name: places[-1].value for name, places in changed.items()}
 
-def minimize(sides: list[Side], probe: Probe, seconds: float, announce: Announce) -> Minimised:
+
+def minimize(
+    sides: list[Side], probe: Probe, seconds: float, announce: Announce, *, with_settings: bool = False
+) -> Minimised:
     record, probe = probe.entry.record, probe.with_masks_of(sides)
     try:
         if has_more_values(probe.entry.content, MAX_VALUES):
@@ -64,7 +72,12 @@ def minimize(sides: list[Side], probe: Probe, seconds: float, announce: Announce
             return is_kept
 
         try:
+            # Settings go first, while the record is still one that a phone made. Cuts may then free more.
+            payload = _payload(document, probe) if with_settings else None
+            restore_defaults(payload, still_differs)
             shrink_lists(document, still_differs)
+            while restore_defaults(payload, still_differs):
+                shrink_lists(document, still_differs)
         except _OutOfTimeError:
             stopped_by = f"the limit of {seconds:g} s (--seconds)"
         except KeyboardInterrupt:
@@ -77,6 +90,10 @@ def minimize(sides: list[Side], probe: Probe, seconds: float, announce: Announce
             "A worker keeps state from one record to the next, or is not repeatable."
         )
     return Minimised(smallest, probe, answers, probe.judge(a, b).outcome, trials, stopped_by)
+
+
+def _payload(document: Value, probe: Probe) -> Value:
+    return document.get(f"{probe.entry.record.function}Input") if isinstance(document, dict) else None
 
 
 class _OutOfTimeError(Exception):

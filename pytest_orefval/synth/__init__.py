@@ -2,5 +2,6 @@
 
 from pytest_orefval.synth.corpora import make_record, write_corpus, write_record
 from pytest_orefval.synth.scenarios import ZONES, Scenario
+from pytest_orefval.synth.strategies import records
 
-__all__ = ["ZONES", "Scenario", "make_record", "write_corpus", "write_record"]
+__all__ = ["ZONES", "Scenario", "make_record", "records", "write_corpus", "write_record"]

@@ -24,6 +24,11 @@ class Case:
     texture: int
     """Seeds the detail: ids, scatter, and how each meal turns out."""
 
+    def unusual(self) -> list[str]:
+        """In words: the zone, and all that is not as in the plainest case."""
+        departures = self.person.unusual() | self.situation.unusual()
+        return [self.zone, *(f"{name}={value}" for name, value in departures.items())]
+
     @cached_property
     def temp_target(self) -> TempTarget | None:
         """The one that is running."""

@@ -93,7 +93,9 @@ class _Simulation:
         # What to do after the last reading is the question that the record asks.
         self.loop_ends = LAST - (case.situation.temp_basal.ago if case.situation.temp_basal else 0)
         site_change = case.situation.site_change_ago
-        self.autosens_from = LAST - site_change if site_change and case.profile["rewind_resets_autosens"] else 0
+        self.autosens_from = (
+            LAST - site_change if site_change and case.profile["rewind_resets_autosens"] else 0
+        )
         self._write_script()
 
     def _write_script(self) -> None:
@@ -168,7 +170,9 @@ class _Simulation:
         """Autosens passes over meals, and over a rise that looks like a meal until it ends."""
         if glucose < 80 and deviation > 0:
             deviation = 0
-        is_meal = self.gut.on_board > 5 or deviation > 6 or self.insulin.on_board > 2 * self.day.scheduled[step]
+        is_meal = (
+            self.gut.on_board > 5 or deviation > 6 or self.insulin.on_board > 2 * self.day.scheduled[step]
+        )
         self.is_absorbing = is_meal or (self.is_absorbing and deviation > 0)
         if not self.is_absorbing and step >= self.autosens_from and step not in self.day.unread:
             self.fasting.append(deviation)

@@ -17,6 +17,9 @@ _SHARES |= dict.fromkeys(("high_temptarget_raises_sensitivity", "low_temptarget_
 # Medtronic's x23 and x54 deliver finer rates. The app calls every other make 722.
 _MODELS = ("722", "723", "554", "522")
 
+# The app's picker starts at 1 g/U, but oref0 and earlier Trio make no profile below 3.
+_CARB_RATIO = limits.CARB_RATIO._replace(least=3)
+
 
 @dataclass(frozen=True)
 class Person:
@@ -24,26 +27,31 @@ class Person:
     preferences: Json
     daily_dose: float
 
-    def changed_settings(self) -> dict[str, Value]:
+    def unusual(self) -> dict[str, object]:
         setup = self.setup
         pump = {"dia": setup.action_hours, "max_basal": setup.max_basal, "maxBolus": setup.max_bolus}
-        chosen = self.preferences | pump
-        return {name: value for name, value in chosen.items() if value != SETTINGS[name].default}
+        chosen = (self.preferences | pump).items()
+        plain = vars(draw_person(Dice(lambda: 0)).setup)
+        return {name: value for name, value in chosen if value != SETTINGS[name].default} | {
+            name: value.entries if isinstance(value, Schedule) else value
+            for name in ("basal", "isf", "carb_ratio", "target", "model", "units")
+            if (value := getattr(setup, name)) != plain[name]
+        }
 
 
 def draw_person(dice: Dice) -> Person:
     # The usual rules of thumb tie the schedules to the daily dose, from a small child's up.
-    daily_dose = dice.near(48, Limits(4, 220, 2), skew=2)
+    daily_dose = 48 * 2 ** dice.near(0, Limits(-3, 2, 0.05), skew=2)
     isf, carb_ratio = (rule / daily_dose * dice.near(1, Limits(0.6, 1.6, 0.05)) for rule in (1920, 480))
     basal = _schedule(dice, daily_dose / 48, limits.BASAL_RATE)
     setup = PumpSetup(
         basal=basal,
         isf=_schedule(dice, isf, limits.ISF),
-        carb_ratio=_schedule(dice, carb_ratio, limits.CARB_RATIO),
+        carb_ratio=_schedule(dice, carb_ratio, _CARB_RATIO),
         target=_schedule(dice, dice.near(100, limits.TARGET, skew=2.5), limits.TARGET),
-        action_hours=float_of(dice.pick(SETTINGS["dia"].values)),
+        action_hours=_number(dice.pick(SETTINGS["dia"].values)),
         max_basal=_in_proportion(dice, "max_basal", max(basal.entries.values()), Limits(1, 6, 0.5), 0.8),
-        max_bolus=float_of(dice.pick(SETTINGS["maxBolus"].values, share=_USUAL_SHARE)),
+        max_bolus=_number(dice.pick(SETTINGS["maxBolus"].values, share=_USUAL_SHARE)),
         model=dice.pick(_MODELS, share=0.4),
         units=dice.maybe(0.3, "mmol/L", "mg/dL"),
     )
@@ -57,7 +65,7 @@ def draw_person(dice: Dice) -> Person:
     return Person(setup, preferences, daily_dose)
 
 
-def float_of(value: Value) -> float:
+def _number(value: Value) -> float:
     assert not isinstance(value, str)
     return value
 
@@ -72,7 +80,7 @@ def _in_proportion(dice: Dice, name: str, base: float, factors: Limits, share: f
     """A limit that suits the person. One picked from the whole range would seldom bind."""
     setting = SETTINGS[name]
     assert setting.limits
-    return dice.maybe(share, setting.limits.nearest(base * dice.near(1, factors)), float_of(setting.default))
+    return dice.maybe(share, setting.limits.nearest(base * dice.near(1, factors)), _number(setting.default))
 
 
 def _schedule(dice: Dice, typical: float, allowed: Limits) -> Schedule:
