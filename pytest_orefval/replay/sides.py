@@ -80,7 +80,9 @@ class Sides:
         for letter, report, build in zip("AB", self.reports, builds, strict=False):
             label = f"{letter} ({report.revision})" if builds[1:] else report.revision
             side = choose_side(label, build, settings.worker)
-            variables = side.variables | ({coverage.VARIABLE: "1"} if with_coverage else {})
+            variables = side.variables | (
+                {coverage.VARIABLE: "1", "OREFVAL_SCRATCH": scratch} if with_coverage else {}
+            )
             side = msgspec.structs.replace(side, scratch=scratch, variables=variables)
             self.running.setdefault(zone, []).append(engine := open_engine(side, zone, settings.timeout))
             declared = engine.declaration()

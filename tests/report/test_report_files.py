@@ -96,13 +96,18 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
 
     def findings(*command):
         run = project.orefval(*command, accept, "--markdown=comment.md", "--html=page.html").different(0, 4)
-        apart = r"(?m)^(noise|time of B|answers replayed|every mismatch|output trees).*\n(  .*\n)*\n?"
+        heads = "noise|time of B|changed lines|answers replayed|every mismatch|output trees"
+        apart = rf"(?m)^({heads}).*\n(  .*\n)*\n?"
         summary = re.sub(apart, "", run.stdout.decode().split("records compared")[1])
         summary, text = (
             summary.replace(" in these trees", "").split(),
             comment(project).replace(" in these trees", ""),
         )
-        sections = [part for part in text.split("### ") if not part.startswith(("Records", "Noise", "Time"))]
+        sections = [
+            part
+            for part in text.split("### ")
+            if not part.startswith(("Records", "Changed lines", "Noise", "Time"))
+        ]
         page = json.loads(
             re.search('type="application/json">(.*?)</script>', (project.root / "page.html").read_text())[1]
         )

@@ -3,7 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { findParser, withProbes } = require("./probes.js");
+const { parserSource, withProbes } = require("./probes.js");
 
 // The file cut at the ends of all spans: where each piece starts, and the probe of the innermost span around it.
 function cutIntoPieces(spans) {
@@ -26,14 +26,13 @@ function cutIntoPieces(spans) {
 }
 
 // Undefined if the file must run as it is.
-function instrument(parser, file) {
-  const bytes = fs.readFileSync(file);
+function instrument(bytes) {
   const text = bytes.toString();
   if (!bytes.equals(Buffer.from(text))) return undefined;
   const source = text.replace(/^\uFEFF/, "");
   let probed, spans;
   try {
-    ({ probed, spans } = withProbes(parser, source));
+    ({ probed, spans } = withProbes(source));
   } catch {
     return undefined;
   }
@@ -41,7 +40,22 @@ function instrument(parser, file) {
   let [unit, byte] = [0, bytes.length - Buffer.byteLength(source)];
   for (const piece of pieces) piece.start = byte += Buffer.byteLength(source.slice(unit, (unit = piece.start)));
   // The last probe is never set. It stands for what lies in no span.
-  return { probed, pieces, ran: new Uint8Array(spans.length + 1) };
+  return { probed, pieces, probes: spans.length + 1 };
+}
+
+// Parsing takes as long as the rest of a worker's start, so the first worker of a run does it for the others.
+function instrumentOnce(bytes, folder) {
+  if (!folder) return instrument(bytes);
+  const kept = path.join(folder, `${require("node:crypto").createHash("sha256").update(bytes).digest("hex")}.json`);
+  if (fs.existsSync(kept)) return JSON.parse(fs.readFileSync(kept));
+  const script = instrument(bytes);
+  try {
+    fs.writeFileSync(`${kept}.${process.pid}`, JSON.stringify(script ?? null));
+    fs.renameSync(`${kept}.${process.pid}`, kept);
+  } catch {
+    // A full disk costs only time.
+  }
+  return script;
 }
 
 function takeRanges({ pieces, ran }) {
@@ -52,9 +66,8 @@ function takeRanges({ pieces, ran }) {
 }
 
 class Coverage {
-  constructor(root, parser) {
+  constructor(root) {
     this.root = root;
-    this.parser = parser;
     this.files = new Map();
     this.used = new Set();
   }
@@ -66,7 +79,8 @@ class Coverage {
       if (!file.startsWith(this.root + path.sep)) return undefined;
       const name = path.relative(this.root, file);
       const isOwn = isCode && !name.split(path.sep).includes("node_modules") && !name.endsWith(".json");
-      this.files.set(file, { name, script: isOwn && instrument(this.parser, file) });
+      const script = isOwn && instrumentOnce(fs.readFileSync(file), process.env.OREFVAL_SCRATCH);
+      this.files.set(file, { name, script: script && { ...script, ran: new Uint8Array(script.probes) } });
     }
     const known = this.files.get(file);
     if (known.script || !known.isDeclared) this.used.add(known);
@@ -90,8 +104,7 @@ class Coverage {
 }
 
 function coverageIfWanted(root) {
-  const parser = process.env.OREFVAL_COVERAGE === "1" && findParser();
-  return parser ? new Coverage(root, parser) : undefined;
+  return process.env.OREFVAL_COVERAGE === "1" && parserSource() ? new Coverage(root) : undefined;
 }
 
 module.exports = { coverageIfWanted };

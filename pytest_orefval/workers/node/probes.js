@@ -16,19 +16,24 @@ const CONDITIONAL = {
   PropertyDefinition: ["value"],
 };
 
-// The parser that Node ships for its own prompt. Undefined if this Node does not hand it out.
-function findParser() {
+// That of the parser which Node ships for its own prompt. Undefined if this Node does not hand it out.
+function parserSource() {
   try {
-    const parser = {};
-    new Function("exports", "module", process.binding("natives")["internal/deps/acorn/acorn/dist/acorn"])(parser, {});
-    return parser.parse && parser;
+    return process.binding("natives")["internal/deps/acorn/acorn/dist/acorn"];
   } catch {
     return undefined;
   }
 }
 
+const parser = {};
+
+function parse(source) {
+  if (!parser.parse) new Function("exports", "module", parserSource())(parser, {});
+  return parser.parse(source, { ecmaVersion: "latest", allowReturnOutsideFunction: true });
+}
+
 // Returns the script with its probes, on the same lines, and for each probe the span that it stands for.
-function withProbes(parser, source) {
+function withProbes(source) {
   const spans = [];
   const edits = [];
   const insert = (at, text, end = at) => edits.push({ at, text, end });
@@ -80,7 +85,7 @@ function withProbes(parser, source) {
     else if (property.type === "Identifier") insert(property.start, `[${mark},"${property.name}"]`, property.end);
   }
 
-  visit(parser.parse(source, { ecmaVersion: "latest", allowReturnOutsideFunction: true }));
+  visit(parse(source));
   let [probed, copied] = ["", 0];
   for (const { at, text, end } of edits.sort((a, b) => a.at - b.at)) {
     probed += source.slice(copied, at) + text;
@@ -94,4 +99,4 @@ function isConditional({ type, operator }, key) {
   return CONDITIONAL[type]?.includes(key);
 }
 
-module.exports = { PROBES, findParser, withProbes };
+module.exports = { PROBES, parserSource, withProbes };
