@@ -76,7 +76,7 @@ class Bench:
         return done
 
     def branches_not_run(self, requests: Iterable[bytes]) -> tuple[list[str], int]:
-        """As Istanbul counts them: each as its line, its column and its number there. Then how many there are."""
+        """As Istanbul counts them: each as LINE:COLUMN/NUMBER. Then how many there are in all."""
         root = self.copy()
         self.node("instrument", root / FILE)
         command = ["node", "--require", HERE / "mutants.js", *WORKER[1:]]
@@ -95,7 +95,9 @@ class Bench:
 def corpus(mix: str) -> list[Input]:
     records = [make_record(FUNCTION, ZONE, seed, mix=mix) for seed in range(RECORDS)]
     for record in records:
-        record[f"{FUNCTION}Input"]["pumpHistory"] = []  # oref0 is never given it, and it is most of the bytes.
+        record[f"{FUNCTION}Input"][
+            "pumpHistory"
+        ] = []  # oref0 is never given it, and it is most of the bytes.
     return [Input(Record(b"", ZONE, FUNCTION), json.dumps(record).encode()) for record in records]
 
 
@@ -106,13 +108,17 @@ def answers(root: Path, records: Sequence[Input]) -> Iterable[tuple[str, bytes]]
             yield answer.status, answer.body
 
 
-def count_branches(bench: Bench, corpora: dict[str, list[Input]], tries: int, unreachable: dict[str, str]) -> None:
+def count_branches(
+    bench: Bench, corpora: dict[str, list[Input]], tries: int, unreachable: dict[str, str]
+) -> None:
     """The search is of two equal revisions, so no changed line tells it where to go."""
     (logs := bench.folder / "requests").mkdir()
     worker = f'tee "{logs}/$$" | node "$OREFVAL_WORKERS/node_worker.js"'
     bench.search(bench.copy(), f"--tries={tries}", f"--worker={worker}")
     sent = max(logs.iterdir(), key=lambda file: file.stat().st_size).read_bytes().splitlines(keepends=True)
-    requests = {f"{RECORDS} {mix} records": [request(1, each.content) for each in corpora[mix]] for mix in corpora}
+    requests = {
+        f"{RECORDS} {mix} records": [request(1, each.content) for each in corpora[mix]] for mix in corpora
+    }
     for name, lines in {**requests, f"{tries} tries": sent[1:]}.items():
         not_run, total = bench.branches_not_run(lines)
         if wrong := unreachable.keys() - not_run:
@@ -163,7 +169,9 @@ def main() -> None:
             expected = list(answers(bench.original, records))
 
             def differs(mutant: Mutant, records: list[Input] = records, expected: list = expected) -> bool:
-                return any(a != b for a, b in zip(expected, answers(bench.copy(mutant), records), strict=True))
+                return any(
+                    a != b for a, b in zip(expected, answers(bench.copy(mutant), records), strict=True)
+                )
 
             tell(f"{RECORDS} {mix} records", pool.map(differs, mutants), "none")
 
@@ -173,7 +181,10 @@ def main() -> None:
             shutil.rmtree(root.parent)
             tries = re.search(r"(?m)^tries: (\d+)", done.stdout)[1]
             state = "caught" if done.returncode else labels["equivalent"].get(str(mutant), "MISSED")
-            print(f"  {mutant!s:9} {mutant.old:>5} to {mutant.new or 'nothing':7} {tries:>6} tries  {state}", flush=True)
+            print(
+                f"  {mutant!s:9} {mutant.old:>5} to {mutant.new or 'nothing':7} {tries:>6} tries  {state}",
+                flush=True,
+            )
             return bool(done.returncode)
 
         if "search" in asked.parts:

@@ -63,6 +63,9 @@ OPTIONS = (
         "report|require|off",
         "whether to count the changed lines that ran; with require, all must (default: report)",
     ),
+    Option(
+        "search", "SECONDS", "also vary records for this long, to find differences that the corpus misses"
+    ),
     Option("accept", "FILE", "a TOML file of rules for the differences that are meant"),
     Option("markdown", "FILE", "write a comment for a pull request to this file"),
     Option("html", "FILE", "write a report as one page, or draw the jet-lag plans there"),

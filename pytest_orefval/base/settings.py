@@ -67,6 +67,8 @@ class Settings:
     strict: bool
     compact_junit: bool
     coverage: str
+    search: float | None
+    """In seconds."""
     accept: Path | None
     markdown: Path | None
     html: Path | None
@@ -137,6 +139,7 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         strict=options.switch("strict"),
         compact_junit=options.choice("junit", "full", "compact") == "compact",
         coverage=options.choice("coverage", "report", "require", "off"),
+        search=options.seconds("search"),
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
         harness=repo.parent if repo and is_validator_folder else harness,

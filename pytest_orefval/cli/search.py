@@ -14,9 +14,8 @@ from pytest_orefval.base.text import printable
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.compare.pair import PairSetup
 from pytest_orefval.corpus.routing import skipped_lines
-from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.investigate.search.course import Budget, Search
-from pytest_orefval.investigate.search.starts import choose_starts
+from pytest_orefval.investigate.search.starts import choose_starts, functions_to_search
 from pytest_orefval.report.changed_lines import coverage_lines, verdict_remarks
 from pytest_orefval.report.searching import search_lines, search_verdict_line
 from pytest_orefval.report.terminal import side_lines, warning_lines
@@ -70,8 +69,7 @@ def search(output: Path, seed: int, **flags: Any) -> None:
             raise OrefvalError(
                 "\n".join(["no record is selected to start from.", *warning_lines(run.result.warnings)])
             )
-        starts = choose_starts(settings, records, seed)
-        require_known_zones(start.record for each in starts.values() for start in each)
+        starts = choose_starts(functions_to_search(settings, records), records, seed)
         zone = next(iter(starts.values()))[0].record.timezone
         sides = run.sides.start(zone, announce, with_coverage=True)
         run.sides.stop_workers()

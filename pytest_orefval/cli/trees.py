@@ -16,6 +16,7 @@ from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.report_files import write_reports
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.found_folder import FOUND, FOUND_FOLDER
 from pytest_orefval.verdict.merge import Merge
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.outputs import RESULT_FILES, claim_outputs, saved_files
@@ -58,6 +59,8 @@ def _claim_for_merge(flags: shared.Flags) -> Settings:
     shards = [file for folder in flags.get("folders", ()) for file in folder.glob(RESULT_FILES)]
     pairs = {file.stem.removeprefix("result-") for file in shards}
     saved = list(dict.fromkeys(each for pair in pairs for each in saved_files(output, [pair])))
+    if any((file.parent / FOUND).exists() for file in shards):
+        saved.append(Output("--output", output / FOUND, FOUND_FOLDER))
     options = shared.options_of(flags, output=output)
     settings = claim_outputs(
         options, None, *saved, inputs=shards, junit=flags.get("junitxml"), saves_result=True
@@ -90,6 +93,7 @@ def merge(**flags: Any) -> None:
         merged.result.gaps.append(printable(f"The shards ran with other accept rules than {settings.accept}"))
     with closing(Findings(merged.result, settings.output)) as findings:
         merged.gather(findings)
+        merged.gather_found(settings.output)
         findings.save()
         _conclude(findings, settings)
 

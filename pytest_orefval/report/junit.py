@@ -7,6 +7,7 @@ from pathlib import Path
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.text import counted, first_of, printable, printable_lines
 from pytest_orefval.report.review import Review, verdict_line
+from pytest_orefval.report.searching import item_results
 from pytest_orefval.verdict.findings import Findings
 from pytest_orefval.verdict.result import Result
 
@@ -40,11 +41,13 @@ class JUnit:
             groups[outcome.timezone, outcome.function].append(outcome.seconds)
         for (zone, function), times in sorted(groups.items()):
             self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
+        self._add_searches(review, "")
 
     def add_failures(self, review: Review, findings: Findings) -> None:
         for outcome in review.examples[: len(review.tally.differing)]:
             name, message = f"{outcome.function}[{outcome.path}]", findings.judgement(outcome).message
             self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
+        self._add_searches(review, "failure", "skipped")
 
     def add_verdict(self, review: Review) -> None:
         tally, line = review.tally, verdict_line(review)
@@ -69,6 +72,11 @@ class JUnit:
     def write(self, file: Path) -> None:
         with explaining_os_errors(f"write {file}"), replacing(file) as stream:
             ET.ElementTree(self._root).write(stream, encoding="utf-8", xml_declaration=True)
+
+    def _add_searches(self, review: Review, *kinds: str) -> None:
+        for function, (kind, message) in item_results(review.result.search) if review.result.search else ():
+            if kind in kinds:
+                self.add_case(function, kind, message, zone="search")
 
     def _add_property(self, name: str, value: str) -> None:
         if (properties := self._suite.find("properties")) is None:

@@ -17,7 +17,10 @@ from pytest_orefval.report.remarks import (
     speed_remarks,
 )
 from pytest_orefval.report.review import Review, counts_line, explanation, most_first
+from pytest_orefval.report.searching import public_lines, what_search_found
 from pytest_orefval.verdict.coverage import Coverage
+from pytest_orefval.verdict.found_folder import FOUND
+from pytest_orefval.verdict.searched import Searched
 
 # Ten lists of this size and the fixed parts stay well under 60,000 bytes.
 _BYTES_FOR_A_LIST = 5_000
@@ -43,6 +46,7 @@ def _blocks(review: Review) -> Iterator[str]:
         yield doses.caveat or ""
     apart = public_apart_lines(review, _code)
     yield _list(APART_HEADING.capitalize(), apart, len(apart))
+    yield from _search(result.search) if result.search else ()
     a, b = result.sides
     is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
     alike = " **They are the same revision.**" if is_one else ""
@@ -67,6 +71,17 @@ def _blocks(review: Review) -> Iterator[str]:
     settings = [Remark(each.briefly(_code)) for each in never_varied(review)]
     yield _remarks("Blind spots", [*blind_spots(review), *masks, *settings])
     yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
+
+
+def _search(searched: Searched) -> Iterator[str]:
+    yield f"### Search\n\nIt made {what_search_found(searched)}." if searched.found else ""
+    entries = (
+        f"{_code(f'{FOUND}/{found.outcome.path}')}, {_code(found.outcome.function)}: {_code(what)}"
+        + f", with {_code(edits)}" * bool(edits)
+        for found in searched.found
+        for what, edits in [public_lines(found)]
+    )
+    yield _list("", entries, len(searched.found), _MOST_RECORDS)
 
 
 def _changed_lines(coverage: Coverage) -> Iterator[str]:

@@ -10,6 +10,7 @@ from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
 from pytest_orefval.report.changed_lines import verdict_remarks
 from pytest_orefval.report.doses import DoseImpact
+from pytest_orefval.report.searching import what_search_found
 from pytest_orefval.verdict.coverage import NOT_STORED, Coverage
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest
@@ -94,12 +95,16 @@ def _what_was_found(review: Review) -> Iterator[str]:
         yield f"{len(tally.differing)} of {compared} did not match{why}."
         if tally.accepted:
             yield f"{len(tally.accepted)} more differed within the accept rules."
+    elif tally.verdict is Verdict.DIFFERENT and result.search and result.search.found:
+        yield f"nothing failed in {compared} of the corpus."
     elif tally.verdict is Verdict.DIFFERENT:
         yield "no record failed, but a change that the accept file expects did not happen."
     elif tally.shortfalls and not tally.missing and tally.compared:
         yield f"nothing failed in {compared}, but that is no pass."
     if review.doses.news:
         yield review.doses.news
+    if result.search:
+        yield f"Search: {what_search_found(result.search)}."
     if tally.idle_rules and tally.is_whole:
         yield from _about_idle_rules(review)
     used = {number for outcome in tally.accepted for number in outcome.rules}

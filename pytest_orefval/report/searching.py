@@ -1,11 +1,22 @@
 """A search, in words."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, first_of, printable
+from pytest_orefval.verdict.found_folder import FOUND
 from pytest_orefval.verdict.searched import Found, Searched
 
 BEYOND_LIMITS = "beyond the app's limits"
+
+
+class ItemResult(NamedTuple):
+    kind: str
+    """As in JUnit: `failure`, `skipped`, or nothing for a pass."""
+    message: str
+
+
+NOT_SEARCHED = ItemResult("skipped", "the search did not run")
 
 
 def search_lines(searched: Searched, folder: str) -> Iterator[str]:
@@ -32,7 +43,7 @@ def finding_lines(found: Found, folder: str) -> Iterator[str]:
     yield printable(f"    from {start}, " + (f"with {'; '.join(edits)}" if found.edits else "as it stands"))
 
 
-def effort_lines(searched: Searched, *, public: bool = False) -> Iterator[str]:
+def effort_lines(searched: Searched) -> Iterator[str]:
     each = searched.tries
     both_failed, accepted = (
         sum(getattr(t, name) for t in each.values()) for name in ("both_failed", "accepted")
@@ -52,7 +63,7 @@ def effort_lines(searched: Searched, *, public: bool = False) -> Iterator[str]:
             ", NOT COMPARED" * (not tries.compared),
         )
         yield f"{tries.made:9}  {printable(function)}{''.join(notes)}"
-        if tries.both_failed > tries.compared and not public:
+        if tries.both_failed > tries.compared:
             yield from (f"{'':11}{line}" for line in tries.failure.splitlines()[:6])
 
 
@@ -77,3 +88,27 @@ def search_verdict_line(searched: Searched) -> str:
     notes = searched.shortfalls or [f"Not compared: {first_of(idle, 5)}."] * bool(idle)
     proof = ["That is no proof that there is none."] * (searched.exit_code == 0)
     return printable(" ".join([f"{word}: {what_search_found(searched)}.", *notes, *proof]))
+
+
+def public_lines(found: Found) -> tuple[str, str]:
+    """What differs, and the edits. Those of a user's record are only named: they take values from it."""
+    outcome = found.outcome
+    what = f"A: {outcome.statuses[0]}, B: {outcome.statuses[1]}" if outcome.failed else outcome.difference()
+    edits = "; ".join(found.edits if found.start else found.edits.values()).replace("`", "")
+    return what + f", {BEYOND_LIMITS}" * bool(found.beyond_limits), printable(edits)
+
+
+def item_results(searched: Searched) -> Iterator[tuple[str, ItemResult]]:
+    for function, tries in searched.tries.items():
+        lines = [
+            f"{FOUND}/{found.outcome.path}: {what}" + f", with {edits}" * bool(edits)
+            for found in searched.found
+            if found.outcome.function == function
+            for what, edits in [public_lines(found)]
+        ]
+        if lines:
+            yield function, ItemResult("failure", "\n".join(lines))
+        elif not tries.compared:
+            yield function, ItemResult("skipped", "no try got an answer from both sides")
+        else:
+            yield function, ItemResult("", "")

@@ -20,7 +20,9 @@ from pytest_orefval.report.remarks import (
     speed_remarks,
 )
 from pytest_orefval.report.review import Review, counts_line, most_first
+from pytest_orefval.report.searching import search_lines
 from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.found_folder import FOUND
 from pytest_orefval.verdict.result import Result
 
 _MOST_LINES = 40
@@ -59,6 +61,8 @@ def summary_lines(review: Review, findings: Findings | None, settings: Settings)
             yield ""
             masked = result.masks.get(outcome.function, ())
             yield from example_lines(findings.judgement(outcome), masked)
+    if result.search:
+        yield from _section("search", list(search_lines(result.search, str(settings.output / FOUND))))
     yield from _section(SPEED_HEADING, _at_most(speed_remarks(review)))
     settings_unseen = [each.briefly() for each in never_varied(review)]
     yield from _section("blind spots", [*_at_most(blind_spots(review)), *settings_unseen])

@@ -1,7 +1,7 @@
 """A comparison inside pytest: its records as items, its verdict in the exit code, terminal and JUnit."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import pytest
 
@@ -9,12 +9,22 @@ from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted
 from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.investigate.noise import look_for_noise
+from pytest_orefval.investigate.search.in_run import search_in_run
+from pytest_orefval.investigate.search.starts import functions_to_search
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.report_files import write_reports
 from pytest_orefval.report.review import Review, verdict_line
+from pytest_orefval.report.searching import (
+    NOT_SEARCHED,
+    ItemResult,
+    effort_lines,
+    item_results,
+    search_verdict_line,
+)
 from pytest_orefval.report.terminal import side_lines, summary_lines, warning_lines
 from pytest_orefval.session.arguments import Arguments, names_of_record
 from pytest_orefval.session.at_scale import (
@@ -33,6 +43,7 @@ from pytest_orefval.session.items import (
     take_finding,
 )
 from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_batches, cut_into_lanes
+from pytest_orefval.session.search_items import SearchCollector, SearchItem, names_of_search
 from pytest_orefval.verdict.judging import LaneJudge
 from pytest_orefval.verdict.run import Run
 
@@ -44,6 +55,8 @@ class Comparison(Controller):
         self.review: Review | None = None
         """Once the run has a verdict."""
         self._progress: Progress | None = None
+        self._starts: Sequence[Record] = ()
+        self._searches: dict[str, ItemResult] = {}
         self._is_collected = self._pair_was_used = self._filters_left_nothing = False
 
     def pytest_report_header(self) -> list[str]:
@@ -94,7 +107,13 @@ class Comparison(Controller):
                 self._jobs, has_hosts=bool(self._distribution and self._distribution.has_hosts)
             )
             self._filters_left_nothing = not selected
-            RecordItems(self._config, self._arguments.narrow(selected, names_of_record, run.result.skipped))
+            self._starts = selected if run.settings.search else []
+            searches = functions_to_search(run.settings, selected) if run.settings.search else []
+            both: Sequence[Record | str] = [*selected, *searches]
+            named = self._arguments.narrow(both, _names_of, run.result.skipped)
+            self._searches = {each: NOT_SEARCHED for each in named if isinstance(each, str)}
+            records = [each for each in named if isinstance(each, Record)]
+            RecordItems(self._config, records, lambda root: SearchCollector.under(root, self._searches))
         forget_item_ids(self._config)
         LeanReports(self._config)
         with collecting_quickly(self._config):
@@ -105,10 +124,13 @@ class Comparison(Controller):
     def _get_ready(self) -> None:
         run, items = self.run, self._session.items
         assert run is not None
+        searches = [item.name for item in items if isinstance(item, SearchItem)]
         if not self._is_dry_run and (
-            run.records or any("orefval_pair" in getattr(i, "fixturenames", ()) for i in items)
+            run.records or searches or any("orefval_pair" in getattr(i, "fixturenames", ()) for i in items)
         ):
             run.start(self._announce)
+        if searches and run.pair:
+            self._search(run, searches)
         if run.findings:
             self._progress = self._replay_begins(run)
         batching = [side.wants_batches for side in run.pair.sides] if run.pair else [False]
@@ -126,6 +148,12 @@ class Comparison(Controller):
             )
             PairOfRun(self._config, run.pair)
 
+    def _search(self, run: Run, functions: Sequence[str]) -> None:
+        searched = search_in_run(run, functions, self._starts, self._jobs, self._announce)
+        self._searches.update(item_results(searched))
+        if searched.was_interrupted:
+            raise KeyboardInterrupt
+
     def _replay_begins(self, run: Run) -> Progress | None:
         sides = zip("AB", run.result.sides, strict=True)
         self._announce("workers: " + ", ".join(f"{letter}: {side.worker}" for letter, side in sides))
@@ -136,6 +164,8 @@ class Comparison(Controller):
         assert run is not None
         if lane.is_ordinary:
             return Assignment(self._off_limits, list(map(os.fsencode, self._config.args)), run.pair)
+        if not lane.records:
+            return Assignment(self._off_limits, searches=self._searches)
         moved_from = self._config.invocation_params.dir if place.has_own_folder else None
         host = run.host_plan(moved_from) if place.is_other_host else None
         plan = run.lane_plan(lane.records, lane.batches, host) if run.pair else None
@@ -143,18 +173,23 @@ class Comparison(Controller):
 
     def _conclude(self) -> int | None:
         run = self.run
-        if run is not None and (run.records or run.result.shard):
+        searched = run.result.search if run else None
+        if run is not None and (run.records or run.result.shard or (searched and searched.found)):
             if not self.error and self._session.exitstatus == pytest.ExitCode.TESTS_FAILED:
                 look_for_noise(run)
             run.result.error = self.error
             with self._failing_cleanly():
                 run.finish(self._jobs)
             run.result.error = self.error
-            if run.records and (run.findings is not None or not self.error):
+            if (run.records or (searched and searched.found)) and (
+                run.findings is not None or not self.error
+            ):
                 self.review = Review(run.result)
                 with self._failing_cleanly():
                     write_reports(run.settings, self.review, run.findings)
                 return self.review.tally.verdict.exit_code
+        if searched:
+            return searched.exit_code
         if self._filters_left_nothing:
             return pytest.ExitCode.NO_TESTS_COLLECTED
         return pytest.ExitCode.OK if self._pair_was_used else None
@@ -166,6 +201,10 @@ class Comparison(Controller):
             if self.run.settings.compact_junit:
                 junit.add_passed_groups(self.review)
             junit.add_verdict(self.review)
+        elif self.run is not None and (searched := self.run.result.search) and not junit.is_red:
+            junit.add_case(
+                "verdict", "error" if searched.exit_code else "skipped", search_verdict_line(searched)
+            )
         elif not junit.is_red:
             kind = "error" if self._session.exitstatus else "skipped"
             junit.add_case("verdict", kind, "Nothing was compared, so there is no verdict.")
@@ -178,6 +217,9 @@ class Comparison(Controller):
         if run is not None and review is not None:
             yield from map(Line, summary_lines(review, run.findings, run.settings))
             yield Line(verdict_line(review), "red" if review.tally.verdict.exit_code else "green")
+        elif run is not None and (searched := run.result.search):
+            yield from map(Line, effort_lines(searched))
+            yield Line(search_verdict_line(searched), "red" if searched.exit_code else "green")
         elif run is not None and self._is_collected and not (run.records or self.error):
             yield from map(Line, (*warning_lines(run.result.warnings), *skipped_lines(run.result.skipped)))
             why = (
@@ -188,3 +230,7 @@ class Comparison(Controller):
             )
             what = "Only orefval_pair compared records" if self._pair_was_used else "Nothing was compared"
             yield Line(f"{what}, so there is no verdict: {why}.", "yellow")
+
+
+def _names_of(each: Record | str) -> list[str]:
+    return names_of_record(each) if isinstance(each, Record) else names_of_search(each)

@@ -2,7 +2,7 @@
 
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,9 @@ PAIR_WAS_USED = "orefval_pair_was_used"
 
 _Sent = Finding | str
 """What travels on a record's report: its finding, or the message of the safety rail that it broke."""
+
+Others = Callable[[pytest.Collector], Sequence[pytest.Collector]]
+"""Makes what stands beside the zones, under the given root."""
 
 _decode = msgspec.msgpack.Decoder(_Sent).decode
 
@@ -87,11 +90,12 @@ class ZoneCollector(pytest.Collector):
 
 
 class CorpusCollector(pytest.Collector):
-    def __init__(self, *, records: Sequence[Record], **arguments: Any) -> None:
+    def __init__(self, *, records: Sequence[Record], others: Others, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._records = records
+        self._records, self._others = records, others
 
-    def collect(self) -> Iterator[ZoneCollector]:
+    def collect(self) -> Iterator[pytest.Collector]:
+        yield from self._others(self)
         by_zone: dict[str, list[Record]] = {}
         for record in self._records:
             by_zone.setdefault(zone_name(record), []).append(record)
@@ -119,12 +123,14 @@ class AddedItems(ABC):
 
 
 class RecordItems(AddedItems):
-    def __init__(self, config: pytest.Config, records: Sequence[Record]) -> None:
+    def __init__(self, config: pytest.Config, records: Sequence[Record], others: Others) -> None:
         super().__init__(config)
-        self._records = records
+        self._records, self._others = records, others
 
     def root(self, session: pytest.Session) -> pytest.Collector:
-        return CorpusCollector.from_parent(session, name=ROOT_ID, nodeid=ROOT_ID, records=self._records)
+        return CorpusCollector.from_parent(
+            session, name=ROOT_ID, nodeid=ROOT_ID, records=self._records, others=self._others
+        )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

@@ -11,6 +11,7 @@ from pytest_orefval.session.arguments import OffLimits
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
 from pytest_orefval.session.items import PairOfRun, RecordItems, replay_items_with
 from pytest_orefval.session.lanes import Assignment
+from pytest_orefval.session.search_items import SearchCollector
 from pytest_orefval.session.xdist_private import send_heartbeats, send_in_bundles
 from pytest_orefval.verdict.judging import LaneJudge
 
@@ -32,8 +33,10 @@ class LaneWorker:
 
             JetlagItems(config, msgspec.json.decode(assignment.jetlag, type=CheckPlan))
         self._has_records = bool(assignment.records)
-        if assignment.records:
-            RecordItems(config, assignment.records)
+        if assignment.records or assignment.searches:
+            RecordItems(
+                config, assignment.records, lambda root: SearchCollector.under(root, assignment.searches)
+            )
         if assignment.plan:
             replay_items_with(config, LaneJudge(assignment.plan))
         if assignment.pair:

@@ -11,6 +11,7 @@ import pytest
 
 from pytest_orefval.compare.pair import PairSetup
 from pytest_orefval.corpus.records import Record
+from pytest_orefval.report.searching import ItemResult
 from pytest_orefval.session.items import RecordItem, is_ours
 from pytest_orefval.verdict.judging import LanePlan
 
@@ -34,6 +35,7 @@ class Assignment(msgspec.Struct):
     is_watched: bool = False
     """The controller gives the worker up if it falls silent."""
     jetlag: bytes = b""
+    searches: dict[str, ItemResult] = {}
 
 
 class Place(NamedTuple):
@@ -70,14 +72,14 @@ class Lane:
 def cut_into_lanes(items: Sequence[pytest.Item], *, by_zone: bool = True) -> list[Lane]:
     """In the order of their first items, which --ff and the like have chosen."""
     lanes: list[Lane] = []
-    filling: dict[tuple[bool, str | None], Lane] = {}
+    filling: dict[tuple[bool, bool, str | None], Lane] = {}
     for item in items:
         record = item.record if isinstance(item, RecordItem) else None
         zone = record.timezone if record and by_zone else None
         is_ordinary = not is_ours(item.nodeid)
-        lane = filling.get((is_ordinary, zone))
+        lane = filling.get(kind := (is_ordinary, record is None, zone))
         if lane is None or len(lane.records) == MOST_RECORDS_IN_A_LANE:
-            lane = filling[is_ordinary, zone] = Lane(zone, is_ordinary)
+            lane = filling[kind] = Lane(zone, is_ordinary)
             lanes.append(lane)
         lane.pending.append(len(lane.ids))
         lane.ids.append(item.nodeid)

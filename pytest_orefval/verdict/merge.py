@@ -12,10 +12,12 @@ from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.verdict.coverage import NOT_STORED, join_coverage
 from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.found_folder import FOUND, clear_found, read_found, write_found
 from pytest_orefval.verdict.inputs.contrasts import join_shards
 from pytest_orefval.verdict.mismatches import read_mismatches
 from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
 from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.searched import join_searches
 from pytest_orefval.verdict.survey import Survey
 from pytest_orefval.verdict.tally import Tally
 
@@ -36,6 +38,7 @@ class Merge:
             planned=sorted(times),
             outcomes=[],
             surveys={},
+            search=join_searches([shard.search for _, shard in self._shards if shard.search]),
             replayed_again=sum(shard.replayed_again for _, shard in self._shards),
             noise=list(dict.fromkeys(noise for _, shard in self._shards for noise in shard.noise)),
             warnings=list(dict.fromkeys(line for _, shard in self._shards for line in shard.warnings)),
@@ -75,6 +78,18 @@ class Merge:
         answered = {outcome.path for outcome in self.result.outcomes}
         if not answered.issuperset(self.result.planned):
             self.result.gaps.append("A shard did not finish")
+
+    def gather_found(self, output: Path) -> None:
+        """The guard has seen its `found/` if a shard has one."""
+        if self.result.search:
+            found = [
+                (finding, read_found(folder, finding))
+                for folder, shard in self._shards
+                for finding in (shard.search.found if shard.search else ())
+            ]
+            if any((folder / FOUND).exists() for folder, _ in self._shards):
+                clear_found(output)
+            self.result.search.found = write_found(output / FOUND, found)
 
     def _gaps(self, first: Result, times: Counter[str]) -> Iterator[str]:
         for folder, shard in self._shards:

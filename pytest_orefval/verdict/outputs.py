@@ -15,6 +15,7 @@ from pytest_orefval.base.marks import OUTPUT_MARK, REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import RevisionCount, Settings, read_settings
 from pytest_orefval.corpus.walk import walk
+from pytest_orefval.verdict.found_folder import FOUND, FOUND_FOLDER
 from pytest_orefval.verdict.lcov import void_lcov
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.trees.writer import TREE
@@ -116,6 +117,9 @@ def _outputs(settings: Settings) -> Iterator[Output]:
     yield from (Output("--orefval-output", tree, TREE) for tree in settings.trees)
     if settings.saves_result:
         yield Output("--orefval-output", settings.output, guard.FOLDER)
+        yield from (
+            [Output("--orefval-output", settings.output / FOUND, FOUND_FOLDER)] if settings.search else ()
+        )
         yield from saved_files(settings.output, settings.names) if settings.revisions else ()
 
 

@@ -13,6 +13,7 @@ from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.verdict.coverage import Coverage
 from pytest_orefval.verdict.inputs.contrasts import Inputs
+from pytest_orefval.verdict.searched import Searched
 from pytest_orefval.verdict.survey import Survey
 
 
@@ -64,6 +65,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     coverage: Coverage | None = None
     """None for trees, and in a result of the first release."""
     requires_coverage: bool = False
+    search: Searched | None = None
     replayed_again: int = 0
     noise: list[Noise] = []
     rerun: list[str] = []

@@ -149,8 +149,9 @@ class Run:
             reach.add(spans)
 
     def finish(self, jobs: int) -> None:
-        if self.result.shard and not self.records:
-            self._new_findings().save()  # More shards than records. `merge` must still find this one.
+        if (self.result.shard or self.result.search) and not self.records:
+            # More shards than records, or only a search. `merge` must still find this one.
+            self._new_findings().save()
         if self.findings is None:
             return
         with explaining_os_errors("read the changed files"):

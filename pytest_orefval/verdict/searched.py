@@ -44,7 +44,7 @@ class Searched(msgspec.Struct, rename="camel"):
     seconds: float = 0.0
     shortfalls: list[str] = []
     """Why finding nothing is no pass. They quote nothing of the user's."""
-    is_guided_by_coverage: bool = False
+    was_interrupted: bool = False
 
     @property
     def tries_made(self) -> int:
@@ -61,3 +61,17 @@ def doses_first(found: list[Found]) -> list[Found]:
     return sorted(
         found, key=lambda each: (bool(each.beyond_limits), not each.changes_dose, ranked[id(each.outcome)])
     )
+
+
+def join_searches(parts: list[Searched]) -> Searched | None:
+    """Of shards, but for their findings, which come with their records."""
+    if not parts:
+        return None
+    joined = Searched(parts[0].seed, {}, seconds=max(part.seconds for part in parts))
+    joined.shortfalls = list(dict.fromkeys(each for part in parts for each in part.shortfalls))
+    for part in parts:
+        for function, tries in part.tries.items():
+            total = joined.tries.setdefault(function, Tries(failure=tries.failure))
+            for name in ("made", "compared", "both_failed", "accepted", "unconfirmed", "corpus_starts"):
+                setattr(total, name, getattr(total, name) + getattr(tries, name))
+    return joined

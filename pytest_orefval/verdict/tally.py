@@ -58,7 +58,7 @@ class Tally:
         shortfalls = list(_shortfalls(result, any(o.function == DOSING_FUNCTION for o in by_path.values())))
         if result.gaps:
             verdict = Verdict.INCOMPLETE
-        elif differing or (idle_rules and is_whole):
+        elif differing or (result.search and result.search.found) or (idle_rules and is_whole):
             verdict = Verdict.DIFFERENT
         elif shortfalls or not is_finished:
             verdict = Verdict.INCOMPLETE
@@ -81,6 +81,7 @@ def _shortfalls(result: Result, has_determinations: bool) -> Iterator[str]:
             f"The corpus has {counted(result.broken_files, 'broken file')} and only "
             f"{counted(result.corpus_records, 'record')}: restore them, or move them out."
         )
+    yield from result.search.shortfalls if result.search else ()
     if result.strict and (result.skipped_files or result.unfetched):
         yield "A strict run may leave nothing out."
     coverage = result.coverage or NOT_STORED

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +11,6 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
-import msgspec
-
-from pytest_orefval.base.files import write_file
 from pytest_orefval.base.text import Announce, counted
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
@@ -35,7 +32,8 @@ from pytest_orefval.investigate.search.tasks import (
 from pytest_orefval.investigate.search.traces import changes_dose
 from pytest_orefval.replay.coverage import Reach, spans_of
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.verdict.searched import Found, Searched, Tries, doses_first
+from pytest_orefval.verdict.found_folder import write_found
+from pytest_orefval.verdict.searched import Found, Searched, Tries
 
 # For each function: its share of the time, and what a try costs in determinations. They are fixed, since
 # measured ones would make the findings depend on the machine.
@@ -80,9 +78,7 @@ class Search:
         self._starts_used: Counter[str] = Counter()
         self._has_dose = False
         self.reaches = [Reach() for _ in pair.sides]
-        self.was_interrupted = False
         self.searched = Searched(seed, {name: Tries() for name in starts})
-        self.searched.is_guided_by_coverage = any(side.gives_coverage for side in pair.sides)
 
     def run(self, budget: Budget, job_count: int, folder: Path, *, needs_each: bool) -> Searched:
         """Writes the findings to `folder`. With `needs_each`, a function that was not compared is no pass."""
@@ -98,15 +94,17 @@ class Search:
             self._settle_and_confirm(jobs, found)
         finally:
             jobs.stop()
-            self._write(found, folder)
+            self.searched.found = write_found(folder, found)
         self.searched.shortfalls = list(self._shortfalls(needs_each))
         return self.searched
 
     def _explore(self, jobs: Jobs, budget: Budget) -> None:
-        deadline = time.time() + budget.seconds if budget.seconds else None
+        end = time.time() + budget.seconds if budget.seconds else None
         left, shown = budget.tries or 10**12, time.monotonic()
         waiting: deque[Future[Reply]] = deque()
         for number in count():
+            # However short the time, each function gets its first batch.
+            deadline = end if number >= len(self._starts) else None
             is_over = not left or time.time() >= (deadline or float("inf"))
             # A batch is planned from all but the latest few, whatever the number of jobs, so that the
             # findings do not depend on it.
@@ -190,7 +188,7 @@ class Search:
             try:
                 self._confirm(jobs, left, found)
             except KeyboardInterrupt:
-                if self.was_interrupted:
+                if self.searched.was_interrupted:
                     raise
                 self._interrupted(jobs)
                 self._confirm(jobs, left, found)
@@ -211,20 +209,12 @@ class Search:
                 found.append((finding, confirmed.content))
 
     def _interrupted(self, jobs: Jobs) -> None:
-        self.was_interrupted = True
+        self.searched.was_interrupted = True
         jobs.stop()
-
-    def _write(self, found: Sequence[tuple[Found, bytes]], folder: Path) -> None:
-        contents = {id(finding): content for finding, content in found}
-        self.searched.found = doses_first([finding for finding, _ in found])
-        for number, finding in enumerate(self.searched.found, 1):
-            name = f"finding-{number:02}.json"
-            finding.outcome = msgspec.structs.replace(finding.outcome, path=name)
-            write_file(folder / name, contents[id(finding)])
 
     def _shortfalls(self, needs_each: bool) -> Iterator[str]:
         tries = self.searched.tries
-        if self.was_interrupted:
+        if self.searched.was_interrupted:
             yield "The search was interrupted."
         idle = [name for name, each in tries.items() if not each.compared]
         if len(idle) == len(tries) or (idle and needs_each):

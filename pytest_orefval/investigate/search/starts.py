@@ -11,6 +11,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.corpus.records import Record, load
+from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.investigate.search.tasks import Start
 from pytest_orefval.synth.edits.draft import Original
 from pytest_orefval.synth.edits.plain import plain_record
@@ -20,15 +21,17 @@ _SYNTHETIC_ZONES = ("Australia/Adelaide", "America/Los_Angeles")
 _MOST_ZONES, _MOST_RECORDS, _SYNTHETIC_RECORDS = 3, 256, 24
 
 
-def choose_starts(settings: Settings, records: Sequence[Record], seed: int) -> dict[str, list[Start]]:
+def functions_to_search(settings: Settings, records: Sequence[Record]) -> list[str]:
+    held = {*OREF_FUNCTIONS, *(record.function for record in records)}
+    functions = set(settings.functions or held)
+    return sorted(functions, key=lambda name: (name != DOSING_FUNCTION, name))
+
+
+def choose_starts(functions: Sequence[str], records: Sequence[Record], seed: int) -> dict[str, list[Start]]:
     """For each function, a sample of its records in the commonest zones, or else synthetic ones."""
     by_size = [zone for zone, _ in Counter(sorted(record.timezone for record in records)).most_common()]
     zones, starts = by_size[:_MOST_ZONES], {}
-    held = {record.function for record in records}
-    functions = settings.functions or [
-        name for name in settings.known_functions if name in {*OREF_FUNCTIONS, *held}
-    ]
-    for function in sorted(functions, key=lambda name: (name != DOSING_FUNCTION, name)):
+    for function in functions:
         rng = Random(f"starts {seed} {function}")
         own = sorted((each for each in records if each.function == function), key=lambda each: each.file)
         if own:
@@ -45,6 +48,7 @@ def choose_starts(settings: Settings, records: Sequence[Record], seed: int) -> d
             ]
         else:
             raise OrefvalError(f"there are no synthetic records of {function}. Name a corpus that has some.")
+    require_known_zones(start.record for each in starts.values() for start in each)
     return starts
 
 

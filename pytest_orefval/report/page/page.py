@@ -25,8 +25,10 @@ from pytest_orefval.report.remarks import (
     speed_remarks,
 )
 from pytest_orefval.report.review import Review, counts_line, explanation
+from pytest_orefval.report.searching import search_lines
 from pytest_orefval.report.terminal import mask_lines, source_lines
 from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.found_folder import FOUND
 
 _PACKAGE = "pytest_orefval.report.page"
 _MOST_FUNCTIONS = 30
@@ -54,6 +56,7 @@ def render_page(review: Review, findings: Findings | None) -> str:
             not_run=stretches_not_run(coverage),
             not_measured=files_not_measured(coverage),
             diffs=list(marked_diffs(coverage)),
+            search=list(search_lines(result.search, FOUND)) if result.search else [],
             functions=functions,
             grid=_grid(review, functions),
             rules=list(rule_uses(review)),
