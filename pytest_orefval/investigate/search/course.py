@@ -46,7 +46,7 @@ _SHARES = {
 }
 _OF_ANOTHER_FUNCTION = (1, 1)
 _TIMES_THE_SHARE_IF_CHANGED = 5
-_BATCH, _WALK, _VALIDATOR_BATCH = 12, 26, 48
+_BATCH, _WALK, _VALIDATOR_BATCH = 12, 28, 48
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LINES = 120, 15
 
 
@@ -144,7 +144,15 @@ class Search:
         self._spent[function] += size * cost / share
         if choice:
             return Batch(
-                seed, size, choice.parent.start, choice.parent.edits, False, walks, choice.focus, deadline
+                seed,
+                size,
+                choice.parent.start,
+                choice.parent.edits,
+                False,
+                walks,
+                choice.focus,
+                guide.levers,
+                deadline,
             )
         starts, used = self._starts[function], self._starts_used[function]
         self._starts_used[function] += 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pytest_orefval.replay.coverage import spans_of
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.changes import changed_files, changes_between, code_files
-from pytest_orefval.revisions.code_lines import MOST_BYTES, CodeLine, UnmeasurableError, read_source
+from pytest_orefval.revisions.code_lines import MOST_BYTES, CodeLine, Token, UnmeasurableError, read_source
 from pytest_orefval.synth.edits.vocabulary import Vocabulary, harvest
 
 _LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".py", ".swift")
@@ -42,14 +42,27 @@ def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
                 lines = sorted(
                     (line for change in changes if (line := change[side])), key=lambda each: each.number
                 )
+                counterparts = {line.number: each[1 - side] for each in changes if (line := each[side])}
                 for run in _neighbours(lines):
                     first, last = run[0].number - 1, run[-1].number
                     changed += source.text[first:last]
                     nearby += source.text[max(0, first - _LINES_AROUND) : last + _LINES_AROUND]
-                    if tokens := [token for line in run for token in line.tokens]:
+                    tokens = [token for line in run for token in line.tokens]
+                    if len(run) == 1 and (other := counterparts[first + 1]):
+                        tokens = _altered(
+                            tokens, source.text[first], sources[1 - side].text[other.number - 1]
+                        )
+                    if tokens:
                         stretches.append(Stretch(side, path, tokens[0].start, tokens[-1].end))
     whole = (text.decode(errors="replace") for text in texts)
     return harvest(whole, "\n".join(changed), "\n".join(nearby)), stretches
+
+
+def _altered(tokens: list[Token], line: str, other: str) -> list[Token]:
+    """Without the start and the end that the line shares with its other form."""
+    shared_start, shared_end = (len(os.path.commonprefix([line[::way], other[::way]])) for way in (1, -1))  # noqa: RUF071
+    first, last = sorted((shared_start, len(line) - shared_end))
+    return [token for token in tokens if token.columns[0] <= last and first <= token.columns[1]] or tokens
 
 
 def _neighbours(lines: Sequence[CodeLine]) -> Iterator[Sequence[CodeLine]]:

@@ -48,6 +48,8 @@ class Batch(msgspec.Struct, frozen=True, tag=True):
     walks: bool = False
     """Whether to slide a number to where the path through the code changes."""
     focus: Place | None = None
+    levers: list[str] = []
+    """The kinds of edit that have flipped a branch at a change."""
     deadline: float | None = None
 
 
@@ -57,8 +59,10 @@ class Try(msgspec.Struct, array_like=True):
     coverage: list[bytes]
     trace: list[str]
     failure: str = ""
-    threshold: str = ""
+    threshold: tuple[bool, str, int] | None = None
     """The branch that one step of a number would flip, if a walk ended here."""
+    lever: str = ""
+    """The kind of edit that has this number, if the branch lies at the batch's focus."""
 
 
 class Settle(msgspec.Struct, frozen=True, tag=True):

@@ -26,7 +26,7 @@ __tracebackhide__ = True  # pytest would print the arguments, which are health d
 
 # An edit can send an algorithm into a loop, which must not use up the whole search.
 _MOST_SECONDS_FOR_A_TRY = 10.0
-_SHARE_BEYOND_LIMITS = 0.12
+_SHARE_BEYOND_LIMITS = 0.16
 _NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
 
 
@@ -121,7 +121,9 @@ class Trier:
             beyond = editor.beyond_limits(parent)
             parent = {name: values for name, values in parent.items() if name not in beyond}
         parents = (
-            (yield from walk_to_a_threshold(editor, parent, batch.focus, dice)) if batch.walks else [parent]
+            (yield from walk_to_a_threshold(editor, parent, batch.focus, batch.levers, dice))
+            if batch.walks
+            else [parent]
         )
         while True:
             yield editor.vary(dice.rng.choice(parents), dice)

@@ -1,6 +1,7 @@
 """Choosing edits for one function's records, and making them."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
@@ -94,10 +95,11 @@ class Editor:
             del varied[name]
         return varied
 
-    def any_number(self, edits: Edits, dice: Dice) -> tuple[Edits, str, int, Range]:
+    def any_number(self, edits: Edits, likely: Sequence[str], dice: Dice) -> tuple[Edits, str, int, Range]:
         """A number to slide: the edits that have it, its kind, its position and its range."""
         while True:
-            kind = self._any_kind(dice)
+            rng = dice.rng
+            kind = self.kinds[rng.choice(likely)] if likely and rng.random() < 0.3 else self._any_kind(dice)
             ranges = [(n, domain) for n, domain in enumerate(kind.domains) if isinstance(domain, Range)]
             # Settings are many, and most thresholds are on what is measured.
             if ranges and (kind.name in edits or dice.rng.random() < 0.3):

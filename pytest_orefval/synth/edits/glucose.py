@@ -10,7 +10,7 @@ from pytest_orefval.synth.edits.kinds import WITH_GLUCOSE, Choice, Kinds, Range,
 KINDS = Kinds(WITH_GLUCOSE)
 
 _LOWEST, _HIGHEST = 39, 401  # What a sensor reports for LOW and HIGH.
-_SLOPE = Range(-30, 30, 0.25, (-7, 9), (0, 0, -1, 1))
+_SLOPE = Range(-30, 30, 0.25, (-6, 8), (0, -1, 1, 1, 2))
 _POSITION = Range(0, 40, 1, (0, 4), (0, 1))
 _OF_CHANGE = "delta|deviation"
 

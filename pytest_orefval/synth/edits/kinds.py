@@ -37,11 +37,19 @@ class Range:
     notable: Sequence[float] = ()
     beyond: tuple[float, float] | None = None
     """How far to go outside the app's limits."""
+    finest: float | None = None
+    """A smaller step that values may have, though few do."""
 
     @classmethod
-    def of(cls, limits: Limits, usual: tuple[float, float] | None = None, *notable: float) -> "Range":
+    def of(
+        cls,
+        limits: Limits,
+        usual: tuple[float, float] | None = None,
+        *notable: float,
+        finest: float | None = None,
+    ) -> "Range":
         below = limits.least / 2 if usual else 0
-        return cls(*limits, usual, notable, (below, limits.most * 1.5))
+        return cls(*limits, usual, notable, (below, limits.most * 1.5), finest)
 
     def allows(self, value: Value) -> bool:
         return not isinstance(value, str) and self.least <= value <= self.most
@@ -50,19 +58,22 @@ class Range:
         rng = dice.rng
         least, most = self._ends(dice)
         luck = rng.random()
+        if self.beyond and dice.may_exceed_limits and rng.random() < 0.15:
+            return tidy(rng.choice((least, least, most)))
         if luck < 0.4 and (marks := self._landmarks(dice, least, most)):
             return self.snap(rng.choice(marks) + rng.choice((-1, 0, 0, 0, 1)) * self.step, dice)
         if luck < 0.88 and self.usual:
             least, most = self.usual
-        return self.snap(rng.uniform(least, most), dice)
+        value = rng.triangular(least, most) if luck < 0.7 else rng.uniform(least, most)
+        return self.snap(value, dice, finely=rng.random() < 0.2)
 
     def nudge(self, value: Value, dice: Dice) -> float:
         steps = ((self.most - self.least) / self.step / 4 + 1) ** (dice.rng.random() ** 1.5)
         return self.snap(float(value) + dice.rng.choice((-1, 1)) * steps * self.step, dice)
 
-    def snap(self, value: float, dice: Dice) -> float:
-        least, most = self._ends(dice)
-        return tidy(min(most, max(least, round(value / self.step) * self.step)))
+    def snap(self, value: float, dice: Dice, *, finely: bool = False) -> float:
+        (least, most), step = self._ends(dice), (finely and self.finest) or self.step
+        return tidy(min(most, max(least, round(value / step) * step)))
 
     def _ends(self, dice: Dice) -> tuple[float, float]:
         return self.beyond if self.beyond and dice.may_exceed_limits else (self.least, self.most)

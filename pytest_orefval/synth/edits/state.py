@@ -12,6 +12,8 @@ from pytest_orefval.synth.limits import tidy
 KINDS = Kinds(DETERMINATION)
 
 _OF_TEMPS = "currenttemp|lasttemp|settempbasal|duration"
+_OF_INSULIN = "iob|activity|bgi"
+_INSULIN_AGE = Range(0, 240, 5, (0, 150), (0,))
 _MINUTES_LEFT = Range(1, 180, 1, (1, 30), (5, 10, 15, 20, 30, 60, 120))
 _TEMP_AGE = Range(0, 120, 1, (0, 28), (0, 5, 10))
 
@@ -23,11 +25,14 @@ def _curve(peak: int, hours: int) -> tuple[list[float], list[float], list[float]
     return left, acting, [0.0, *accumulate(left)], [0.0, *accumulate(acting)]
 
 
+# By what it will do, which suits a child and an adult alike.
+@KINDS.add(Range(-300, 600, 1, (-70, 130), (0,), finest=0.1), _INSULIN_AGE, chance=0.55, words=_OF_INSULIN)
+def insulin_effect(draft: Draft, fall: float, age: int) -> str:
+    return insulin_on_board(draft, tidy(round(fall / draft["profile"]["sens"], 3)), age)
+
+
 @KINDS.add(
-    Range(-6, 20, 0.01, (-1.5, 4), (0, 0, 1)),
-    Range(0, 240, 5, (10, 150), (0,)),
-    chance=0.6,
-    words="iob|activity|bgi",
+    Range(-6, 30, 0.05, (-1.5, 4), (0, 0, 1), finest=0.001), _INSULIN_AGE, chance=0.2, words=_OF_INSULIN
 )
 def insulin_on_board(draft: Draft, units: float, age: int) -> str:
     profile, forecast = draft["profile"], draft["iob"]
@@ -51,7 +56,7 @@ def insulin_on_board(draft: Draft, units: float, age: int) -> str:
     return f"{units:g} U on board" + (f", from {when(age)}" if units else "")
 
 
-@KINDS.add(Range(0, 240, 0.1, (0, 8), (0, 1, 3, 5, 10)), chance=0.3, words="lastbolus|smbinterval")
+@KINDS.add(Range(0, 240, 0.05, (0, 8), (0, 1, 3, 5, 10)), chance=0.3, words="lastbolus|smbinterval")
 def last_bolus(draft: Draft, age: float) -> str:
     draft["iob"][0]["lastBolusTime"] = milliseconds(draft.ago(age))
     forget_events(draft, "Bolus", age)
@@ -124,11 +129,11 @@ def no_carbs(draft: Draft) -> str | None:
 @KINDS.add(
     Range(0, 200, 1, (0, 70), (0, 0, 1)),
     Range(0, 150, 1, (0, 50), (0,)),
-    Range(0, 360, 1, (0, 200), (0,)),
+    Range(0, 360, 1, (0, 200), (0,), finest=0.5),
     chance=0.4,
     words="carb|cob|meal",
 )
-def carbs_on_board(draft: Draft, left: int, absorbed: int, age: int) -> str | None:
+def carbs_on_board(draft: Draft, left: int, absorbed: int, age: float) -> str | None:
     if not (grams := left + absorbed):
         return None
     left = min(left, draft["profile"]["maxCOB"])

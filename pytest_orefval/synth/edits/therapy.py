@@ -114,7 +114,9 @@ def basal_rate(draft: Draft, rate: float, is_all_day: bool) -> str:
     return f"a scheduled basal of {rate:g} U/h" + " all day" * is_all_day
 
 
-@KINDS.add(Range.of(limits.ISF, (15, 120), 20, 40, 50, 100), chance=0.35, words="sens$|isf|sensitivity")
+@KINDS.add(
+    Range.of(limits.ISF, (15, 120), 20, 40, 50, 100, finest=0.1), chance=0.35, words="sens$|isf|sensitivity"
+)
 def isf(draft: Draft, sensitivity: float) -> str:
     _use_mg_dl(draft)
     for entry in _in_force(draft, "isf"):
@@ -123,7 +125,7 @@ def isf(draft: Draft, sensitivity: float) -> str:
     return f"an ISF of {sensitivity:g}"
 
 
-@KINDS.add(Range.of(limits.CARB_RATIO, (4, 25), 3, 10), chance=0.2, words="carbratio|^csf$")
+@KINDS.add(Range.of(limits.CARB_RATIO, (4, 25), 3, 10, finest=0.001), chance=0.2, words="carbratio|^csf$")
 def carb_ratio(draft: Draft, ratio: float) -> str:
     for entry in _in_force(draft, "carb ratio"):
         entry["ratio"] = ratio
