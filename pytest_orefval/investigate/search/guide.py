@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Hashable, Sequence
 from itertools import accumulate, pairwise
 from random import Random
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_orefval.investigate.search.sources import Stretch
 from pytest_orefval.investigate.search.tasks import Place, Try, Variation
@@ -114,7 +114,7 @@ class Guide:
         if self._choices % _CHOICES_BETWEEN_SURVEYS == 0 or not self._pieces:
             self._survey()
         self._choices += 1
-        ways = [
+        ways: list[tuple[int, list[_Piece] | _Examples[Any] | None]] = [
             (25, None),
             (35 * bool(self._at_changes), self._at_changes),
             (30 * bool(self._ways_through.times), self._ways_through),
