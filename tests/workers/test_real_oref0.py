@@ -93,3 +93,9 @@ def test_the_old_releases_cached_sensitivity_does_not_reach_the_next_record(proj
 def test_a_release_that_does_not_exist_is_refused(project):
     add_each_function(project)
     project.compare(a=OLD, b="npm:oref0@0.0.99").refused("npm:oref0@0.0.99")
+
+
+def test_search_leads_with_a_changed_dose_though_every_reason_differs(project):
+    flags = ("--output=found", "--function=determineBasal", "--tries=24", "--jobs=1")
+    run = project.orefval("search", OLD, NEW, *flags).expect(1, "DIFFERENT", "as it stands")
+    assert "temp basal: " in run.text.partition("finding-02.json")[0]

@@ -45,7 +45,7 @@ _SHARES = {
     "makeProfile": (0.4, 0.7),
 }
 _OF_ANOTHER_FUNCTION = (1, 1)
-_TIMES_THE_SHARE_IF_CHANGED = 5
+_TIMES_THE_SHARE_IF_CHANGED, _MOST_SHARE_IF_UNCHANGED = 5, 2
 _BATCH, _WALK, _VALIDATOR_BATCH = 12, 28, 48
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LINES = 120, 15
 
@@ -76,6 +76,7 @@ class Search:
         self._candidates = Candidates(stretches)
         self._spent = dict.fromkeys(starts, 0.0)
         self._starts_used: Counter[str] = Counter()
+        self._corpus_starts: set[Start] = set()
         self._has_dose = False
         self.reaches = [Reach() for _ in pair.sides]
         self.searched = Searched(seed, {name: Tries() for name in starts})
@@ -130,6 +131,8 @@ class Search:
         choice = guide.choose()
         if function != DOSING_FUNCTION and guide.runs_changed_lines:
             share *= _TIMES_THE_SHARE_IF_CHANGED
+        elif not guide.runs_changed_lines and any(each.runs_changed_lines for each in self._guides.values()):
+            share = min(share, _MOST_SHARE_IF_UNCHANGED)
         is_batched = any(side.wants_batches for side in self._pair.sides)
         walks = bool(
             choice
@@ -166,7 +169,9 @@ class Search:
         tries.made += 1
         tries.compared += not outcome.failed
         tries.accepted += outcome.accepted
-        tries.corpus_starts += made.variation.start.seed is None and not made.variation.edits
+        if (start := made.variation.start).seed is None and start not in self._corpus_starts:
+            self._corpus_starts.add(start)
+            tries.corpus_starts += 1
         if "ok" not in outcome.statuses:
             tries.both_failed += 1
             tries.failure = tries.failure or made.failure

@@ -159,7 +159,8 @@ class Guide:
                 ]
                 if not near or near[0][0] > stretch.start:
                     # What has not run yet is approached from the last code before it that has.
-                    near = [each for each in pieces if each[1] <= stretch.start][-1:] + near
+                    before = [each for each in pieces if each[1] <= stretch.start][-1:]
+                    near = before + [each for each in near if each[0] < stretch.end]
                 for start, _, runs in near:
                     focus = Place(side, path, start if stretch.start < start < stretch.end else stretch.start)
                     self._at_changes.append(_Piece(Place(side, path, start), focus, runs))

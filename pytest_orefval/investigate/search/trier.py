@@ -27,6 +27,7 @@ __tracebackhide__ = True  # pytest would print the arguments, which are health d
 # An edit can send an algorithm into a loop, which must not use up the whole search.
 _MOST_SECONDS_FOR_A_TRY = 10.0
 _SHARE_BEYOND_LIMITS = 0.16
+_RATE = re.compile(rb'"rate": ?(\d{1,2}(?:\.\d{1,3})?)')
 _NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
 
 
@@ -57,6 +58,8 @@ class Trier:
                 break
             if len(tries) == 1:
                 dice.in_answer = sorted(set(map(float, _NUMBER.findall(answers[0].body[:4000]))))
+            if rate := _RATE.search(answers[0].body):
+                dice.suggested_rate = float(rate[1])
             edits = proposals.send(made)
         return tries
 
@@ -117,7 +120,7 @@ class Trier:
         while batch.parent is None:
             yield editor.from_scratch(dice)
         parent = batch.parent
-        if dice.rng.random() < 0.7 and not dice.may_exceed_limits:
+        if dice.rng.random() < 0.5 and not dice.may_exceed_limits:
             beyond = editor.beyond_limits(parent)
             parent = {name: values for name, values in parent.items() if name not in beyond}
         parents = (

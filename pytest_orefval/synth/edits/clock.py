@@ -25,7 +25,7 @@ def short_logs(draft: Draft, minutes: float) -> str | None:
     return "only the newest pump events and readings" if is_cut else None
 
 
-@KINDS.add(Range(0, 24, 0.5, (1, 8)), chance=0.85, functions=FROM_HISTORY)
+@KINDS.add(Range(0, 24, 0.5, (0.5, 6)), chance=0.85, functions=FROM_HISTORY)
 def short_history(draft: Draft, hours: float) -> str | None:
     is_cut = draft.cut_log(draft.history_key, "timestamp", draft.ago(hours * 60))
     return f"only {hours:g} h of pump history" if is_cut else None

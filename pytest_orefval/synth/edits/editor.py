@@ -16,6 +16,7 @@ from pytest_orefval.synth.edits.vocabulary import Vocabulary
 # A user's record may lack any part, or hold anything in its place.
 _DOES_NOT_FIT = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _OF_GLUCOSE = {kind.name for kind in glucose.KINDS.listed}
+_OF_THE_RUNNING_TEMP = ("no_temp", "temp_near_schedule", "unlogged_temp")
 FOR_SPEED = ("short_logs", "short_history")
 
 
@@ -90,6 +91,8 @@ class Editor:
                 domain, value = kind.domains[position], varied[kind.name][position]
                 value = domain.nudge(value, dice) if rng.random() < 0.5 else domain.draw(dice)
                 varied = with_value(varied, kind.name, position, value)
+        if dice.suggested_rate is not None and "running_temp" in self.kinds and rng.random() < 0.12:
+            varied = self._following_advice(varied, dice.suggested_rate, dice)
         # Or they would only ever pile up.
         if len(varied) > 12 and (name := rng.choice(list(varied))) not in FOR_SPEED and rng.random() < 0.5:
             del varied[name]
@@ -105,6 +108,14 @@ class Editor:
             if ranges and (kind.name in edits or dice.rng.random() < 0.3):
                 values = edits.get(kind.name) or tuple(domain.draw(dice) for domain in kind.domains)
                 return {**edits, kind.name: values}, kind.name, *dice.rng.choice([ranges[0], *ranges])
+
+    def _following_advice(self, edits: Edits, rate: float, dice: Dice) -> Edits:
+        """With about the suggested temp basal running, as in the loop's next cycle."""
+        rates, *others = self.kinds["running_temp"].domains
+        assert isinstance(rates, Range)
+        near = rates.snap(rate * dice.rng.choice((1, 1, 1, 1, 0.8, 1.2, 1 / 0.8, 1 / 1.2)), dice)
+        kept = {name: values for name, values in edits.items() if name not in _OF_THE_RUNNING_TEMP}
+        return {**kept, "running_temp": (near, *(domain.draw(dice) for domain in others))}
 
     def _any_kind(self, dice: Dice) -> Kind:
         while True:

@@ -26,6 +26,8 @@ class Dice:
     in_changes: Sequence[float] = ()
     in_answer: Sequence[float] = ()
     may_exceed_limits: bool = False
+    suggested_rate: float | None = None
+    """In the latest answer that had one."""
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,20 @@ def reservoir(draft: Draft, units: float) -> str:
 
 
 @KINDS.add(
-    Choice(("autosens", "autosens", "meal", "reservoir", "lastTemp", "lastBolusTime", "model", "out_units")),
+    Choice(
+        (
+            "autosens",
+            "autosens",
+            "autosens",
+            "meal",
+            "meal",
+            "reservoir",
+            "lastTemp",
+            "lastBolusTime",
+            "model",
+            "out_units",
+        )
+    ),
     chance=0.1,
     words="undefined|null|nil|none",
     functions=("determineBasal", "iob"),

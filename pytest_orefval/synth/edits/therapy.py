@@ -77,7 +77,9 @@ def _aim_at(draft: Draft, low: float, high: float, *, is_temporary: bool) -> Non
         entry.update(low=low, high=high)
     for profile in draft.each("profile"):
         held = limits.PROFILE_TARGET
-        present: Json = {"min_bg": held.nearest(low), "max_bg": held.nearest(high)}
+        # A temp target that the app would not allow is marked as such, and reaches the algorithm as it is.
+        ends = (low, high) if is_temporary else map(held.nearest, (low, high))
+        present: Json = dict(zip(("min_bg", "max_bg"), ends, strict=True))
         for holder in (profile, *(entry for each in _copies(draft, "target") for entry in each)):
             for key in (*present, "temptargetSet"):
                 holder.pop(key, None)
