@@ -19,7 +19,7 @@ from pytest_orefval.verdict.inputs.conditions import Traits
 from pytest_orefval.verdict.inputs.constants import Constants
 from pytest_orefval.verdict.inputs.payload import Value, payload_of, settings_in
 from pytest_orefval.verdict.inputs.separation import Pattern, separate
-from pytest_orefval.verdict.inputs.situations import situations_in
+from pytest_orefval.verdict.inputs.situations import SITUATIONS, situations_in
 
 SAMPLE_SIZE = 1000
 
@@ -47,7 +47,7 @@ class Contrast(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class Table(msgspec.Struct):
-    """The traits of records that have the same ones, by path."""
+    """The traits of records that have the same settings, by path."""
 
     names: tuple[str, ...]
     rows: dict[str, tuple[Value, ...]] = {}
@@ -90,8 +90,8 @@ def study_run(
         tables: dict[tuple[str, ...], Table] = {}
         for path in sorted(path for paths in groups.values() for path in paths if path in by_path):
             if traits := _read(corpus, by_path[path], began):
-                names = tuple(sorted(traits))
-                tables.setdefault(names, Table(names)).rows[path] = tuple(map(traits.__getitem__, names))
+                names = (*SITUATIONS, *sorted(traits.keys() - SITUATIONS.keys()))
+                tables.setdefault(names, Table(names)).rows[path] = tuple(map(traits.get, names))
         inputs.contrasts += _contrasts(function, groups, _reader(tables.values()))
         if shards is not None:
             inputs.tables += tables.values()
