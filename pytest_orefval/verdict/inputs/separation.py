@@ -82,7 +82,7 @@ class _Search:
         return self._surprise(self._marked, self.everyone) < cheapest
 
     def best(self, among: int) -> _Conjunction | None:
-        if not among & self._marked:
+        if (among & self._marked).bit_count() < _LEAST_SHARE * self._marked.bit_count():
             return None
         beam: list[_Conjunction] = [()]
         found: list[_Conjunction] = []
@@ -134,10 +134,14 @@ class _Search:
         """Thresholds come tightest first, and the first wins a tie."""
         total, marked = among.bit_count(), (among & self._marked).bit_count()
         marked_so_far, best, most = so_far & self._marked, candidates[0], 0.0
+        last_hits = last_drawn = 0
         for candidate in candidates:
-            if hits := (candidate.records & marked_so_far).bit_count():
-                surprise = self._tail(hits, (candidate.records & so_far).bit_count(), marked, total)
-                if surprise > most:
+            hits = (candidate.records & marked_so_far).bit_count()
+            drawn = hits and (candidate.records & so_far).bit_count()
+            # Most only add records to the one before, with no more hits.
+            if hits > last_hits or (hits and drawn < last_drawn):
+                last_hits, last_drawn = hits, drawn
+                if (surprise := self._tail(hits, drawn, marked, total)) > most:
                     best, most = candidate, surprise
         return best
 
