@@ -53,7 +53,9 @@ def at_full_size(corpus: Path, records: list[Record]) -> None:
     def study() -> None:
         study_run(Inputs(), outcomes, corpus.parent, plan, began=time.time(), shards=None)
 
-    print(f"setting apart {len(plan)} records, with mismatches in all five functions: {cpu(study):.1f} s of CPU")
+    print(
+        f"setting apart {len(plan)} records, with mismatches in all five functions: {cpu(study):.1f} s of CPU"
+    )
     tracemalloc.start()
     study()
     print(f"its peak memory: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB", flush=True)
