@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_orefval.investigate.shrink import shrink_lists
+from pytest_orefval.synth.limits import SETTINGS
 from support.project import envelope
 
 DIGITS = "11.7833981828955164921983014023306340117"
@@ -103,6 +104,67 @@ def iob(payload):
     project.commit("sticky", {"oref.py": sticky})
     minimize(b="sticky").refused("keeps state")
     assert not (project.root / "small.json").exists()
+
+
+@pytest.fixture
+def minimize_settings(project):
+    def minimize(differs, *more, profile=(), **preferences):
+        """`differs` is a condition on the profile `p`, which also holds the preferences."""
+        for branch, answer in (("dev", "False"), ("same", differs)):
+            project.commit(branch, {"oref.py": f"def iob(i):\n p = i['profile']\n return bool({answer})"})
+        profile = {**preferences, "sens": 47, **dict(profile)}
+        record = project.record("x.json", profile=profile, preferences=preferences, glucose=[1, 2])
+        return project.orefval("minimize", "dev", "same", "--input", record, "--output=small.json", *more)
+
+    return minimize
+
+
+def test_settings_go_back_in_both_places_and_those_that_matter_are_named(project, minimize_settings):
+    chosen = {name: each.values[-1] for name, each in SETTINGS.items() if each.preference}
+    chosen |= {"maxCOB": 75, "brand_new": 2, "unused": True}
+    differs = "p['sigmoid'] and p['maxCOB'] < 100 and p.get('brand_new')"
+    minimize_settings(differs, "--settings", profile={"dia": 6}, **chosen).expect(
+        0,
+        None,
+        "settings that matter:\n  sigmoid = true (default false)\n  maxCOB = 75 (default 120)\n"
+        "  brand_new = 2 (default not known)\n  ",
+    )
+    left = {name: each.default for name, each in SETTINGS.items() if each.preference}
+    left |= {"sigmoid": True, "maxCOB": 75, "brand_new": 2}
+    small = json.loads((project.root / "small.json").read_text())["iobInput"]
+    assert (small["preferences"], small["profile"]) == (left, {**left, "dia": 10, "sens": 47})
+    assert small["glucose"] == []
+
+
+def test_without_the_flag_settings_stay(project, minimize_settings):
+    assert "matter" not in minimize_settings("True", max_iob=3).expect(0, None).text
+    assert written(project)["profile"] == {"max_iob": 3, "sens": 47}
+
+
+def test_it_says_so_when_no_setting_matters(project, minimize_settings):
+    minimize_settings("True", "--settings", max_iob=3).expect(0, None, "no setting matters")
+    assert written(project)["preferences"] == {"max_iob": 0}
+
+
+@pytest.mark.parametrize(
+    ("differs", "named", "peak"), [("p['insulinPeakTime'] < 60", 1, 55), ("True", 0, 75)]
+)
+def test_the_profiles_peak_time_follows_the_curve(project, minimize_settings, differs, named, peak):
+    chosen = {"curve": "ultra-rapid", "useCustomPeakTime": False, "insulinPeakTime": 90}
+    run = minimize_settings(differs, "--settings", profile={"insulinPeakTime": 55}, **chosen).expect(0, None)
+    assert run.text.count(" (default ") == run.text.count('curve = "ultra-rapid"') == named
+    assert [written(project)[each]["insulinPeakTime"] for each in ("profile", "preferences")] == [peak, 75]
+
+
+def test_a_setting_that_only_a_cut_frees_goes_back_too(minimize_settings):
+    run = minimize_settings("p['max_iob'] or not i['glucose']", "--settings", max_iob=3)
+    run.expect(0, None, "no setting matters")
+
+
+def test_settings_that_were_not_tried_in_time_are_not_said_to_matter(minimize_settings):
+    differs = "p['max_iob'] or __import__('time').sleep(1.1)"
+    run = minimize_settings(differs, "--settings", "--seconds=1", max_iob=3, enableUAM=True)
+    run.expect(0, None, "settings not yet put back:\n  max_iob = 3 (default 0)\n  enableUAM = true")
 
 
 @given(st.lists(st.lists(st.integers(0, 20), max_size=6), max_size=6), st.data())

@@ -1,7 +1,10 @@
 import json
+import re
+from statistics import mean, median
 
 import pytest
 
+from pytest_orefval import Pair
 from pytest_orefval.synth import Scenario, make_record
 from support.project import BERLIN, CHICAGO, REAL_HOME, rule, write_files
 
@@ -99,3 +102,46 @@ def test_search_leads_with_a_changed_dose_though_every_reason_differs(project):
     flags = ("--output=found", "--function=determineBasal", "--tries=24", "--jobs=1")
     run = project.orefval("search", OLD, NEW, *flags).expect(1, "DIFFERENT", "as it stands")
     assert "temp basal: " in run.text.partition("finding-02.json")[0]
+
+
+EXITS = (
+    "too old",
+    "CGM data is unchanged",
+    "noise is high",
+    "canceling temp",
+    r"minGuardBG [-\d.]+<",
+    r"Eventual BG [-\d.]+ <",
+    "< Exp. Delta",
+    "in range",
+    "> max_iob",
+    "Microbolusing",
+    "Waiting",
+    "maxSafeBasal",
+)
+
+
+def test_wide_determinations_take_the_algorithms_many_exits(project):
+    with Pair(NEW, NEW, cache=project.cache) as pair:
+        records = (make_record("determineBasal", CHICAGO, seed, mix="wide") for seed in range(200))
+        reasons = [pair.replay(record).a.output["reason"] for record in records]
+    shares = {words: mean(bool(re.search(words, reason)) for reason in reasons) for words in EXITS}
+    assert {words: share for words, share in shares.items() if not 0 < share < 0.4} == {}
+
+
+def test_a_wide_determinations_inputs_are_near_what_oref0_makes_of_its_logs(project):
+    errors = {"iob": [], "meal": [], "autosens": []}
+    with Pair(NEW, NEW, cache=project.cache) as pair:
+        for seed in range(7):
+            ours = make_record("determineBasal", CHICAGO, seed, mix="wide")["determineBasalInput"]
+            theirs = {
+                function: pair.replay(make_record(function, CHICAGO, seed, mix="wide")).a.output
+                for function in (*errors, "makeProfile")
+            }
+            for key in ("current_basal", "sens", "carb_ratio", "min_bg", "max_iob"):
+                assert float(theirs["makeProfile"][key]) == ours["profile"][key]
+            errors["iob"].append(abs(float(theirs["iob"][0]["iob"]) - ours["iob"][0]["iob"]))
+            errors["meal"].append(abs(theirs["meal"]["mealCOB"] - ours["meal"]["mealCOB"]))
+            errors["autosens"].append(abs(float(theirs["autosens"]["ratio"]) - ours["autosens"]["ratio"]))
+    assert max(errors["iob"]) < 0.3
+    assert max(errors["meal"]) < 10
+    assert median(errors["autosens"]) < 0.05

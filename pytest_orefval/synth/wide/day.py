@@ -41,6 +41,8 @@ class Day:
     times: list[float]
     """Of the readings. What the pump does in a step comes a few seconds later."""
     scheduled: list[float]
+    scatter: list[float]
+    """How far the sensor is from the truth."""
     glucose: list[float] = field(default_factory=list)
     rates: list[float] = field(default_factory=list)
     temps: dict[int, Temp] = field(default_factory=dict)
@@ -80,7 +82,8 @@ class _Simulation:
             list(map(schedule.by_half_hour().__getitem__, half_hours))
             for schedule in (self.setup.isf, self.setup.carb_ratio, self.setup.target, self.setup.basal)
         )
-        self.day = Day(case, times, scheduled)
+        random, most = Random(f"{case.texture} sensor").random, case.situation.sensor_scatter
+        self.day = Day(case, times, scheduled, [most * (2 * random() - 1) for _ in times][::-1])
         self.increment: float = case.profile["bolus_increment"]
         self.max_iob: float = case.profile["max_iob"]
         self.uses_microboluses = any(on is True for name, on in case.profile.items() if "enableSMB" in name)
@@ -88,7 +91,7 @@ class _Simulation:
         self.gut = Absorption(self.rng.uniform(35, 55))
         self.rate, self.temp_ends = 0.0, 0
         self.fasting: list[float] = []
-        self.is_absorbing = False
+        self.is_absorbing, self.unabsorbed = False, 0.0
         self.first = STEPS - case.situation.history_steps
         # What to do after the last reading is the question that the record asks.
         self.loop_ends = LAST - (case.situation.temp_basal.ago if case.situation.temp_basal else 0)
@@ -101,7 +104,8 @@ class _Simulation:
     def _write_script(self) -> None:
         day, situation = self.day, self.situation
         stretches = filter(None, (situation.earlier_suspend, situation.suspend))
-        day.suspends = [steps_of(stretch) for stretch in stretches]
+        # The app drops a resume whose suspend it no longer has.
+        day.suspends = [steps for steps in map(steps_of, stretches) if steps.start >= self.first]
         self.suspended = {step for steps in day.suspends for step in steps}
         day.unread = set(range(STEPS - situation.sensor_age_steps))
         if situation.sensor_gap:
@@ -167,12 +171,18 @@ class _Simulation:
         return day
 
     def _note_deviation(self, step: int, glucose: float, deviation: float) -> None:
-        """Autosens passes over meals, and over a rise that looks like a meal until it ends."""
+        """Autosens passes over meals, and over the rise that follows a meal or much insulin."""
+        deviation += self.day.scatter[min(LAST, step + 1)] - self.day.scatter[step]
         if glucose < 80 and deviation > 0:
             deviation = 0
-        is_meal = (
-            self.gut.on_board > 5 or deviation > 6 or self.insulin.on_board > 2 * self.day.scheduled[step]
-        )
+        if step in self.day.meals and self.day.meals[step].is_logged:
+            self.unabsorbed += self.day.meals[step].grams
+        if self.unabsorbed:
+            rise = max(deviation, self.case.profile["min_5m_carbimpact"])
+            self.unabsorbed = max(
+                0, self.unabsorbed - rise * self.case.profile["carb_ratio"] / self.isf[step]
+            )
+        is_meal = self.unabsorbed > 0 or self.insulin.on_board > 2 * self.day.scheduled[step]
         self.is_absorbing = is_meal or (self.is_absorbing and deviation > 0)
         if not self.is_absorbing and step >= self.autosens_from and step not in self.day.unread:
             self.fasting.append(deviation)

@@ -31,8 +31,7 @@ def pump_history(day: Day) -> list[Json]:
     if situation.site_change_ago is not None:
         marks[LAST - situation.site_change_ago] = ["Prime", "Rewind"]
     first = STEPS - situation.history_steps
-    # The app drops a resume whose suspend it no longer has.
-    for steps in (steps for steps in day.suspends if steps.start >= first):
+    for steps in day.suspends:
         marks.setdefault(steps.start, []).append("PumpSuspend")
         marks.setdefault(steps.stop, []).append("PumpResume")
 
@@ -70,15 +69,14 @@ def pump_history(day: Day) -> list[Json]:
 
 def _sensed(day: Day, first: int) -> dict[int, int]:
     """What the sensor reads in each step from `first` on, newest first."""
-    situation, random = day.case.situation, _rng(day, "sensor").random
-    scatter, stick = situation.sensor_scatter, situation.fingerstick
+    situation, stick = day.case.situation, day.case.situation.fingerstick
     # Until it is calibrated, the sensor is off by what the meter then shows.
     calibrated, error = (LAST - stick.ago, stick.above_sensor) if stick and stick.calibrates else (0, 0)
     sensed: dict[int, int] = {}
     for step in range(LAST, -1, -1):
         if step < first and sensed:
             break
-        value = day.glucose[step] + scatter * (2 * random() - 1) - (error if step < calibrated else 0)
+        value = day.glucose[step] + day.scatter[step] - (error if step < calibrated else 0)
         if step > LAST - situation.sensor_stuck_steps:
             value = situation.glucose
         if step not in day.unread:
