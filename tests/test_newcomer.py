@@ -1,5 +1,6 @@
 """The ways in: a fresh clone, a wheel, a git URL."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -129,3 +130,15 @@ def test_demo_and_synth_refuse_a_folder_that_is_not_empty(tmp_path, command):
 def test_synth_writes_as_many_records_as_asked(tmp_path):
     result = CliRunner().invoke(main, ["synth", f"--output={tmp_path}", "--count=7", "--seed=3"])
     assert (result.exit_code, len(read_files(tmp_path))) == (0, 7)
+
+
+def test_the_readme_shows_what_the_sample_misses_and_what_search_finds(project, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    section = (ROOT / "README.md").read_text().partition("## When the records miss the change")[2]
+    lines = "".join(re.findall(r"```console\n(.*?)```", section, re.DOTALL)).splitlines()
+    commands = "\n".join(line[2:] for line in lines if line.startswith("$ "))
+    run = finish(start(["bash", "-ec", commands], project.scratch))
+    shown = [line for line in lines if line not in ("", "...") and not line.startswith("$ ")]
+    assert [line for line in shown if line not in run.text.splitlines()] == [], run
+    assert (run.code, len(shown)) == (1, 7)

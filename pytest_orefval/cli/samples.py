@@ -23,7 +23,9 @@ def demo(folder: Path) -> None:
         "The sample algorithm (not Trio, and not for dosing) and a synthetic corpus are ready. Try:\n\n"
         f"    cd {shlex.quote(str(folder))}\n"
         "    pytest --orefval-a dev --orefval-b perf/oref-swift\n"
-        "    pytest --orefval-a dev --orefval-b fix/rate-rounding"
+        "    pytest --orefval-a dev --orefval-b fix/rate-rounding\n"
+        "    pytest --orefval-a dev --orefval-b feature/eating-soon\n"
+        "    orefval search dev feature/eating-soon --output found"
     )
 
 
