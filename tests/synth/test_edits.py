@@ -9,7 +9,7 @@ from pytest_orefval.synth.edits.draft import Draft, Original
 from pytest_orefval.synth.edits.editor import Editor
 from pytest_orefval.synth.edits.kinds import Dice
 from pytest_orefval.synth.edits.plain import plain_record
-from pytest_orefval.synth.edits.vocabulary import Vocabulary, harvest
+from pytest_orefval.synth.edits.vocabulary import Vocabulary, deciding_lines, harvest
 from pytest_orefval.synth.limits import SETTINGS
 from pytest_orefval.synth.scenarios import local_minute
 
@@ -108,3 +108,16 @@ def test_a_new_setting_and_its_type_are_read_from_the_source(source, name, examp
     known = "profile.halfBasalExerciseTarget + profile.current_basal + profile.basalFor(time)"
     (field,) = harvest([source, known], "", "").fields
     assert (field.holder, field.name, repr(field.examples)) == ("profile", name, repr(examples))
+
+
+def test_a_changed_line_is_decided_by_its_conditions_and_by_the_lines_that_set_what_it_reads():
+    text = [
+        "function dose(profile) {",
+        "  var half = profile.half_basal_exercise_target;",
+        "  var most = profile.max_iob; // c = most",
+        "  if (profile.exercise_mode) {",
+        "    var c = half - 100;",
+        "    if (most == c) log(most);",
+        "    ratio = c / 2;",
+    ]
+    assert sorted(deciding_lines(text, 6, 7)) == sorted([text[1], text[3], text[4]])

@@ -10,10 +10,10 @@ from pytest_orefval.replay.coverage import spans_of
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.changes import changed_files, changes_between, code_files
 from pytest_orefval.revisions.code_lines import MOST_BYTES, CodeLine, Token, UnmeasurableError, read_source
-from pytest_orefval.synth.edits.vocabulary import Vocabulary, harvest
+from pytest_orefval.synth.edits.vocabulary import Vocabulary, deciding_lines, harvest
 
 _LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".py", ".swift")
-_MOST_BYTES_IN_ALL, _LINES_AROUND = 2 * MOST_BYTES, 8
+_MOST_BYTES_IN_ALL, _LINES_AROUND, _MOST_CHANGES_TRACED = 2 * MOST_BYTES, 8, 20
 
 
 class Stretch(NamedTuple):
@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
 
 def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
     texts: list[bytes] = []
-    changed, nearby, stretches = [], [], []
+    changed, nearby, deciding, stretches = [], [], [], []
     for path in _files(sides):
         if sum(map(len, texts)) > _MOST_BYTES_IN_ALL:
             break
@@ -47,6 +47,8 @@ def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
                     first, last = run[0].number - 1, run[-1].number
                     changed += source.text[first:last]
                     nearby += source.text[max(0, first - _LINES_AROUND) : last + _LINES_AROUND]
+                    if len(stretches) < _MOST_CHANGES_TRACED:
+                        deciding += deciding_lines(source.text, first, last)
                     tokens = [token for line in run for token in line.tokens]
                     if len(run) == 1 and (other := counterparts[first + 1]):
                         tokens = _altered(
@@ -55,7 +57,7 @@ def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
                     if tokens:
                         stretches.append(Stretch(side, path, tokens[0].start, tokens[-1].end))
     whole = (text.decode(errors="replace") for text in texts)
-    return harvest(whole, "\n".join(changed), "\n".join(nearby)), stretches
+    return harvest(whole, *map("\n".join, (changed, nearby, deciding))), stretches
 
 
 def _altered(tokens: list[Token], line: str, other: str) -> list[Token]:

@@ -138,6 +138,8 @@ def _chance(kind: Kind, vocabulary: Vocabulary) -> float:
     is_small_change = len(vocabulary.changed_names) < 150
     if _names(kind, vocabulary.changed_names):
         raised = min(0.6, 0.25 + 2 * kind.chance) if is_small_change else min(0.4, 0.05 + 1.3 * kind.chance)
+    elif is_small_change and len(vocabulary.deciding_names) < 150 and _names(kind, vocabulary.deciding_names):
+        raised = min(0.5, 0.15 + 1.5 * kind.chance)
     else:
         raised = min(0.45, 1.7 * kind.chance) * (is_small_change and _names(kind, vocabulary.nearby_names))
     return max(kind.chance, raised)

@@ -34,7 +34,8 @@ def setting_kinds() -> Iterator[Kind]:
 
 def _domain_of(setting: Setting) -> Range | Choice:
     if setting.limits:
-        return Range.of(setting.limits, None, float(setting.default))
+        # Code that few people run often lies at a picker's ends.
+        return Range.of(setting.limits, None, float(setting.default), *setting.limits[:2])
     # The other value first, and more often: most records have the default.
     return Choice((*setting.choices * 3, setting.default), _BEYOND.get(setting.name, ()))
 

@@ -1,7 +1,7 @@
 """The names and numbers in a revision's source. A new setting is in no old record."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -23,6 +23,8 @@ _ARITHMETIC_AFTER, _ARITHMETIC_BEFORE = (
     re.compile(r"\s*[-*/<>]"),
     re.compile(r"(?:[-*/<>]=?|m(?:in|ax)\([^()]*)\s*$"),
 )
+_ASSIGNED = re.compile(r"(?<![\w.])(\w+)\s*(?::\s*\w+\??\s*)?[-+*/]?=(?![=>])")
+_STEPS_BACK = 3
 _CODING_KEY = re.compile(r'case (\w+) = "(\w+)"')
 
 # Trio gives these a type, and edits of their own keep them in step with the rest of a record.
@@ -55,6 +57,8 @@ class Vocabulary(msgspec.Struct, frozen=True):
     changed_names: list[str] = []
     nearby_names: list[str] = []
     """Those in the lines around a change, which often decide whether it runs."""
+    deciding_names: list[str] = []
+    """Those from which the changed lines get their values, and those in the conditions that they lie under."""
 
 
 def plain_name(name: str) -> str:
@@ -62,13 +66,31 @@ def plain_name(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def harvest(sources: Iterable[str], changed: str, nearby: str) -> Vocabulary:
-    whole, changed, nearby = (_COMMENT.sub(" ", text) for text in ("\n".join(sources), changed, nearby))
-    changed_names, nearby_names = (
-        sorted({*map(plain_name, _NAME.findall(text))}) for text in (changed, nearby)
-    )
-    fields = sorted(_fields(whole), key=lambda field: plain_name(field.name) not in changed_names)
-    return Vocabulary(fields[:_MOST_FIELDS], _numbers(whole), _numbers(changed), changed_names, nearby_names)
+def harvest(sources: Iterable[str], changed: str, nearby: str = "", deciding: str = "") -> Vocabulary:
+    whole, *parts = (_COMMENT.sub(" ", text) for text in ("\n".join(sources), changed, nearby, deciding))
+    names = [sorted({*map(plain_name, _NAME.findall(text))}) for text in parts]
+    fields = sorted(_fields(whole), key=lambda field: plain_name(field.name) not in names[0])
+    return Vocabulary(fields[:_MOST_FIELDS], _numbers(whole), _numbers(parts[0]), *names)
+
+
+def deciding_lines(text: Sequence[str], first: int, last: int) -> list[str]:
+    """The lines above `text[first:last]` that it is nested under, or that set a variable that it reads."""
+    above = [line for line in (_COMMENT.sub("", line) for line in reversed(text[:first])) if line.strip()]
+    found, depth = [], _indentation(text[first])
+    for line in above:
+        if 0 < _indentation(line) < depth:
+            found.append(line)
+            depth = _indentation(line)
+    reading = text[first:last]
+    for _ in range(_STEPS_BACK):
+        wanted = {*_NAME.findall(_COMMENT.sub(" ", "\n".join(reading)))}
+        reading = [line for line in above if wanted.intersection(_ASSIGNED.findall(line))]
+        found += reading
+    return found
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _numbers(text: str) -> list[float]:
