@@ -12,11 +12,13 @@ from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.changes import Row, changed_files, changes_between, is_changed
 from pytest_orefval.revisions.code_lines import MOST_BYTES, CodeLine, Source, UnmeasurableError, read_source
+from pytest_orefval.revisions.computed_names import LANGUAGES, may_be_loaded
 
 Unrun = dict[int, list[tuple[int, int]]]
 """For each line, the columns of the tokens that never ran. So shards can join what each ran of one line."""
 
 _ABSENT = Source([], [])
+_NEVER_LOADED = "the algorithm may load it, but no record did"
 
 
 class FileCoverage(msgspec.Struct, omit_defaults=True):
@@ -71,17 +73,25 @@ def measure_coverage(sides: Sides, reaches: Sequence[Reach]) -> Coverage:
     for letter, side in zip("AB", sides.started, strict=True):
         if not side.gives_coverage:
             return Coverage(_why_not(letter, side))
-    for reach, at_start in zip(reaches, starting_reaches(sides.started), strict=True):
+    declared = starting_reaches(sides.started)
+    for reach, at_start in zip(reaches, declared, strict=True):
         reach.add(at_start.spans)
     roots = [build.revision_root for build in sides.builds]
     loaded = {path for reach in reaches for path in reach.spans if _stays_inside(path)}
+    unloaded = [path for path in changed_files(sides.builds) if path not in loaded]
+    doubtful = may_be_loaded(unloaded, _texts(roots, loaded)) if unloaded else set()
     coverage = Coverage(
-        unloaded=[printable(path) for path in changed_files(sides.builds) if path not in loaded]
+        unmeasured={printable(path): _NEVER_LOADED for path in sorted(doubtful)},
+        unloaded=[printable(path) for path in unloaded if path not in doubtful],
     )
     for path in sorted(loaded):
-        if is_changed(sides.builds, path):
+        # A file that joins or leaves the algorithm is new or gone, even if both revisions hold it.
+        is_one_sided = any(path in each.spans for each in declared) and not all(
+            path in reach.spans for reach in reaches
+        )
+        if is_one_sided or is_changed(sides.builds, path):
             try:
-                coverage.files[printable(path)] = _changed_file(path, roots, reaches)
+                coverage.files[printable(path)] = _changed_file(path, roots, reaches, is_one_sided)
             except UnmeasurableError as error:
                 coverage.unmeasured[printable(path)] = str(error)
         elif reaches[1].spans.get(path) is not None:
@@ -95,8 +105,13 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
     """Of shards. A token is unrun only if it is so in each shard that loaded its file."""
     if lacking := next((part for part in parts if part.why_not), None):
         return lacking
-    joined = Coverage(unmeasured={path: why for part in parts for path, why in part.unmeasured.items()})
+    joined = Coverage()
     for part in parts:
+        for path, why in part.unmeasured.items():
+            if why != _NEVER_LOADED:
+                joined.unmeasured[path] = why
+            elif not any(path in other.files for other in parts):
+                joined.unmeasured.setdefault(path, why)
         for path, file in part.files.items():
             known = joined.files.setdefault(path, file)
             fuller = max(known, file, key=lambda each: len(each.changes))
@@ -109,13 +124,17 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
     return joined
 
 
-def _changed_file(path: str, roots: Sequence[Path], reaches: Sequence[Reach]) -> FileCoverage:
+def _changed_file(
+    path: str, roots: Sequence[Path], reaches: Sequence[Reach], is_one_sided: bool
+) -> FileCoverage:
     if any(reach.spans.get(path, []) is None for reach in reaches):
-        is_package = "node_modules/" in path or "site-packages/" in path
         raise UnmeasurableError(
-            "an installed package" if is_package else "data, or code that gave no coverage"
+            "an installed package" if _is_package(path) else "data, or code that gave no coverage"
         )
-    old, new = (_source(root, path) for root in roots)
+    old, new = (
+        _ABSENT if is_one_sided and path not in reach.spans else _source(root, path)
+        for root, reach in zip(roots, reaches, strict=True)
+    )
     changes, diff = changes_between(old, new)
     # A file that one side does not load has no lines to run there.
     in_a, in_b = (path in reach.spans for reach in reaches)
@@ -126,6 +145,21 @@ def _changed_file(path: str, roots: Sequence[Path], reaches: Sequence[Reach]) ->
         _unrun(new.code if in_b else [], path, reaches[1]),
         diff,
     )
+
+
+def _texts(roots: Sequence[Path], paths: set[str]) -> dict[str, str]:
+    """Of the algorithm's own source files, with both sides' together."""
+    return {
+        path: "\n".join(
+            (root / path).read_text("utf-8", "replace") for root in roots if (root / path).is_file()
+        )
+        for path in paths
+        if path.endswith(LANGUAGES) and not _is_package(path)
+    }
+
+
+def _is_package(path: str) -> bool:
+    return "node_modules/" in path or "site-packages/" in path
 
 
 def _source(root: Path, path: str) -> Source:

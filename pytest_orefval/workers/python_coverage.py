@@ -116,6 +116,7 @@ class _Probing:
 
     def add_probes(self, node: ast.AST) -> None:
         kind = type(node).__name__
+        before_else = getattr(node, "handlers", None) or getattr(node, "body", None)
         for field, value in ast.iter_fields(node):
             if field in ("annotation", "returns"):
                 continue  # They may be kept as text.
@@ -124,12 +125,20 @@ class _Probing:
                 if isinstance(child, ast.AST):
                     self.add_probes(child)
             if children and isinstance(children[0], ast.stmt):
-                setattr(node, field, self._probed_statements(node, children))
+                setattr(node, field, probed := self._probed_statements(node, children))
+                # A loop's variable and the word `else` run only when what follows them is entered.
+                if field == "orelse" and before_else:
+                    probed.insert(0, self._probe_else(before_else[-1], children[-1]))
+                elif field == "body" and isinstance(node, (ast.For, ast.AsyncFor)):
+                    probed.insert(0, self._probe_statement(node.target, node.target))
             elif value is not None and (first := _CONDITIONAL.get((kind, field))) is not None:
                 probed = [*children[:first], *map(self._probed_expression, children[first:])]
                 setattr(node, field, probed if isinstance(value, list) else probed[0])
         for later in getattr(node, "generators", ())[1:]:
             later.iter = self._probed_expression(later.iter)
+        if isinstance(node, ast.comprehension):
+            always = ast.UnaryOp(ast.Not(), self._probe(node.target, node.target))
+            node.ifs.insert(0, ast.copy_location(always, node.target))
 
     def _probed_statements(self, owner: ast.AST, statements: list[ast.stmt]) -> list[ast.stmt]:
         # A docstring and `from __future__` must stay first.
@@ -148,8 +157,18 @@ class _Probing:
             probed.append(statement)
         return probed
 
-    def _probe_statement(self, first: ast.stmt | ast.ExceptHandler, last: ast.stmt) -> ast.stmt:
+    def _probe_statement(
+        self, first: ast.stmt | ast.ExceptHandler | ast.expr, last: ast.stmt | ast.expr
+    ) -> ast.stmt:
         return ast.copy_location(ast.Expr(self._probe(first, last)), first)
+
+    def _probe_else(self, before: ast.stmt, last: ast.stmt) -> ast.stmt:
+        probe = self._probe_statement(last, last)
+        self.spans[-1] = (self._end_of(before), self._end_of(last))
+        return probe
+
+    def _end_of(self, node: ast.stmt | ast.expr) -> int:
+        return self._line_starts[node.end_lineno or node.lineno] + (node.end_col_offset or 0)
 
     def _probed_expression(self, node: ast.expr) -> ast.expr:
         # The probe gives None, so this has the value of `node`, whose truth is not asked.
@@ -158,9 +177,8 @@ class _Probing:
     def _probe(self, first: ast.stmt | ast.ExceptHandler | ast.expr, last: ast.stmt | ast.expr) -> ast.expr:
         line = min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
         start = self._line_starts[line] + first.col_offset
-        end = self._line_starts[last.end_lineno or last.lineno] + (last.end_col_offset or 0)
         number = ast.copy_location(ast.Constant(self._first_probe + len(self.spans)), first)
-        self.spans.append((start, end))
+        self.spans.append((start, self._end_of(last)))
         return ast.copy_location(
             ast.Call(ast.copy_location(ast.Name(_PROBE, ast.Load()), first), [number], []), first
         )

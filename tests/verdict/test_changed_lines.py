@@ -91,6 +91,18 @@ def test_shards_that_each_ran_half_of_a_line_merge_into_the_whole_runs_figure(pr
     project.orefval("merge", "s1", "s2", "--coverage=require").expect(2, "INCOMPLETE", PARTLY)
 
 
+def test_a_module_that_only_one_shard_loads_is_measured_as_in_the_whole_run(project):
+    main = "def iob(p):\n    return p['rate'] > 2 and __import__('high').RATE > 0\n"
+    for name, rate in (("before", 1), ("after", 2)):
+        project.commit(name, {"oref.py": main, "high.py": f"RATE = {rate}\n"}, alone=True)
+    shards = [
+        project.compare(f"--orefval-shard={part}/2", f"--orefval-output=s{part}", a="before", b="after")
+        for part in "12"
+    ]
+    assert sum("not measured: high.py" in each.text for each in shards) == 1
+    project.orefval("merge", "s1", "s2", "--coverage=require").equivalent(2, "lines: 1   run: 1")
+
+
 def test_trees_hold_no_coverage_and_say_so(project):
     project.orefval("compare", "dev", "topic").equivalent(2, PARTLY)
     trees = ("diff", "output/dev", "output/topic")

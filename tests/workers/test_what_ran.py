@@ -35,7 +35,7 @@ def iob(payload):
     listed = [each for each in () if each]  # NOT RUN
     nested = [
         1  # NOT RUN
-        for outer in ()
+        for outer in ()  # NOT RUN
         for inner in outer  # NOT RUN
     ]
     later = lambda: rate  # NOT RUN
@@ -58,7 +58,26 @@ def iob(payload):
         pass
     elif payload:  # NOT RUN
         pass  # NOT RUN
-    return [both, either, chosen, between, text, checked.__doc__, checked.__annotations__, __doc__]
+    for low, high in ():  # NOT RUN
+        pass  # NOT RUN
+    else:
+        listed = [
+            each
+            for each in (0, 1)
+            if each
+        ]
+    for each in listed:
+        try:
+            checked(0)
+        except ValueError:
+            pass
+        else:  # NOT RUN
+            pass  # NOT RUN
+    if rate:
+        pass
+    else:  # NOT RUN
+        pass  # NOT RUN
+    return [both, either, chosen, between, listed, text, checked.__doc__, checked.__annotations__, __doc__]
 '''
 
 JAVASCRIPT = """\
@@ -95,10 +114,18 @@ module.exports = function ({ autosens: rate, clock = 0 }) { // NOT RUN
   switch (seen) {
     case 1: // NOT RUN
     case 9:
+    case 10: // NOT RUN
       break
     default: // NOT RUN
   }
   outer: for (const n of [1, 2]) for (;; seen++) continue outer // NOT RUN
+  for (const [low, high] of []) // NOT RUN
+    seen++ // NOT RUN
+  for (const key in pump) found.push(Math.abs?.((-seen)), Math.max?.(...[1], 2))
+  if (seen) {
+    seen++
+  } else { // NOT RUN
+  }
   while (rate)
     seen = /["/]/.test(`//`) // NOT RUN
   return [both, either, chosen, deep, found, later.name, seen, (function () { return this })() ?? "strict"]
@@ -181,6 +208,54 @@ def test_changed_data_and_a_module_that_no_record_loaded_are_not_passed_over(pro
         "  not measured: tables/curve.json (data, or code that gave no coverage)\n"
         "  also changed, but not loaded by the algorithm: tools/plot.sh\n",
         "Changed lines not run: 1 of 1. Changed, but not measured: 1 file.",
+    )
+
+
+BY_A_COMPUTED_NAME = {
+    "python data": (
+        "oref.py",
+        "def iob(p):\n    return p.get('x') and open('tables/a.csv')\n",
+        "tables/a.csv",
+    ),
+    "python": (
+        "oref.py",
+        "import importlib\ndef iob(p):\n    return p.get('x') and importlib.import_module(f'curves.{p}')\n",
+        "curves/slow.py",
+    ),
+    "node": (
+        "lib/iob/index.js",
+        "module.exports = (p) => p.autosens ? require(`./${p}`) : 1",
+        "lib/iob/slow.js",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ["python data", "python", pytest.param("node", marks=pytest.mark.node)])
+def test_a_file_that_a_rare_branch_may_load_by_its_name_cannot_pass_the_gate(project, kind):
+    project.record("x.json")
+    main, source, rare = BY_A_COMPUTED_NAME[kind]
+    for name, text in (("before", "1"), ("after", "2")):
+        project.commit(name, {main: source, rare: text, "tools/plot.sh": text}, alone=True)
+    project.compare("--orefval-coverage=require", a="before", b="after").expect(
+        2,
+        "INCOMPLETE",
+        f"  not measured: {rare} (the algorithm may load it, but no record did)\n"
+        "  also changed, but not loaded by the algorithm: tools/plot.sh\n",
+    )
+
+
+@pytest.mark.node
+def test_every_line_of_a_file_that_only_one_side_loads_has_changed(project):
+    project.record("x.json")
+    files = {
+        "lib/iob/index.js": "module.exports = require('./curve')\n",
+        "lib/iob/curve/old.js": "module.exports = (p) => 1\n",
+        "lib/iob/curve/new.js": "module.exports = (p) =>\n  p.autosens ? 2 : 1\n",
+    }
+    for name in ("old", "new"):
+        project.commit(name, files | {"lib/iob/curve/package.json": f'{{"main": "{name}.js"}}'}, alone=True)
+    project.compare(a="old", b="new").equivalent(
+        1, "changed lines: 3   run: 2   not run: 1\n  not run: lib/iob/curve/new.js:2\n"
     )
 
 

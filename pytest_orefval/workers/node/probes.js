@@ -14,6 +14,7 @@ const CONDITIONAL = {
   ForStatement: ["update"],
   LogicalExpression: ["right"],
   PropertyDefinition: ["value"],
+  SwitchCase: ["test"],
 };
 
 // That of the parser which Node ships for its own prompt. Undefined if this Node does not hand it out.
@@ -68,8 +69,11 @@ function withProbes(source) {
       else if (key === "body" && (type === "CatchClause" || type.includes("Function"))) {
         if (child.type === "BlockStatement") statements(child.body, node, child.end - 1);
         else around(child, "(%,", ")", node);
-      } else if (BODIES.includes(key) && TAKES_ONE_STATEMENT.test(type)) around(child, "{%;", "}");
-      else if (isConditional(node, key) && !DEFINITIONS.test(child.type)) around(child, "(%,", ")");
+      } else if (BODIES.includes(key) && TAKES_ONE_STATEMENT.test(type)) {
+        // A loop's variable and the word `else` run only when what follows them is entered.
+        const head = node.left ?? (key === "alternate" && { start: node.consequent.end, end: child.start });
+        around(child, head ? `{${probe(head.start, head.end)};%;` : "{%;", "}");
+      } else if (isConditional(node, key) && !DEFINITIONS.test(child.type)) around(child, "(%,", ")");
       else if (isLink && ["expression", "object", "callee"].includes(key)) {
         visit(child, chain ?? node);
         if (node.optional) optionalLink(node, child, chain ?? node);
@@ -80,7 +84,10 @@ function withProbes(source) {
   // All that follows a `?.` in its chain is passed over together.
   function optionalLink({ property, computed, end, arguments: [first] = [] }, before, chain) {
     const mark = probe(before.end, chain.end);
-    if (!property) insert(first?.start ?? end - 1, `...(${mark},[]),`);
+    if (first && first.type !== "SpreadElement") {
+      insert(first.start, `(${mark},`);
+      insert(first.end, ")");
+    } else if (!property) insert(first?.start ?? end - 1, `...(${mark},[]),`);
     else if (computed) insert(property.start, `${mark},`);
     else if (property.type === "Identifier") insert(property.start, `[${mark},"${property.name}"]`, property.end);
   }
