@@ -26,15 +26,19 @@ _GIT_LOCATION_VARIABLES = frozenset(
     }
 )
 
-# The `orefval` command sets this one for its own pytest.
-_NOT_INHERITED = _GIT_LOCATION_VARIABLES | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD"}
+COVERAGE_VARIABLE = "OREFVAL_COVERAGE"
+"""It is 1 for builds and workers exactly when coverage is wanted."""
+# The `orefval` command sets the first for its own pytest.
+_NOT_INHERITED = _GIT_LOCATION_VARIABLES | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD", COVERAGE_VARIABLE}
 
 Stream = int | IO[bytes]
 
 
 def environment(**overrides: str) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-    return inherited | overrides
+    # Without it, a program that was instrumented for coverage leaves default.profraw wherever it runs.
+    profile = {"LLVM_PROFILE_FILE": inherited.get("LLVM_PROFILE_FILE") or os.devnull}
+    return inherited | profile | overrides
 
 
 def shell(command: str) -> list[str]:

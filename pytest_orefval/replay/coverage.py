@@ -4,8 +4,6 @@ from bisect import bisect_left, bisect_right
 
 import msgspec
 
-VARIABLE = "OREFVAL_COVERAGE"
-
 Spans = dict[str, list[int] | None]
 """For each file, the start and end of each range of bytes that ran. None if it cannot be measured."""
 

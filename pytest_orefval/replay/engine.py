@@ -6,9 +6,10 @@ from typing import Protocol
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.corpus.records import Input
-from pytest_orefval.replay import coverage
 from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.swift.sources import SwiftSources
 
 
 class Declaration(msgspec.Struct, frozen=True):
@@ -19,6 +20,8 @@ class Declaration(msgspec.Struct, frozen=True):
     build_configuration: str | None = None
     coverage: bytes = b""
     """JSON for `spans_of`: the algorithm's files, and what ran as they were loaded."""
+    why_no_coverage: str = ""
+    """Set if it sent counters that we cannot use. It follows the side's letter in a sentence."""
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -34,9 +37,11 @@ class Side(msgspec.Struct, frozen=True):
     validator_repo: str | None = None
     """Set if the worker is Trio's oref-validator, which does not speak our protocol."""
     scratch: str | None = None
-    """A private folder for the copies of records that oref-validator reads."""
+    """A private folder for the copies of records that oref-validator reads, and for Swift's counter map."""
     declared: Declaration | None = None
     """What the first of its workers said."""
+    swift: SwiftSources | None = None
+    """What it takes to read the Swift worker's counters, if coverage is wanted."""
 
     @property
     def wants_batches(self) -> bool:
@@ -44,7 +49,7 @@ class Side(msgspec.Struct, frozen=True):
 
     @property
     def is_asked_for_coverage(self) -> bool:
-        return coverage.VARIABLE in self.variables
+        return COVERAGE_VARIABLE in self.variables
 
     @property
     def gives_coverage(self) -> bool:

@@ -21,6 +21,7 @@ from pytest_orefval.corpus.zones import utc_offsets
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
 from pytest_orefval.replay.coverage import spans_of
 from pytest_orefval.replay.engine import Declaration, Side
+from pytest_orefval.replay.swift.counters import Counters, UnusableCountersError, split_counts
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -40,6 +41,7 @@ class Handshake(msgspec.Struct, rename="camel"):
     runtime: str = ""
     nondeterministic_keys: dict[str, list[str]] = {}
     coverage: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    llvm_profile: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
 class _Reply(AnswerJson):
@@ -101,6 +103,7 @@ class ProtocolEngine:
         self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
         self._child: Child | None = None
         self._declaration: Declaration | None = None
+        self._counters: Counters | None = None
         self._seq = 0
 
     def declaration(self) -> Declaration:
@@ -121,7 +124,12 @@ class ProtocolEngine:
         started = time.perf_counter()
         try:
             line = child.exchange(request(self._seq, record), self._timeout)
-            return read_reply(line, self._seq, time.perf_counter() - started)
+            seconds = time.perf_counter() - started
+            if self._counters is None:
+                return read_reply(line, self._seq, seconds)
+            line, counts = split_counts(line)
+            answer, coverage = read_reply(line, self._seq, seconds), self._counters.since_last(counts)
+            return msgspec.structs.replace(answer, coverage=coverage) if answer.is_ok else answer
         except (TimeoutError, CrashError, GarbledError) as error:
             status, message = _describe(error, child, self._timeout)
             self._end_child()
@@ -149,7 +157,8 @@ class ProtocolEngine:
         who = f"the worker of {self.side.label}"
         timeout = max(self._timeout, LEAST_SECONDS_TO_START)
         try:
-            handshake = read_handshake(child.exchange(GREETING, timeout))
+            line, counts = split_counts(child.exchange(GREETING, timeout))
+            handshake = read_handshake(line)
         except (TimeoutError, CrashError, GarbledError) as error:
             raise OrefvalError(
                 f"{who} did not start in {self._zone}. It is `{self.side.worker}`, run in {self.side.cwd}, "
@@ -164,10 +173,19 @@ class ProtocolEngine:
                 f"{expected}. Its command must pass TZ on, and its runtime needs zone data with that name."
             )
         coverage = bytes(handshake.coverage) if self.side.is_asked_for_coverage else b""
+        self._counters, why_no_coverage = None, ""
+        if counts and self.side.swift and self.side.scratch:
+            profile, scratch = bytes(handshake.llvm_profile), Path(self.side.scratch)
+            try:
+                self._counters = Counters.open(profile, counts, self.side.swift, scratch)
+                coverage = self._counters.on_loading()
+            except UnusableCountersError as error:
+                why_no_coverage = str(error)
         declaration = Declaration(
             handshake.runtime,
             handshake.nondeterministic_keys,
             coverage=coverage if spans_of(coverage) else b"",
+            why_no_coverage=why_no_coverage,
         )
         self.side.require_same_keys(self._zone, declaration)
         self._declaration = declaration

@@ -11,6 +11,7 @@ import msgspec
 from pytest_orefval.base.cache import scratch_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import hash_file
+from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.base.resources import SAMPLE_MARK, WORKERS
 from pytest_orefval.base.settings import (
     DEFAULT_BUILD,
@@ -20,10 +21,10 @@ from pytest_orefval.base.settings import (
     repository_around,
 )
 from pytest_orefval.base.text import Announce, first_of, printable
-from pytest_orefval.replay import coverage
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import sources_fingerprint
 from pytest_orefval.replay.replayer import Replayer, Running, open_engine
+from pytest_orefval.replay.swift.sources import SwiftSources
 from pytest_orefval.replay.worker_choice import choose_side, holds_bundles, holds_swift_algorithm
 from pytest_orefval.revisions.builds import Build, Builder, Recipe
 from pytest_orefval.revisions.commits import is_placeholder
@@ -75,15 +76,16 @@ class Sides:
     def start(self, zone: str, announce: Announce, *, with_coverage: bool = False) -> list[Side]:
         """Build each side, and see its worker start in `zone`."""
         settings, sides = self._settings, self.started
-        builds = self.build(announce)
+        builds = self.build(announce, with_coverage=with_coverage)
         scratch = str(scratch_folder(settings.cache, self._held))
         for letter, report, build in zip("AB", self.reports, builds, strict=False):
             label = f"{letter} ({report.revision})" if builds[1:] else report.revision
             side = choose_side(label, build, settings.worker)
             variables = side.variables | (
-                {coverage.VARIABLE: "1", "OREFVAL_SCRATCH": scratch} if with_coverage else {}
+                {COVERAGE_VARIABLE: "1", "OREFVAL_SCRATCH": scratch} if with_coverage else {}
             )
-            side = msgspec.structs.replace(side, scratch=scratch, variables=variables)
+            swift = SwiftSources.of(build) if with_coverage else None
+            side = msgspec.structs.replace(side, scratch=scratch, variables=variables, swift=swift)
             self.running.setdefault(zone, []).append(engine := open_engine(side, zone, settings.timeout))
             declared = engine.declaration()
             report.worker, report.runtime = printable(side.worker), declared.runtime
@@ -94,7 +96,7 @@ class Sides:
             sides.append(engine.side)
         return sides
 
-    def build(self, announce: Announce) -> list[Build]:
+    def build(self, announce: Announce, *, with_coverage: bool = False) -> list[Build]:
         settings, harness = self._settings, None
         if (folder := settings.harness) and any(map(self._needs_harness, self.revisions)):
             # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
@@ -103,7 +105,7 @@ class Sides:
         recipes = [
             self._recipe(each, harness if self._needs_harness(each) else None) for each in self.revisions
         ]
-        self.builds = Builder(settings, announce, self._held).build(recipes)
+        self.builds = Builder(settings, announce, self._held, with_coverage=with_coverage).build(recipes)
         self._look_for_unfetched_changes()
         roots = {
             revision.spec: build.root for revision, build in zip(self.revisions, self.builds, strict=True)

@@ -29,7 +29,7 @@ from pytest_orefval.base.files import (
     stamp_of,
     write_file,
 )
-from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment, shell
+from pytest_orefval.base.processes import COVERAGE_VARIABLE, ProcessGroup, describe_exit, environment, shell
 from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, first_of, last_lines
@@ -42,6 +42,7 @@ _LAYOUT_VERSION = 2
 # git, Python and the Finder write these as they read, and check them against the real files. Logs go too.
 _NO_PRODUCTS = {".git", "__pycache__", ".DS_Store"}
 _MOST_FILES_IN_A_FOLDER = 1000  # A larger one is likely to be a toolchain or a cache.
+_LARGEST_SCRIPT = 2**20
 
 _Files = dict[bytes, tuple[tuple[int, int, int, int], str]]
 """For each path in a build, its `stamp_of` and its content."""
@@ -53,6 +54,9 @@ class _Stamp(msgspec.Struct):
     attempt: str
     run_id: str
     files: _Files
+    with_coverage: bool | None = None
+    """None if the build does not ask, and so serves either way."""
+    rewritten: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -78,12 +82,23 @@ class Recipe:
 
     @cached_property
     def key(self) -> str:
-        command = self.command or ""
-        programs = (*self._named_files, *named_programs(command, os.environ))
-        places = list(map(str, self.scripts))
+        places, variables = list(map(str, self.scripts)), named_variables(self.command or "")
         return hash_of(
-            self.sources, places, list(map(hash_file, programs)), variables_matching(named_variables(command))
+            self.sources, places, list(map(hash_file, self._programs)), variables_matching(variables)
         )
+
+    def asks_about_coverage(self, root: Path) -> bool:
+        """Whether anything that the build may run names the variable. It is laid out in `root`."""
+        if not self.command:
+            return False
+        files = (*(each for each in self._programs if not lies_in(each, WORKERS)), *map(Path, _walk(root)))
+        scripts = (file for file in files if file.is_file() and file.stat().st_size <= _LARGEST_SCRIPT)
+        name = COVERAGE_VARIABLE
+        return name in self.command or any(name.encode() in file.read_bytes() for file in scripts)
+
+    @cached_property
+    def _programs(self) -> list[Path]:
+        return [*self._named_files, *named_programs(self.command or "", os.environ)]
 
     @cached_property
     def _named_files(self) -> list[Path]:
@@ -108,6 +123,8 @@ class Build:
     """Tells two builds from one recipe apart."""
     products: str = ""
     """A hash of all its files."""
+    rewritten: Sequence[str] = ()
+    """The revision's Swift files that it changed or removed, whose coverage is thus of another text."""
 
     @property
     def revision_root(self) -> Path:
@@ -117,8 +134,11 @@ class Build:
 class Builder:
     """Its builds are locked against removal until `held` is closed."""
 
-    def __init__(self, settings: Settings, announce: Announce, held: ExitStack) -> None:
+    def __init__(
+        self, settings: Settings, announce: Announce, held: ExitStack, *, with_coverage: bool
+    ) -> None:
         self._settings, self._announce, self._held = settings, announce, held
+        self._with_coverage = with_coverage
         self._folder = cache.cache_folder(settings.cache, "builds")
 
     def build(self, recipes: Sequence[Recipe]) -> list[Build]:
@@ -145,8 +165,9 @@ class Builder:
         for file in self._folder.glob(f"{recipe.key}*/{cache.BUILD_STAMP}"):
             with ExitStack() as held, suppress(OSError, msgspec.DecodeError):
                 lock_folder(file.parent, held, shared=True)
-                stamp = msgspec.msgpack.decode(file.read_bytes(), type=_Stamp)
-                if self._settings.no_cache and stamp.run_id != self._settings.run_id:
+                stamp = _stamp_in(file.parent)
+                is_stale = self._settings.no_cache and stamp.run_id != self._settings.run_id
+                if is_stale or self._is_the_other_kind(stamp):
                     continue
                 files = _files_in(file.parent / "root", stamp.files)
                 if changed := dict(_contents(files) ^ _contents(stamp.files)):
@@ -154,11 +175,18 @@ class Builder:
                     self._announce(f"the kept build of {recipe.revision.spec} has changed ({names})")
                     continue
                 self._held.enter_context(held.pop_all())
-                return _stamped(recipe, file.parent, _Stamp(stamp.attempt, stamp.run_id, files), stamp)
+                return _stamped(recipe, file.parent, msgspec.structs.replace(stamp, files=files), stamp)
         return None
+
+    def _is_the_other_kind(self, stamp: _Stamp) -> bool:
+        """A recipe may have two builds, with coverage and without."""
+        return stamp.with_coverage not in (None, self._with_coverage)
 
     def _lay_out(self, recipe: Recipe) -> Build:
         for earlier in filter(Path.is_dir, self._folder.glob(f"{recipe.key}*")):
+            with suppress(OSError, msgspec.DecodeError):
+                if self._is_the_other_kind(_stamp_in(earlier)):
+                    continue
             # A run that is using it may finish, but no later one gets it.
             (earlier / cache.BUILD_STAMP).unlink(missing_ok=True)
             cache.remove(earlier)
@@ -176,10 +204,14 @@ class Builder:
         return build
 
     def _finish(self, build: Build) -> Build:
-        recipe = build.recipe
+        recipe, rewritten = build.recipe, []
+        with_coverage = self._with_coverage if recipe.asks_about_coverage(build.root) else None
         if recipe.command:
+            before = _swift_files(build)
             self._run(recipe.originals.for_build(recipe.command, build.root), build)
-        stamp = _Stamp(uuid.uuid4().hex, self._settings.run_id, _files_in(build.root, {}))
+            rewritten = sorted(dict(before - _swift_files(build)))
+        files = _files_in(build.root, {})
+        stamp = _Stamp(uuid.uuid4().hex, self._settings.run_id, files, with_coverage, rewritten)
         return _stamped(recipe, build.root.parent, stamp, None)
 
     def _run(self, command: str, build: Build) -> None:
@@ -190,6 +222,7 @@ class Builder:
             TZ="UTC",
             # Without it, git in a checkout that has no .git would find a repository around the cache.
             GIT_CEILING_DIRECTORIES=str(build.root.parent),
+            **({COVERAGE_VARIABLE: "1"} if self._with_coverage else {}),
         )
         with log_file.open("w+b") as log:
             with ProcessGroup(
@@ -204,10 +237,21 @@ class Builder:
             )
 
 
+def _swift_files(build: Build) -> set[tuple[str, str]]:
+    files = {path: build.revision_root / path for path in build.recipe.revision.swift_files}
+    return {(path, hash_file(file)) for path, file in files.items() if file.is_file()}
+
+
+def _stamp_in(folder: Path) -> _Stamp:
+    return msgspec.msgpack.decode((folder / cache.BUILD_STAMP).read_bytes(), type=_Stamp)
+
+
 def _stamped(recipe: Recipe, folder: Path, stamp: _Stamp, saved: _Stamp | None) -> Build:
     if stamp != saved:
         write_file(folder / cache.BUILD_STAMP, msgspec.msgpack.encode(stamp))
-    return Build(recipe, folder / "root", stamp.attempt, hash_of(sorted(_contents(stamp.files))))
+    return Build(
+        recipe, folder / "root", stamp.attempt, hash_of(sorted(_contents(stamp.files))), stamp.rewritten
+    )
 
 
 def _contents(files: _Files) -> set[tuple[bytes, str]]:

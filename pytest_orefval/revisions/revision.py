@@ -25,3 +25,8 @@ class Revision:
     """For a folder that is a git checkout: its commit."""
     is_dirty: bool = False
     warnings: tuple[str, ...] = ()
+
+    @property
+    def swift_files(self) -> list[str]:
+        """But for those whose names are not UTF-8, which no worker could give."""
+        return [path for path in self.files if path.endswith(".swift") and path.isprintable()]

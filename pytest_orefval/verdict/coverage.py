@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.base.text import printable
-from pytest_orefval.replay.coverage import VARIABLE, Reach, spans_of
+from pytest_orefval.replay.coverage import Reach, spans_of
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.changes import Row, changed_files, changes_between, is_changed
@@ -191,9 +192,11 @@ def _why_not(letter: str, side: Side) -> str:
         return 'oref-validator gives no coverage; build "$OREFVAL_WORKERS/main.swift" as the worker instead'
     if side.worker == "trio-js" or "bundle_worker.js" in side.worker:
         return f"{letter} runs minified bundles; compare the lib/ that they are made from"
+    if side.declared and side.declared.why_no_coverage:
+        return f"{letter} {side.declared.why_no_coverage}"
     if side.declared and "swift" in side.declared.runtime.lower():
         return (
-            f"{letter} was built without coverage; when {VARIABLE} is 1, "
-            "give swiftc -profile-generate -profile-coverage-mapping"
+            f"{letter} was built without coverage; when {COVERAGE_VARIABLE} is 1, "
+            "give swiftc 6.0 or later -profile-generate -profile-coverage-mapping"
         )
-    return f"the worker of {letter} gives no coverage; when {VARIABLE} is 1, it must say what ran"
+    return f"the worker of {letter} gives no coverage; when {COVERAGE_VARIABLE} is 1, it must say what ran"

@@ -2,6 +2,9 @@
 
 import Foundation
 
+#if canImport(MachO)
+    import MachO
+#endif
 #if canImport(Trio)
     @testable import Trio
 #endif
@@ -263,6 +266,102 @@ private struct OrefvalTracer: Decoder {
     }
 }
 
+// MARK: - Coverage
+
+/// What `-profile-generate -profile-coverage-mapping` put into this program. The plugin makes sense of it.
+/// It is found by section, since a call into LLVM's runtime would not link in a build without those flags.
+private struct OrefvalProfile {
+    struct Layout: Encodable {
+        let covmap: Data
+        let covfun: Data
+        let data: Data
+        /// The entries of `data` give their counters' places relative to their own.
+        let dataToCounters: Int
+    }
+
+    let layout: Layout
+    private let counters: UnsafeRawBufferPointer
+
+    init?() {
+        #if compiler(<6.0)
+            // These count the code after a `try` as run even when it threw.
+            return nil
+        #else
+            guard ProcessInfo.processInfo.environment["OREFVAL_COVERAGE"] == "1", let program = OrefvalProgram(),
+                  let covmap = program.mapping("__llvm_covmap"), let covfun = program.mapping("__llvm_covfun"),
+                  let data = program.memory("__llvm_prf_data"), let counters = program.memory("__llvm_prf_cnts")
+            else { return nil }
+            let distance = Int(bitPattern: counters.baseAddress) - Int(bitPattern: data.baseAddress)
+            layout = Layout(covmap: covmap, covfun: covfun, data: Data(data), dataToCounters: distance)
+            self.counters = counters
+        #endif
+    }
+
+    /// The counts since the program started, as the last key of `message`.
+    func addingCounts(to message: Data) -> Data {
+        let counts = counters.baseAddress.map { Data(bytes: $0, count: counters.count) } ?? Data()
+        var message = message
+        message.removeLast()
+        message.append(Data(#","llvmCounts":""#.utf8))
+        message.append(counts.base64EncodedData())
+        message.append(Data(#""}"#.utf8))
+        return message
+    }
+}
+
+#if canImport(MachO)
+    private struct OrefvalProgram {
+        init?() {}
+
+        func mapping(_ name: String) -> Data? { memory(name, in: "__LLVM_COV").map { Data($0) } }
+
+        func memory(_ name: String, in segment: String = "__DATA") -> UnsafeRawBufferPointer? {
+            let header = #dsohandle.assumingMemoryBound(to: mach_header_64.self)
+            var size: UInt = 0
+            guard let start = getsectiondata(header, segment, name, &size) else { return nil }
+            return UnsafeRawBufferPointer(start: start, count: Int(size))
+        }
+    }
+#else
+    /// A little-endian, 64-bit ELF file. Its table of sections and its mapping are not loaded, so we read the file.
+    private struct OrefvalProgram {
+        private let file: Data
+        private let slide: Int
+        private var sections: [String: (address: Int, offset: Int, size: Int)] = [:]
+
+        init?() {
+            guard let file = try? Data(contentsOf: URL(fileURLWithPath: "/proc/self/exe"), options: .alwaysMapped),
+                  file.starts(with: [0x7F] + "ELF".utf8 + [2, 1]),
+                  let auxiliary = try? FileHandle(forReadingAtPath: "/proc/self/auxv")?.read(upToCount: 4096)
+            else { return nil }
+            func number(_ data: Data, _ offset: Int, _ size: Int = 8) -> Int {
+                data.dropFirst(offset).prefix(size).reversed().reduce(0) { $0 << 8 | Int($1) }
+            }
+            let entryPointKey = 9
+            let keys = stride(from: 0, to: auxiliary.count, by: 16)
+            guard let entry = keys.first(where: { number(auxiliary, $0) == entryPointKey }) else { return nil }
+            self.file = file
+            slide = number(auxiliary, entry + 8) - number(file, 0x18)
+
+            let table = number(file, 0x28), entrySize = number(file, 0x3A, 2)
+            let names = number(file, table + number(file, 0x3E, 2) * entrySize + 24)
+            for index in 0 ..< number(file, 0x3C, 2) {
+                let header = table + index * entrySize
+                let name = file.dropFirst(names + number(file, header, 4)).prefix { $0 != 0 }
+                sections[String(decoding: name, as: UTF8.self)] =
+                    (number(file, header + 16), number(file, header + 24), number(file, header + 32))
+            }
+        }
+
+        func mapping(_ name: String) -> Data? { sections[name].map { file.dropFirst($0.offset).prefix($0.size) } }
+
+        func memory(_ name: String) -> UnsafeRawBufferPointer? {
+            guard let section = sections[name], section.address != 0 else { return nil }
+            return UnsafeRawBufferPointer(start: UnsafeRawPointer(bitPattern: slide + section.address), count: section.size)
+        }
+    }
+#endif
+
 // MARK: - The protocol
 
 private struct OrefvalWorker {
@@ -272,6 +371,7 @@ private struct OrefvalWorker {
 
     private struct Handshake: Encodable {
         let offsets: [Int]
+        let llvmProfile: OrefvalProfile.Layout?
         let `protocol` = 1
         let runtime = "swift"
         let nondeterministicKeys = ["determineBasal": ["id"]]
@@ -279,6 +379,7 @@ private struct OrefvalWorker {
 
     private let decoder = JSONDecoder()
     private let encoder = JSONEncoder()
+    private let profile = OrefvalProfile()
 
     init() {
         decoder.dateDecodingStrategy = .secondsSince1970
@@ -303,7 +404,7 @@ private struct OrefvalWorker {
                     let line = Data(bytes: bytes, count: length)
                     let reply = try greeted ? answer(line) : greet(line)
                     fflush(nil)
-                    try replies.write(contentsOf: reply + Data("\n".utf8))
+                    try replies.write(contentsOf: (profile?.addingCounts(to: reply) ?? reply) + Data("\n".utf8))
                 } catch {
                     stop("cannot answer: \(error)")
                 }
@@ -319,7 +420,7 @@ private struct OrefvalWorker {
         guard offsets == instants.map({ Calendar.current.timeZone.secondsFromGMT(for: $0) }) else {
             stop("TimeZone.current is \(TimeZone.current), but Calendar.current is in \(Calendar.current.timeZone)")
         }
-        return try encoder.encode(Handshake(offsets: offsets))
+        return try encoder.encode(Handshake(offsets: offsets, llvmProfile: profile?.layout))
     }
 
     private func answer(_ line: Data) throws -> Data {

@@ -127,3 +127,23 @@ def test_a_harness_link_into_the_repository_leads_to_each_revision(project, repo
     project.pytester.mkdir("Sources").joinpath("algorithm.py").symlink_to("../Trio/current.py")
     build = "--orefval-build=cp Sources/algorithm.py Trio/oref.py"
     project.compare("--orefval-harness=.", build, b="linked").different(0, 1, "output.rate")
+
+
+TELL = 'echo "[$OREFVAL_COVERAGE]" >> "$SCRATCH/builds"'
+
+
+@pytest.mark.parametrize("asker", ["command", "revision", "outside"])
+def test_a_build_that_asks_about_coverage_is_kept_once_with_it_and_once_without(project, monkeypatch, asker):
+    monkeypatch.setenv("OREFVAL_COVERAGE", "the user's")
+    if asker == "revision":
+        project.commit("dev", {"build.sh": "sh tools/flags.sh", "tools/flags.sh": TELL})
+    write_files(project.scratch, {"build.sh": TELL})
+    command = {"command": TELL, "revision": "sh build.sh", "outside": f"sh {project.scratch}/build.sh"}[asker]
+    for mode in ("report", "off", "report", "off"):
+        builds_after(project, f"--orefval-build={command}", f"--orefval-coverage={mode}", b="dev")
+    assert project.log("builds") == ["[1]", "[]"]
+
+
+def test_a_build_that_does_not_ask_about_coverage_serves_with_it_and_without(project):
+    for mode in ("off", "report", "off"):
+        assert builds_after(project, f"--orefval-build={COUNT}", f"--orefval-coverage={mode}", b="dev") == 1

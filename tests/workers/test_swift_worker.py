@@ -203,3 +203,8 @@ def test_a_build_equals_itself_whatever_it_prints_and_despite_fresh_ids(project)
     for number in range(3):
         add(project, number, "determineBasal", profile={"act": "print"})
     compare(project, b="joined").equivalent(3)
+
+
+def test_a_build_without_the_flags_is_not_measured_and_the_summary_gives_them(project):
+    add(project, "x")
+    compare(project).different(0, 1, "changed lines: not measured", "-profile-generate")
