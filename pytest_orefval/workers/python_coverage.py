@@ -125,12 +125,12 @@ class _Probing:
                 if isinstance(child, ast.AST):
                     self.add_probes(child)
             if children and isinstance(children[0], ast.stmt):
-                setattr(node, field, probed := self._probed_statements(node, children))
+                setattr(node, field, body := self._probed_statements(node, children))
                 # A loop's variable and the word `else` run only when what follows them is entered.
                 if field == "orelse" and before_else:
-                    probed.insert(0, self._probe_else(before_else[-1], children[-1]))
+                    body.insert(0, self._probe_else(before_else[-1], children[-1]))
                 elif field == "body" and isinstance(node, (ast.For, ast.AsyncFor)):
-                    probed.insert(0, self._probe_statement(node.target, node.target))
+                    body.insert(0, self._probe_statement(node.target, node.target))
             elif value is not None and (first := _CONDITIONAL.get((kind, field))) is not None:
                 probed = [*children[:first], *map(self._probed_expression, children[first:])]
                 setattr(node, field, probed if isinstance(value, list) else probed[0])

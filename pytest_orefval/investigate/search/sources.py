@@ -27,7 +27,8 @@ class Stretch(NamedTuple):
 
 def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
     texts: list[bytes] = []
-    changed, nearby, deciding, stretches = [], [], [], []
+    stretches: list[Stretch] = []
+    changed, nearby, deciding = [], [], []
     for path in _files(sides):
         if sum(map(len, texts)) > _MOST_BYTES_IN_ALL:
             break

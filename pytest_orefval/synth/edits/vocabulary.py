@@ -58,7 +58,7 @@ class Vocabulary(msgspec.Struct, frozen=True):
     nearby_names: list[str] = []
     """Those in the lines around a change, which often decide whether it runs."""
     deciding_names: list[str] = []
-    """Those from which the changed lines get their values, and those in the conditions that they lie under."""
+    """Those that give the changed lines their values, and those in the conditions that they lie under."""
 
 
 def plain_name(name: str) -> str:
