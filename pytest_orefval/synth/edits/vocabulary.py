@@ -86,7 +86,7 @@ def deciding_lines(text: Sequence[str], first: int, last: int) -> list[str]:
         wanted = {*_NAME.findall(_COMMENT.sub(" ", "\n".join(reading)))}
         reading = [line for line in above if wanted.intersection(_ASSIGNED.findall(line))]
         found += reading
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _indentation(line: str) -> int:
