@@ -66,6 +66,12 @@ OPTIONS = (
     Option(
         "search", "SECONDS", "also vary records for this long, to find differences that the corpus misses"
     ),
+    Option(
+        "dose-limits",
+        "report|require|off",
+        "whether to check doses against their settings; with require, B must keep them (default: report)",
+    ),
+    Option("loop", None, "also run a whole loop cycle on each autosens and meal record, to compare its dose"),
     Option("accept", "FILE", "a TOML file of rules for the differences that are meant"),
     Option("markdown", "FILE", "write a comment for a pull request to this file"),
     Option("html", "FILE", "write a report as one page, or draw the jet-lag plans there"),

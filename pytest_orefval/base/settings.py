@@ -16,6 +16,7 @@ from pytest_orefval.base.options import Options
 from pytest_orefval.base.tools import checkout_around, is_tracked
 
 OREF_FUNCTIONS = ("autosens", "determineBasal", "iob", "makeProfile", "meal")
+LOOP = "loop"
 
 DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
@@ -69,6 +70,8 @@ class Settings:
     coverage: str
     search: float | None
     """In seconds."""
+    dose_limits: str
+    loop: bool
     accept: Path | None
     markdown: Path | None
     html: Path | None
@@ -140,6 +143,8 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         compact_junit=options.choice("junit", "full", "compact") == "compact",
         coverage=options.choice("coverage", "report", "require", "off"),
         search=options.seconds("search"),
+        dose_limits=options.choice("dose-limits", "report", "require", "off"),
+        loop=options.switch("loop"),
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
         harness=repo.parent if repo and is_validator_folder else harness,
@@ -155,6 +160,10 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         markdown=options.path("markdown"),
         html=options.path("html"),
     )
+    if settings.loop and LOOP in known_functions:
+        raise OrefvalError(
+            "--orefval-loop names its items `loop`, and so does --orefval-known-function=loop."
+        )
     if options.switch("trees"):
         settings = replace(
             settings, trees=tuple(settings.output / name for name in settings.names), strip=True

@@ -76,7 +76,7 @@ def _claim_for_merge(flags: shared.Flags) -> Settings:
     "--output", default="output", type=click.Path(path_type=Path), help="where the joined reports go"
 )
 @click.option("--junitxml", type=shared.FILE, help="write a compact JUnit file")
-@shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict", "coverage")
+@shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict", "coverage", "dose-limits")
 def merge(**flags: Any) -> None:
     """Join the output folders of shards into one verdict.
 
@@ -89,6 +89,7 @@ def merge(**flags: Any) -> None:
     rules, merged = read_rules(settings), Merge(flags["folders"])
     merged.result.strict |= settings.strict
     merged.result.requires_coverage |= settings.coverage == "require"
+    merged.result.requires_limits |= settings.dose_limits == "require"
     if settings.accept and rules != merged.result.rules:
         merged.result.gaps.append(printable(f"The shards ran with other accept rules than {settings.accept}"))
     with closing(Findings(merged.result, settings.output)) as findings:

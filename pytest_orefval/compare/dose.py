@@ -1,9 +1,11 @@
 """What a differing determination means for the person wearing the pump. Nothing here bears on a verdict."""
 
 from collections.abc import Collection, Iterator
+from decimal import Decimal
 
 import msgspec
 
+from pytest_orefval.compare.delivery import Extra, extra_insulin
 from pytest_orefval.compare.determination import (
     DOSE_KEYS,
     DOSING_FUNCTION,
@@ -13,6 +15,7 @@ from pytest_orefval.compare.determination import (
     is_refusal,
     obstacles,
 )
+from pytest_orefval.compare.dosing_inputs import DosingInputs
 from pytest_orefval.compare.exact import Comparison
 from pytest_orefval.compare.values import change, signed
 
@@ -23,6 +26,7 @@ CHANGES_OF_DOSE = {
     "more": "more insulin",
     "zero-temp-lost": "a zero temp lost",
     "microbolus-gained": "a microbolus gained",
+    "microbolus-larger": "a larger microbolus, which a lower temp basal makes up for",
     "unsent-gained": "an answer that Trio would not send to the pump",
     "unsent-lost": "an answer that Trio would now send to the pump",
     "refusal-gained": "an answer turned into a refusal",
@@ -31,6 +35,7 @@ CHANGES_OF_DOSE = {
     "zero-temp-gained": "a zero temp gained",
     "microbolus-lost": "a microbolus lost",
     "other-command": "another pump command, direction unknown",
+    "same-insulin": "another pump command, for the same insulin",
 }
 CONSEQUENCES = {
     **CHANGES_OF_DOSE,
@@ -55,6 +60,12 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
     units_change: str | None = None
     unsent_because: str = ""
     """What keeps one side's answer from the pump."""
+    amount: str | None = None
+    """How much more insulin B gives over 30 minutes, in U, if that is known."""
+    longer: tuple[str, str] | None = None
+    """The same until the last temp basal ends, and its minutes, if that is another amount."""
+    running: str = ""
+    """What a pump that is left alone goes on with. It is a value from the record."""
 
     @property
     def has_changed(self) -> bool:
@@ -64,13 +75,15 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def may_be_more(self) -> bool:
         """Whether it might give more insulin, though the outputs do not show that."""
         open_ended = {"not-a-number", "zero-temp-lost", "other-command", "unsent-gained", "unsent-lost"}
-        return "more" not in self.consequences and not open_ended.isdisjoint(self.consequences)
+        return not (self.amount or "more" in self.consequences or open_ended.isdisjoint(self.consequences))
 
     def summary(self) -> str:
         """The consequences and the size of the change, but neither dose."""
         changes = ((self.rate_change, "U/h"), (self.units_change, "U"))
         amounts = ", ".join(f"{signed(amount)} {unit}" for amount, unit in changes if amount)
-        amounts = ", ".join(filter(None, (amounts, self.unsent_because)))
+        spans = [(self.amount, "30")] * bool(self.amount and (self.longer or Decimal(self.amount)))
+        totals = ", ".join(over(*each) for each in (*spans, self.longer) if each and each[0])
+        amounts = "; ".join(filter(None, (amounts, totals, self.unsent_because)))
         return "; ".join(CONSEQUENCES[name] for name in self.consequences) + (
             f" ({amounts})" if amounts else ""
         )
@@ -78,7 +91,12 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def commands(self) -> str:
         a, b = self.a, self.b
         pairs = (("temp basal", a.temp_basal, b.temp_basal), ("microbolus", a.microbolus, b.microbolus))
-        return "; ".join(f"{name}: {before} -> {after}" for name, before, after in pairs if before != after)
+        changes = [f"{name}: {before} -> {after}" for name, before, after in pairs if before != after]
+        return "; ".join(changes + [f"on the pump: {self.running}"] * bool(self.running))
+
+
+def over(amount: Decimal | str | None, minutes: str = "30") -> str:
+    return f"{signed(amount or '0', 3)} U over {minutes} min"
 
 
 UNKNOWN_DOSE = Dose(("unknown",))
@@ -88,7 +106,7 @@ def masked_dose_keys(masked: Collection[str]) -> list[str]:
     return [key for key in DOSE_KEYS if key in masked]
 
 
-def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
+def dose_of(comparison: Comparison, masked: Collection[str], inputs: DosingInputs | None = None) -> Dose:
     """For two determinations that differ."""
     # What both sides lack says only that the algorithm is not Trio's. What one alone lacks is a change.
     in_a, in_b = obstacles(*comparison.outputs), obstacles(*comparison.outputs[::-1])
@@ -104,6 +122,12 @@ def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
         rate = change(a.temp.rate, b.temp.rate)
     units = change(a.units, b.units)
     found = {*_of_temp_basal(a, b), *_of_microbolus(a, b)}
+    extra = extra_insulin(a, b, inputs) if found else None
+    if extra and (direction := _direction(extra)):
+        found -= {"more", "less", "other-command", "zero-temp-lost", "zero-temp-gained"}
+        found |= {direction, *_of_zero_temp(*extra.zero_temps)}
+        # A temp basal can be taken back in the next cycle, and a bolus cannot.
+        found |= {"microbolus-larger"} if direction != "more" and b.units > a.units else set()
     if a.is_refusal != b.is_refusal:
         found.add("refusal-gained" if b.is_refusal else "refusal-lost")
     if in_a < in_b or in_b < in_a:
@@ -111,8 +135,18 @@ def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
     if found:
         consequences = tuple(name for name in CONSEQUENCES if name in found)
         rate_change, units_change = (str(each) if each else None for each in (rate, units))
+        unsent_because, running = ", ".join(sorted(in_a ^ in_b)), _running(a, b, inputs)
+        amount, longer = _amounts(extra) if extra and _direction(extra) else (None, None)
         return Dose(
-            consequences, a.command, b.command, rate_change, units_change, ", ".join(sorted(in_a ^ in_b))
+            consequences,
+            a.command,
+            b.command,
+            rate_change,
+            units_change,
+            unsent_because,
+            amount,
+            longer,
+            running,
         )
     if masked_dose_keys(masked) or not all(isinstance(each, dict | None) for each in comparison.outputs):
         return UNKNOWN_DOSE
@@ -124,11 +158,32 @@ def dose_of(comparison: Comparison, masked: Collection[str]) -> Dose:
     return Dose(("forecasts",) if keys <= _FORECAST_KEYS | _TEXT_KEYS else ("other-values",))
 
 
+def _direction(extra: Extra) -> str | None:
+    """By the half hour, since the next cycle comes long before its end. By what follows if that is even."""
+    amount = extra.in_half_hour or extra.in_all
+    return None if amount is None else "more" if amount > 0 else "less" if amount else "same-insulin"
+
+
+def _amounts(extra: Extra) -> tuple[str, tuple[str, str] | None]:
+    is_other = extra.in_all is not None and extra.in_all != extra.in_half_hour
+    return signed(extra.in_half_hour), (
+        signed(extra.in_all or "0"),
+        f"{float(extra.minutes):g}",
+    ) if is_other else None
+
+
+def _running(a: Determination, b: Determination, inputs: DosingInputs | None) -> str:
+    if (a.command.rate is None) == (b.command.rate is None) or not (temp := inputs and inputs.running_temp):
+        return ""
+    unit = "%" if temp.is_percent else " U/h"
+    return f"{temp.rate:g}{unit} with {temp.minutes:g} min left" if temp.minutes else "no temp basal"
+
+
 def _of_temp_basal(a: Determination, b: Determination) -> Iterator[str]:
+    """As far as the two outputs show it."""
     if (a.temp, a.cancels) == (b.temp, b.cancels):
         return
-    if a.is_zero_temp != b.is_zero_temp:
-        yield "zero-temp-lost" if a.is_zero_temp else "zero-temp-gained"
+    yield from _of_zero_temp(a.is_zero_temp, b.is_zero_temp)
     # Where a direction is unknown, it depends on the running temp and the schedule, which are inputs.
     if not (a.temp and b.temp and a.temp.is_percent == b.temp.is_percent):
         if a.is_zero_temp == b.is_zero_temp:
@@ -142,6 +197,11 @@ def _of_temp_basal(a: Determination, b: Determination) -> Iterator[str]:
             yield "more" if b.temp.rate > a.temp.rate else "less"
         if a.temp.minutes != b.temp.minutes:
             yield "other-command"
+
+
+def _of_zero_temp(in_a: bool = False, in_b: bool = False) -> Iterator[str]:
+    if in_a != in_b:
+        yield "zero-temp-lost" if in_a else "zero-temp-gained"
 
 
 def _withholds_throughout(temp: Temp, other: Temp) -> bool:

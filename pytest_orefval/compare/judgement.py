@@ -9,10 +9,12 @@ from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.compare.accept import Rule, acceptance
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import DOSE_PATHS, UNKNOWN_DOSE, Dose, dose_of
+from pytest_orefval.compare.dosing_inputs import DosingInputs
 from pytest_orefval.compare.exact import Comparison, compare
+from pytest_orefval.compare.limits import LIMITS, Breach, check_limits
 from pytest_orefval.compare.masks import Declared
 from pytest_orefval.compare.values import Number, UnreadableError, change, relative_change
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.corpus.records import Input, Record, item_key
 from pytest_orefval.replay.answer import Answer, Source
 
 
@@ -37,6 +39,29 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """The largest relative change, for ranking."""
     seconds: float = 0.0
     """What its replays took in this run."""
+    check: str = ""
+    """`loop` for the determination at the end of a loop cycle."""
+    breaches: tuple[Breach, ...] = ()
+    unjudged: tuple[str, ...] = ()
+    """The dose limits that could not be judged for a side."""
+
+    @property
+    def key(self) -> str:
+        return item_key(self.path, self.check)
+
+    @property
+    def kind(self) -> str:
+        return self.check or self.function
+
+    def broken_by(self, side: int) -> list[str]:
+        return [breach.limit for breach in self.breaches if breach.side == side]
+
+    @property
+    def newly_broken(self) -> list[str]:
+        """The limits that B breaks and A does not, the worst first."""
+        return (
+            [limit for limit in self.broken_by(1) if limit not in self.broken_by(0)] if self.breaches else []
+        )
 
     @property
     def failed(self) -> bool:
@@ -62,11 +87,11 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def item_id(self) -> str:
-        return f"orefval::{self.timezone}::{self.function}[{self.path}]"
+        return f"orefval::{self.timezone}::{self.kind}[{self.path}]"
 
     def describe(self) -> str:
         state = "accepted" if self.accepted else "differs" if self.keys else "/".join(self.statuses)
-        return f"{state}  {self.path}"
+        return f"{state}  {self.key}"
 
     def difference(self) -> str:
         """Why two outputs do not pass, in a line."""
@@ -74,7 +99,12 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
         keys = first_of([shorten(key, 80) for key in dose_first], 12)
         outside = ", outside the accept rules" if self.rules else ""
         dose = f"{self.dose.summary()}: " if self.dose and self.dose.has_changed else ""
-        return f"{dose}A and B differ in {keys}{outside}"
+        limits = f". Only B breaks the dose limit {', '.join(self.newly_broken)}" * bool(self.newly_broken)
+        return f"{dose}A and B differ in {keys}{outside}{limits}"
+
+    def breach(self) -> str:
+        """Why it fails where the dose limits are required. Empty if it does not."""
+        return "; ".join(f"B breaks the dose limit {limit}: {LIMITS[limit]}" for limit in self.broken_by(1))
 
 
 class Judgement(msgspec.Struct, array_like=True):
@@ -106,6 +136,7 @@ def judge(
     masked: Collection[str] = (),
     rules: Sequence[Rule] = (),
     also_differing: Collection[str] = (),
+    inputs: DosingInputs | None = None,
 ) -> Judgement:
     """With one side, a record passes if it got an answer."""
     a, b = answers[0], answers[-1]
@@ -113,7 +144,9 @@ def judge(
     if a.is_ok and b.is_ok and a.body != b.body:
         try:
             found = compare(a.body, b.body, masked)
-            dose = dose_of(found, masked) if found.differences and function == DOSING_FUNCTION else None
+            dose = (
+                dose_of(found, masked, inputs) if found.differences and function == DOSING_FUNCTION else None
+            )
             comparison = found
         except UnreadableError as error:
             # If it takes both outputs to show the fault, both are blamed.
@@ -144,6 +177,29 @@ def judge_record(
     return judge(
         record.path, record.function, record.timezone, answers, masks.get(record.function, ()), rules
     )
+
+
+def judge_input(
+    entry: Input,
+    answers: Sequence[Answer],
+    masks: Declared,
+    rules: Sequence[Rule] = (),
+    *,
+    limits: bool = False,
+) -> Judgement:
+    """With the record at hand, a change of dose has an amount, and its `limits` can be checked."""
+    record, inputs = entry.record, DosingInputs(entry)
+    masked = masks.get(record.function, ())
+    judgement = judge(record.path, record.function, record.timezone, answers, masked, rules, (), inputs)
+    if limits and record.function == DOSING_FUNCTION:
+        add_breaches(judgement, answers, [inputs] * len(answers))
+    return judgement
+
+
+def add_breaches(judgement: Judgement, answers: Sequence[Answer], inputs: Sequence[DosingInputs]) -> None:
+    breaches, unjudged = check_limits(answers, inputs)
+    if breaches or unjudged:
+        judgement.outcome = msgspec.structs.replace(judgement.outcome, breaches=breaches, unjudged=unjudged)
 
 
 def _measure(comparison: Comparison) -> tuple[dict[str, Decimal], tuple[str, ...], float]:

@@ -19,7 +19,7 @@ from pytest_orefval.compare.accept import Rule, rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
-from pytest_orefval.compare.judgement import judge_record
+from pytest_orefval.compare.judgement import judge_input
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.corpus.records import read_input
 from pytest_orefval.corpus.zones import require_known_zones
@@ -117,7 +117,7 @@ class Pair:
         require_known_zones([entry.record])
         (answers,) = self._replayer.replay([entry])
         self.replayed += 1
-        judgement = judge_record(entry.record, answers, self.masks, self._setup.rules)
+        judgement = judge_input(entry, answers, self.masks, self._setup.rules)
         outcome, message = judgement.outcome, judgement.message
         if outcome.function == DOSING_FUNCTION and (
             hidden := masked_dose_keys(self.masks.get(DOSING_FUNCTION, ()))

@@ -17,6 +17,7 @@ _UNITS_OF_ROUNDING = 0.001
 
 class Tier(IntEnum):
     NOT_A_NUMBER = auto()
+    BREACH = auto()
     MORE = auto()
     OTHER_COMMAND = auto()
     REFUSAL = auto()
@@ -30,11 +31,13 @@ class Tier(IntEnum):
 
 _TIERS = {
     "not-a-number": Tier.NOT_A_NUMBER,
+    "microbolus-larger": Tier.OTHER_COMMAND,
     "unsent-gained": Tier.REFUSAL,
     "unsent-lost": Tier.REFUSAL,
     "refusal-gained": Tier.REFUSAL,
     "refusal-lost": Tier.REFUSAL,
     "unknown": Tier.FAILED,
+    "same-insulin": Tier.ROUNDING,
     "no-duration": Tier.VALUES,
     "other-values": Tier.VALUES,
     "forecasts": Tier.FORECASTS,
@@ -53,21 +56,28 @@ def tier_of(outcome: Outcome) -> Tier:
 def _rank(outcome: Outcome) -> tuple[Tier, float, str]:
     if outcome.failed:
         # What B broke comes before what was broken already.
-        return Tier.FAILED, -(outcome.statuses[0] == "ok"), outcome.path
+        return Tier.FAILED, -(outcome.statuses[0] == "ok"), outcome.key
     if outcome.dose is None:
-        return Tier.VALUES, -outcome.size, outcome.path
+        return Tier.VALUES, -outcome.size, outcome.key
     ranks = [(_TIERS[name], -outcome.size) for name in outcome.dose.consequences if name in _TIERS]
+    if limits := outcome.newly_broken:
+        ranks.append((Tier.BREACH, -max(b.excess for b in outcome.breaches if b.limit in limits)))
     if "other-command" in outcome.dose.consequences:
         ranks.append((Tier.OTHER_COMMAND, -float(outcome.dose.b.rate or 0)))
     for tier, names, sign in ((Tier.MORE, _UPWARD, 1), (Tier.LESS, _DOWNWARD, -1)):
-        if names.intersection(outcome.dose.consequences):
+        # With an amount, the direction is settled, whatever is gained or lost on the way.
+        if (names & {"more", "less"} if outcome.dose.amount else names).intersection(
+            outcome.dose.consequences
+        ):
             units = _units(outcome.dose, sign)
             ranks.append((tier if units >= _UNITS_OF_ROUNDING else Tier.ROUNDING, -units))
-    return *min(ranks), outcome.path
+    return *min(ranks), outcome.key
 
 
 def _units(dose: Dose, sign: int) -> float:
     """How much more insulin, or with a `sign` of -1 how much less."""
+    if dose.amount:
+        return abs(float(dose.amount) or float(dose.longer[0] if dose.longer else 0))
     rate, bolus = (max(0.0, sign * float(change or 0)) for change in (dose.rate_change, dose.units_change))
     zero_temp = "zero-temp-lost" if sign > 0 else "zero-temp-gained"
     is_unknown = not (rate or bolus) or (zero_temp in dose.consequences and not rate)

@@ -1,7 +1,8 @@
 """JSON values with nothing lost: numbers keep their digits, and ambiguous documents are refused."""
 
 import json
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, ROUND_UP, Context, Decimal
+from contextlib import AbstractContextManager
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, ROUND_UP, Context, Decimal, localcontext
 from functools import cache
 from typing import NoReturn, TypeAlias
 
@@ -99,6 +100,11 @@ def _context(digits: int, rounding: str) -> Context:
     return Context(digits, rounding, MIN_EMIN, MAX_EMAX, traps=[])
 
 
+def unbounded() -> AbstractContextManager[Context]:
+    """For arithmetic on a worker's numbers, which may be of any size."""
+    return localcontext(_context(80, ROUND_HALF_EVEN))
+
+
 def change(a: Decimal, b: Decimal, digits: int = 40) -> Decimal:
     """`b - a`, rounded away from zero: it is within a bound of `digits` digits only if the exact value is."""
     return _context(digits, ROUND_UP).subtract(b, a)
@@ -110,7 +116,7 @@ def relative_change(a: Decimal, b: Decimal) -> float:
     return min(float(ratio), 2.0)
 
 
-def signed(amount: Decimal | str) -> str:
+def signed(amount: Decimal | str, digits: int = 6) -> str:
     """For a person: +0.05, -120, +4.096e-16."""
-    rounded = _context(6, ROUND_HALF_EVEN).normalize(Decimal(amount))
+    rounded = _context(digits, ROUND_HALF_EVEN).normalize(Decimal(amount))
     return f"{rounded:+f}" if -5 < rounded.adjusted() < 9 else f"{rounded:+e}"

@@ -27,10 +27,26 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     function: str
     digest: str = ""
     """Of its content, in a run that other machines take part in."""
+    check: str = ""
+    """For an item that does more with the record than replay it: `loop`, or an invariant."""
 
     @property
     def path(self) -> str:
         return display_path(os.fsdecode(self.file))
+
+    @property
+    def key(self) -> str:
+        return item_key(self.path, self.check)
+
+    @property
+    def kind(self) -> str:
+        """What its item is named after."""
+        return self.check or self.function
+
+
+def item_key(path: str, check: str) -> str:
+    """What tells a run's items apart."""
+    return f"{check}[{path}]" if check else path
 
 
 class Input(NamedTuple):

@@ -25,7 +25,7 @@ def look_for_noise(run: Run) -> None:
     if run.findings is None or run.pair is None or not run.pair.sides[1:]:
         return
     result, sides = run.result, run.pair.sides
-    chosen = {outcome.path: outcome for outcome in _choose(Tally.of(result).differing)}
+    chosen = {outcome.key: outcome for outcome in _choose(Tally.of(result).differing)}
     records = [record for record, path in zip(run.records, result.planned, strict=True) if path in chosen]
     try:
         with Replayer(sides, run.pair.timeout) as replayer:
@@ -51,7 +51,7 @@ def _zone(record: Record) -> str:
 
 def _choose(differing: Sequence[Outcome]) -> list[Outcome]:
     """The worst of each function, then of each pattern of keys, then of the rest."""
-    ranked = worst_first(outcome for outcome in differing if not outcome.failed)
+    ranked = worst_first(outcome for outcome in differing if not (outcome.failed or outcome.check))
     of_function: dict[str, Outcome] = {}
     of_pattern: dict[object, Outcome] = {}
     for outcome in ranked:

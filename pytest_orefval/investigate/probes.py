@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import first_of
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.judgement import Judgement, Outcome, judge_record
+from pytest_orefval.compare.judgement import Judgement, Outcome, judge_input
 from pytest_orefval.compare.masks import Declared, masks_in_force
 from pytest_orefval.corpus.records import Input
 from pytest_orefval.replay.answer import Answer
@@ -52,7 +52,7 @@ class Probe:
         return answers
 
     def judge(self, a: Answer, b: Answer) -> Judgement:
-        return judge_record(self.entry.record, (a, b), self.masks, self.rules)
+        return judge_input(self.entry, (a, b), self.masks, self.rules)
 
     def keys_that_count(self, outcome: Outcome) -> list[str]:
         return [

@@ -58,6 +58,11 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
         failure = Answer.failure("garbled", f"the output cannot be compared: {why}", outputText=text)
         return msgspec.structs.replace(failure, source=self.source)
 
+    def within(self, function: str) -> "Answer":
+        """A failure, as that of a loop cycle."""
+        failure = Answer.failure(self.status, f"in {function}: {self.describe()}", self.seconds)
+        return msgspec.structs.replace(failure, source=self.source)
+
     def describe(self) -> str:
         """Its status, and for a failure the message."""
         if self.is_ok:

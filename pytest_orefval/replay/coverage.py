@@ -1,6 +1,7 @@
 """Which parts of a side's files ran, as its worker tells it. docs/reference/workers.md has the form."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 
 import msgspec
 
@@ -54,3 +55,12 @@ def _join(bounds: list[int], ranges: list[int]) -> list[int]:
             bounds[left:right] = [start] * (1 - left % 2) + [end] * (1 - right % 2)
             new += (start, end)
     return new
+
+
+def together(parts: Sequence[Spans]) -> Spans:
+    if len(parts) == 1:
+        return parts[0]
+    reach = Reach()
+    for spans in parts:
+        reach.add(spans)
+    return reach.spans

@@ -60,6 +60,11 @@ class Replayer:
         self._order.reverse()
         return list(zip(*by_side, strict=True))
 
+    def ask(self, side: int, entry: Input) -> Answer:
+        """For an input that only one side gets."""
+        (answer,) = self._ask(side, self._engines_for(entry.record.timezone)[side], [entry])
+        return answer
+
     def close(self) -> None:
         while self._engines:
             self._end_oldest_zone()

@@ -173,7 +173,7 @@ class NeverVaried(NamedTuple):
 
 def never_varied(review: Review) -> Iterator[NeverVaried]:
     """Over all the records, and then what more holds for the function that decides the dose."""
-    inputs, compared = review.result.inputs, review.tally.compared
+    inputs, compared = review.result.inputs, review.tally.compared - review.cycles
     if compared < 2:
         return
     if inputs is None:

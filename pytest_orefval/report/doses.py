@@ -1,13 +1,13 @@
 """The dose impact of a whole run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted
 from pytest_orefval.compare.determination import DOSING_FUNCTION
-from pytest_orefval.compare.dose import CONSEQUENCES, Dose, masked_dose_keys
+from pytest_orefval.compare.dose import CONSEQUENCES, Dose, masked_dose_keys, over
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import Declared
 from pytest_orefval.compare.values import signed
@@ -24,10 +24,13 @@ class Row(NamedTuple):
 class DoseImpact:
     """Of every determination that differs, accepted or not."""
 
-    def __init__(self, examples: Sequence[Outcome], compared: Mapping[str, int], masks: Declared) -> None:
+    def __init__(
+        self, examples: Sequence[Outcome], determinations: int, cycles: int, masks: Declared
+    ) -> None:
+        """`determinations` includes those at the end of the loop `cycles`."""
         self._masked = masked_dose_keys(masks.get(DOSING_FUNCTION, ()))
         self._doses = [(outcome, outcome.dose) for outcome in examples if outcome.dose]
-        self._determinations = compared.get(DOSING_FUNCTION, 0)
+        self._determinations, self._cycles = determinations, cycles
         self._others = sum(outcome.function != DOSING_FUNCTION for outcome in examples)
         self.changed: list[tuple[Outcome, Dose]] = [each for each in self._doses if each[1].has_changed]
         self._counts = Counter(name for _, dose in self._doses for name in dose.consequences)
@@ -63,9 +66,15 @@ class DoseImpact:
     def caveat(self) -> str | None:
         if not self._others:
             return None
+        others = f"{counted(self._others, 'record')} of other functions differed or failed."
+        if self._cycles:
+            return (
+                f"{others} The effect of iob, meal and autosens on a dose is measured in "
+                f"{counted(self._cycles, 'loop cycle')}. That of any other function is not."
+            )
         return (
-            f"{counted(self._others, 'record')} of other functions differed or failed. Each call is "
-            "replayed alone, so their effect on a dose is not measured."
+            f"{others} Each call is replayed alone, so their effect on a dose is not measured. "
+            "--orefval-loop follows iob, meal and autosens to their dose."
         )
 
     def rows(self) -> Iterator[Row]:
@@ -81,11 +90,14 @@ class DoseImpact:
                 )
 
     def _largest(self, sign: int) -> str:
+        doses = [dose for _, dose in self.changed if ("more" if sign > 0 else "less") in dose.consequences]
         amounts = []
         for unit, changes in (
-            ("U/h", (dose.rate_change for _, dose in self.changed)),
-            ("U", (dose.units_change for _, dose in self.changed)),
+            ("U/h", (dose.rate_change for dose in doses)),
+            ("U", (dose.units_change for dose in doses)),
         ):
             if this_way := [each for each in map(Decimal, filter(None, changes)) if (each > 0) == (sign > 0)]:
                 amounts.append(f"{signed(max(this_way, key=Decimal.copy_abs))} {unit}")
-        return ", ".join(amounts)
+        totals = [Decimal(dose.amount) for dose in doses if dose.amount]
+        total = over(max(totals, key=Decimal.copy_abs)) if totals else ""
+        return "; ".join(filter(None, (", ".join(amounts), total)))

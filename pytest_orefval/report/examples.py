@@ -22,7 +22,7 @@ def example_lines(
     judgement: Judgement, masked: Collection[str], names: Sequence[str] = "AB"
 ) -> Iterator[str]:
     outcome, (a, b) = judgement.outcome, judgement.answers
-    yield f"  {printable(outcome.path)}" + (" (accepted)" if outcome.accepted else "")
+    yield f"  {printable(outcome.key)}" + (" (accepted)" if outcome.accepted else "")
     if outcome.failed:
         for letter, answer in zip(names, (a, b), strict=True):
             yield from (f"    {line}" for line in f"{letter}: {answer.describe()}".splitlines())

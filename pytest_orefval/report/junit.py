@@ -37,15 +37,18 @@ class JUnit:
     def add_passed_groups(self, review: Review) -> None:
         """One case for each function and zone, in place of one for each record."""
         groups: dict[tuple[str, str], list[float]] = defaultdict(list)
+        breaking = {outcome.key for outcome in review.tally.breaking}
         for outcome in (*review.tally.identical, *review.tally.accepted):
-            groups[outcome.timezone, outcome.function].append(outcome.seconds)
+            if outcome.key not in breaking:
+                groups[outcome.timezone, outcome.kind].append(outcome.seconds)
         for (zone, function), times in sorted(groups.items()):
             self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
         self._add_searches(review, "")
 
     def add_failures(self, review: Review, findings: Findings) -> None:
-        for outcome in review.examples[: len(review.tally.differing)]:
-            name, message = f"{outcome.function}[{outcome.path}]", findings.judgement(outcome).message
+        for outcome in (*review.examples[: len(review.tally.differing)], *review.tally.breaking):
+            name = f"{outcome.kind}[{outcome.path}]"
+            message = outcome.breach() if outcome.passed else findings.judgement(outcome).message
             self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
         self._add_searches(review, "failure", "skipped")
 

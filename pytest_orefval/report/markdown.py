@@ -8,6 +8,7 @@ from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.apart import APART_HEADING, never_varied, public_apart_lines
 from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
+from pytest_orefval.report.limits import NO_THERAPY, BrokenLimits
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
     Remark,
@@ -16,14 +17,14 @@ from pytest_orefval.report.remarks import (
     rule_uses,
     speed_remarks,
 )
-from pytest_orefval.report.review import Review, counts_line, explanation, most_first
+from pytest_orefval.report.review import Review, counts_lines, explanation, loop_assumptions, most_first
 from pytest_orefval.report.searching import public_lines, what_search_found
 from pytest_orefval.verdict.coverage import Coverage
 from pytest_orefval.verdict.found_folder import FOUND
 from pytest_orefval.verdict.searched import Searched
 
-# Ten lists of this size and the fixed parts stay well under 60,000 bytes.
-_BYTES_FOR_A_LIST = 5_000
+# Eleven lists of this size and the fixed parts stay well under 60,000 bytes.
+_BYTES_FOR_A_LIST = 4_500
 _MOST_IN_A_LIST = 30
 _MOST_RECORDS = 10
 
@@ -35,6 +36,7 @@ def render_markdown(review: Review) -> str:
 def _blocks(review: Review) -> Iterator[str]:
     result, tally, doses = review.result, review.tally, review.doses
     yield f"## {tally.verdict.name}: {explanation(review, public=True)}"
+    yield from _limits(review.limits) if review.limits.only_b else ()
     if review.examples:
         yield f"### Dose impact\n\n{doses.headline}"
         if rows := [f"| {r.label} | {r.records} | {r.accepted} | {r.largest} |" for r in doses.rows()]:
@@ -44,6 +46,7 @@ def _blocks(review: Review) -> Iterator[str]:
         worst = (f"{_record(outcome)}: {dose.summary()}" for outcome, dose in doses.changed)
         yield _list("", worst, len(doses.changed), _MOST_RECORDS)
         yield doses.caveat or ""
+    yield from () if review.limits.only_b else _limits(review.limits)
     apart = public_apart_lines(review, _code)
     yield _list(APART_HEADING.capitalize(), apart, len(apart))
     yield from _search(result.search) if result.search else ()
@@ -51,9 +54,10 @@ def _blocks(review: Review) -> Iterator[str]:
     is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
     alike = " **They are the same revision.**" if is_one else ""
     yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}"
-    yield f"`{counts_line(tally)}`"
+    yield from (f"`{line}`" for line in counts_lines(tally))
+    yield from (f"{line[0].upper()}{line[1:]}." for line in loop_assumptions(review))
     yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
-    functions = most_first(outcome.function for outcome in tally.differing)
+    functions = most_first(outcome.kind for outcome in tally.differing)
     yield _list("", (f"{_code(name)}: {n} did not match" for name, n in functions), len(functions))
     yield from _changed_lines(review.coverage)
     yield _remarks("Noise", noise_remarks(review))
@@ -71,6 +75,15 @@ def _blocks(review: Review) -> Iterator[str]:
     settings = [Remark(each.briefly(_code)) for each in never_varied(review)]
     yield _remarks("Blind spots", [*blind_spots(review), *masks, *settings])
     yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
+
+
+def _limits(limits: BrokenLimits) -> Iterator[str]:
+    yield f"### Dose limits\n\n`{limits.line}`" + f" ({limits.gap})" * bool(limits.gap)
+    if limits.kinds:
+        rows = (f"| `{k.limit}` | {k.meaning} | {k.in_a} | {k.in_b} | {k.only_b} |" for k in limits.kinds)
+        yield "\n".join(["| limit | breach | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
+        worst = (f"`{kind.limit}`, at worst: {_record(kind.worst[0][0])}" for kind in limits.kinds)
+        yield from (_list("", worst, len(limits.kinds)), NO_THERAPY)
 
 
 def _search(searched: Searched) -> Iterator[str]:
@@ -109,7 +122,7 @@ def _side(side: SideReport) -> str:
 
 
 def _record(outcome: Outcome) -> str:
-    return _code(outcome.path) + (" (accepted)" if outcome.accepted else "")
+    return _code(outcome.key) + (" (accepted)" if outcome.accepted else "")
 
 
 def _mismatch(outcome: Outcome) -> str:

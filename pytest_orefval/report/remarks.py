@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pytest_orefval.base.settings import LOOP
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.accept import Rule, rule_warnings
 from pytest_orefval.compare.determination import DOSE_KEYS, DOSING_FUNCTION
@@ -38,7 +39,7 @@ def blind_spots(review: Review) -> list[Remark]:
 
 def _records_left_out(review: Review) -> Iterator[Remark]:
     result = review.result
-    if (unplanned := result.corpus_records - len(result.planned)) > 0:
+    if (unplanned := result.corpus_records - result.planned_records) > 0:
         why = "in no shard here, or " if result.gaps else "in other shards or " if result.shard else ""
         yield Remark(f"{counted(unplanned, 'record')} {why}filtered out")
     elif result.is_subset:
@@ -51,7 +52,7 @@ def _records_left_out(review: Review) -> Iterator[Remark]:
 
 def _functions_not_seen(review: Review) -> Iterator[Remark]:
     in_corpus = review.result.corpus_functions
-    for function in sorted({*in_corpus, *review.compared}):
+    for function in sorted({*in_corpus, *_functions(review)}):
         records = review.compared[function]
         if not records and in_corpus[function]:
             yield Remark(f"none of its {counted(in_corpus[function], 'record')} was compared", function)
@@ -60,6 +61,11 @@ def _functions_not_seen(review: Review) -> Iterator[Remark]:
             yield Remark("no records" if any(in_corpus.values()) else "no records in these trees", function)
         elif text := _sameness(review.result.surveys.get(function, Survey()), records):
             yield Remark(text, function)
+
+
+def _functions(review: Review) -> set[str]:
+    """Without loop cycles, of which we keep neither the variety of answers nor times."""
+    return set(review.compared) - ({LOOP} if review.cycles else set())
 
 
 def _sameness(survey: Survey, records: int) -> str | None:
@@ -79,7 +85,7 @@ def _sameness(survey: Survey, records: int) -> str | None:
 
 def noise_remarks(review: Review) -> list[Remark]:
     result = review.result
-    if not any(outcome.keys for outcome in review.tally.differing):
+    if not any(outcome.keys and not outcome.check for outcome in review.tally.differing):
         return []
     if not result.replayed_again:
         return [Remark("not checked: no mismatch was replayed again")]
@@ -133,7 +139,7 @@ def speed_remarks(review: Review) -> list[Remark]:
         return [Remark("not measured, since the two sides were not replayed in one run")]
     reused = {outcome.function for outcome in outcomes if {"reused", "resumed"}.intersection(outcome.sources)}
     remarks, too_few = [], []
-    for function in sorted(review.compared):
+    for function in sorted(_functions(review)):
         ratios = surveys[function].time_ratios if function in surveys else []
         if len(ratios) < _FEWEST_PAIRS:
             too_few.append(function)

@@ -4,17 +4,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from pytest_orefval.base.settings import LOOP
 from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.replay.loop import ASSUMPTIONS
 from pytest_orefval.report.changed_lines import verdict_remarks
 from pytest_orefval.report.doses import DoseImpact
+from pytest_orefval.report.limits import BrokenLimits
 from pytest_orefval.report.searching import what_search_found
 from pytest_orefval.verdict.coverage import NOT_STORED, Coverage
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest
 from pytest_orefval.verdict.tally import Tally, Verdict
+
+_NOUNS = {"": "record", LOOP: "loop cycle"}
 
 
 class Review:
@@ -28,8 +34,8 @@ class Review:
 
     @cached_property
     def compared(self) -> Counter[str]:
-        """Records, by function."""
-        return Counter(outcome.function for outcome in self.tally.outcomes)
+        """Records by function, and loop cycles."""
+        return Counter(outcome.kind for outcome in self.tally.outcomes)
 
     @cached_property
     def sources(self) -> Counter[str]:
@@ -49,7 +55,16 @@ class Review:
 
     @cached_property
     def doses(self) -> DoseImpact:
-        return DoseImpact(self.examples, self.compared, self.result.masks)
+        determinations = self.compared[DOSING_FUNCTION] + self.cycles
+        return DoseImpact(self.examples, determinations, self.cycles, self.result.masks)
+
+    @cached_property
+    def cycles(self) -> int:
+        return sum(bool(outcome.check) for outcome in self.tally.outcomes)
+
+    @cached_property
+    def limits(self) -> BrokenLimits:
+        return BrokenLimits(self.tally.outcomes, were_checked=self.result.has_limits)
 
     @cached_property
     def open_keys(self) -> list[tuple[str, int]]:
@@ -68,9 +83,26 @@ def most_first(names: Iterable[str]) -> list[tuple[str, int]]:
     return sorted(Counter(names).items(), key=lambda pair: (-pair[1], pair[0]))
 
 
-def counts_line(tally: Tally) -> str:
-    differing = len(tally.differing) + len(tally.accepted)
-    return f"records compared: {tally.compared}   identical: {len(tally.identical)}   differing: {differing}"
+def counts_lines(tally: Tally) -> Iterator[str]:
+    every, same = (Counter(each.check for each in outcomes) for outcomes in (tally.outcomes, tally.identical))
+    for check, noun in _NOUNS.items():
+        if every[check] or not check:
+            differing = every[check] - same[check]
+            yield f"{noun}s compared: {every[check]}   identical: {same[check]}   differing: {differing}"
+
+
+def loop_assumptions(review: Review) -> list[str]:
+    return [f"assumed for each loop cycle: {ASSUMPTIONS}"] * bool(review.cycles)
+
+
+def _amounts(tally: Tally, some: Iterable[Outcome] | None = None) -> str:
+    """`12 records and 4 loop cycles`, or with `some`, `1 of 12 records and 2 of 4 loop cycles`."""
+    every, part = (Counter(each.check for each in outcomes) for outcomes in (tally.outcomes, some or ()))
+    return " and ".join(
+        f"{part[check]} of " * (some is not None) + counted(every[check], noun)
+        for check, noun in _NOUNS.items()
+        if every[check] or not (check or every)
+    )
 
 
 def verdict_line(review: Review) -> str:
@@ -84,23 +116,26 @@ def explanation(review: Review, *, public: bool = False) -> str:
 
 def _what_was_found(review: Review) -> Iterator[str]:
     result, tally = review.result, review.tally
-    compared = counted(tally.compared, "record")
+    compared = _amounts(tally)
     if tally.verdict is Verdict.EQUIVALENT:
         yield f"all {compared} match." if tally.compared > 1 else "the 1 record matches."
     elif tally.verdict is Verdict.ACCEPTED:
-        yield f"{len(tally.accepted)} of {compared} differed, all within the accept rules."
+        yield f"{_amounts(tally, tally.accepted)} differed, all within the accept rules."
     elif tally.verdict is Verdict.DIFFERENT and tally.differing:
         failed = sum(outcome.failed for outcome in tally.differing)
         why = f" ({failed} for want of an answer from one side or both)" if failed else ""
-        yield f"{len(tally.differing)} of {compared} did not match{why}."
+        yield f"{_amounts(tally, tally.differing)} did not match{why}."
         if tally.accepted:
             yield f"{len(tally.accepted)} more differed within the accept rules."
-    elif tally.verdict is Verdict.DIFFERENT and result.search and result.search.found:
+    elif tally.verdict is Verdict.DIFFERENT and tally.breaking:
+        yield f"{_amounts(tally, tally.breaking)} failed, since B must keep the dose limits."
+    elif tally.verdict is Verdict.DIFFERENT and result.search and result.search.has_failed:
         yield f"nothing failed in {compared} of the corpus."
     elif tally.verdict is Verdict.DIFFERENT:
         yield "no record failed, but a change that the accept file expects did not happen."
     elif tally.shortfalls and not tally.missing and tally.compared:
         yield f"nothing failed in {compared}, but that is no pass."
+    yield from review.limits.remarks(are_required=result.requires_limits)
     if review.doses.news:
         yield review.doses.news
     if result.search:
@@ -156,8 +191,8 @@ def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
         yield "There was no record to compare."
     if result.error:
         yield "The run was stopped by an error."
-    if planned < result.corpus_records and not result.gaps:
-        yield f"This was a subset: {planned} of the corpus's {result.corpus_records} records."
+    if result.planned_records < result.corpus_records and not result.gaps:
+        yield f"This was a subset: {result.planned_records} of the corpus's {result.corpus_records} records."
     elif result.is_subset:
         yield "This was a subset of the corpus."
     if result.skipped_files:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, first_of, printable
+from pytest_orefval.compare.limits import LIMITS
 from pytest_orefval.verdict.found_folder import FOUND
 from pytest_orefval.verdict.searched import Found, Searched
 
@@ -34,8 +35,12 @@ def finding_lines(found: Found, folder: str) -> Iterator[str]:
         yield from (f"    {line}" for line in found.failure.splitlines())
     elif dose and dose.has_changed:
         yield from (f"    {line}" for line in (dose.summary(), dose.commands()) if line)
-    else:
+    elif not outcome.passed:
         yield f"    {outcome.difference()}"
+    for breach in outcome.breaches:
+        if breach.side == 1:
+            who = "only B breaks" if breach.limit in outcome.newly_broken else "both sides break"
+            yield f"    {who} the dose limit {breach.limit}: {breach.detail}"
     edits = (
         words + f" ({BEYOND_LIMITS})" * (kind in found.beyond_limits) for kind, words in found.edits.items()
     )
@@ -63,22 +68,28 @@ def effort_lines(searched: Searched) -> Iterator[str]:
             ", NOT COMPARED" * (not tries.compared),
         )
         yield f"{tries.made:9}  {printable(function)}{''.join(notes)}"
+        if tries.breaches:
+            times = ", ".join(
+                f"{limit} {tries.breaches[limit]}" for limit in LIMITS if limit in tries.breaches
+            )
+            yield f"{'':11}tries on which B breaks a dose limit: {times}"
         if tries.both_failed > tries.compared:
             yield from (f"{'':11}{line}" for line in tries.failure.splitlines()[:6])
 
 
 def what_search_found(searched: Searched) -> str:
-    found, tries = (
-        searched.found,
-        f"{searched.tries_made:,} " + ("try" if searched.tries_made == 1 else "tries"),
-    )
+    found = [each for each in searched.found if not each.outcome.passed]
+    tries = f"{searched.tries_made:,} " + ("try" if searched.tries_made == 1 else "tries")
+    shared = {limit for each in searched.found if each.outcome.passed for limit in each.outcome.broken_by(1)}
+    breaches = f"; B breaks a dose limit ({', '.join(sorted(shared, key=list(LIMITS).index))})" * bool(shared)
     if not found:
-        return f"no difference in {tries}"
+        return f"no difference in {tries}{breaches}"
     doses = sum(each.changes_dose for each in found)
     beyond = sum(bool(each.beyond_limits) for each in found)
     return (
         f"{counted(len(found), 'finding')} in {tries}, {doses or 'none'} with a changed dose"
         + f", {beyond} {BEYOND_LIMITS}" * bool(beyond)
+        + breaches
     )
 
 
@@ -87,6 +98,9 @@ def search_verdict_line(searched: Searched) -> str:
     idle = [name for name, tries in searched.tries.items() if not tries.compared]
     notes = searched.shortfalls or [f"Not compared: {first_of(idle, 5)}."] * bool(idle)
     proof = ["That is no proof that there is none."] * (searched.exit_code == 0)
+    if searched.found and not searched.has_failed:
+        notes = [*notes, "With --dose-limits=require, that fails."]
+        proof = []
     return printable(" ".join([f"{word}: {what_search_found(searched)}.", *notes, *proof]))
 
 
@@ -94,6 +108,7 @@ def public_lines(found: Found) -> tuple[str, str]:
     """What differs, and the edits. Those of a user's record are only named: they take values from it."""
     outcome = found.outcome
     what = f"A: {outcome.statuses[0]}, B: {outcome.statuses[1]}" if outcome.failed else outcome.difference()
+    what = outcome.breach() if outcome.passed else what
     edits = "; ".join(found.edits if found.start else found.edits.values()).replace("`", "")
     return what + f", {BEYOND_LIMITS}" * bool(found.beyond_limits), printable(edits)
 
@@ -103,7 +118,7 @@ def item_results(searched: Searched) -> Iterator[tuple[str, ItemResult]]:
         lines = [
             f"{FOUND}/{found.outcome.path}: {what}" + f", with {edits}" * bool(edits)
             for found in searched.found
-            if found.outcome.function == function
+            if found.outcome.function == function and searched.fails(found)
             for what, edits in [public_lines(found)]
         ]
         if lines:

@@ -11,6 +11,7 @@ from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.apart import APART_HEADING, apart_lines, never_varied
 from pytest_orefval.report.changed_lines import coverage_lines
 from pytest_orefval.report.examples import example_lines
+from pytest_orefval.report.limits import NO_THERAPY
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
     blind_spots,
@@ -19,14 +20,14 @@ from pytest_orefval.report.remarks import (
     rule_uses,
     speed_remarks,
 )
-from pytest_orefval.report.review import Review, counts_line, most_first
+from pytest_orefval.report.review import Review, counts_lines, loop_assumptions, most_first
 from pytest_orefval.report.searching import search_lines
 from pytest_orefval.verdict.findings import Findings
 from pytest_orefval.verdict.found_folder import FOUND
 from pytest_orefval.verdict.result import Result
 
 _MOST_LINES = 40
-_MOST_DOSES = 5
+_MOST_DOSES, _MOST_BREACHES = 5, 2
 
 
 def side_lines(sides: Sequence[SideReport]) -> Iterator[str]:
@@ -48,8 +49,9 @@ def summary_lines(review: Review, findings: Findings | None, settings: Settings)
     yield from mask_lines(result)
     yield from skipped_lines(result.skipped)
     yield from _count_lines(review)
-    if review.examples:
-        yield from _dose_lines(review, _MOST_DOSES if examples else 0)
+    limits = _limit_lines(review, _MOST_BREACHES if examples else 0)
+    doses = _dose_lines(review, _MOST_DOSES if examples else 0) if review.examples else ()
+    yield from (*limits, *doses) if review.limits.only_b else (*doses, *limits)
     yield from _section(APART_HEADING, _at_most(apart_lines(review)))
     noise = [*_at_most(noise_remarks(review)), *how_to_declare(result.noise, result.sides)]
     yield from _section("noise", noise)
@@ -97,7 +99,7 @@ def _keys_by_function(declared: Mapping[str, Sequence[str]]) -> str:
 
 def _count_lines(review: Review) -> Iterator[str]:
     tally = review.tally
-    yield from ("", counts_line(tally))
+    yield from ("", *counts_lines(tally), *loop_assumptions(review))
     if review.result.rules:
         yield f"of those differing, accepted: {len(tally.accepted)}   not accepted: {len(tally.differing)}"
     yield from source_lines(review)
@@ -114,10 +116,19 @@ def _dose_lines(review: Review, most_listed: int) -> Iterator[str]:
         accepted = f" ({row.accepted} accepted)" if row.accepted else ""
         yield f"{row.records:9}  {row.label}{accepted}" + (f", largest: {row.largest}" if row.largest else "")
     for outcome, dose in doses.changed[:most_listed]:
-        yield f"  {printable(outcome.path)}" + (" (accepted)" if outcome.accepted else "")
-        yield f"    {dose.commands() or dose.summary()}"
+        yield f"  {printable(outcome.key)}" + (" (accepted)" if outcome.accepted else "")
+        yield from (f"    {line}" for line in (dose.commands(), dose.summary()) if line)
     if doses.caveat:
         yield f"  {doses.caveat}"
+
+
+def _limit_lines(review: Review, most_listed: int) -> Iterator[str]:
+    limits = review.limits
+    yield from ("", limits.line)
+    for kind in limits.kinds:
+        yield f"  {kind.limit}: {kind.counts}   ({kind.meaning})"
+        yield from (f"    {record}  {breach}" for record, breach in kind.examples(most_listed))
+    yield from (f"  {line}" for line in (limits.gap, NO_THERAPY * bool(limits.kinds)) if line)
 
 
 def _rule_lines(review: Review) -> Iterator[str]:
@@ -132,7 +143,7 @@ def _rule_lines(review: Review) -> Iterator[str]:
 
 def _rollup_lines(review: Review) -> Iterator[str]:
     if differing := review.tally.differing:
-        functions = most_first(outcome.function for outcome in differing)
+        functions = most_first(outcome.kind for outcome in differing)
         pairs = most_first(f"({', '.join(outcome.statuses)})" for outcome in differing)
         yield ""
         yield f"mismatches by function: {'   '.join(f'{name}: {n}' for name, n in functions)}"

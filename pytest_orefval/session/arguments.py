@@ -80,7 +80,7 @@ def names_of_record(record: Record) -> list[str]:
     zone = f"{ROOT_ID}::{zone_name(record)}"
     steps = record.path.split("/")
     places = ["/".join(steps[: depth + 1]) for depth in range(len(steps))]
-    return [zone, f"{zone}::{record.function}", item_id(record), *places]
+    return [zone, f"{zone}::{record.kind}", item_id(record), *places]
 
 
 def folders_off_limits(settings: Settings) -> list[bytes]:

@@ -109,7 +109,7 @@ class Comparison(Controller):
             self._filters_left_nothing = not selected
             self._starts = selected if run.settings.search else []
             searches = functions_to_search(run.settings, selected) if run.settings.search else []
-            both: Sequence[Record | str] = [*selected, *searches]
+            both: Sequence[Record | str] = [*run.with_checks(selected), *searches]
             named = self._arguments.narrow(both, _names_of, run.result.skipped)
             self._searches = {each: NOT_SEARCHED for each in named if isinstance(each, str)}
             records = [each for each in named if isinstance(each, Record)]
@@ -174,14 +174,14 @@ class Comparison(Controller):
     def _conclude(self) -> int | None:
         run = self.run
         searched = run.result.search if run else None
-        if run is not None and (run.records or run.result.shard or (searched and searched.found)):
+        if run is not None and (run.records or run.result.shard or (searched and searched.has_failed)):
             if not self.error and self._session.exitstatus == pytest.ExitCode.TESTS_FAILED:
                 look_for_noise(run)
             run.result.error = self.error
             with self._failing_cleanly():
                 run.finish(self._jobs)
             run.result.error = self.error
-            if (run.records or (searched and searched.found)) and (
+            if (run.records or (searched and searched.has_failed)) and (
                 run.findings is not None or not self.error
             ):
                 self.review = Review(run.result)

@@ -37,7 +37,7 @@ def zone_name(record: Record) -> str:
 
 
 def item_id(record: Record) -> str:
-    return f"{ROOT_ID}::{zone_name(record)}::{record.function}[{record.path}]"
+    return f"{ROOT_ID}::{zone_name(record)}::{record.kind}[{record.path}]"
 
 
 class ItemFailedError(Exception):
@@ -65,15 +65,16 @@ class RecordItem(PlainItem):
         self.finding: _Sent | None = None
 
     def runtest(self) -> None:
+        judge = self.config.stash[_JUDGE]
         try:
             with explaining_os_errors(f"replay {self.record.path}"):
-                self.finding = finding = self.config.stash[_JUDGE].judge(self.record)
+                self.finding = finding = judge.judge(self.record)
         except OrefvalError as broken_rail:
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
             raise ItemFailedError("not compared: the run was stopped") from None
-        if not finding.judgement.outcome.passed:
-            raise ItemFailedError(finding.judgement.message)
+        if objection := judge.objection(finding):
+            raise ItemFailedError(objection)
 
 
 class ZoneCollector(pytest.Collector):

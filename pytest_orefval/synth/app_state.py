@@ -235,11 +235,14 @@ def autosens(day: Day) -> Json:
 
 
 def custom_variables(day: Day) -> Json:
-    """Daily doses, and an override that is switched off."""
     total = math.fsum(step.rate * STEP_SECONDS / 3600 + step.bolus + step.microbolus for step in day.steps)
-    usual = total / day.resistance
+    return without_override(day.clock, total, total / day.resistance)
+
+
+def without_override(clock: float, total: float, usual: float) -> Json:
+    """Trio's custom variables, for the last day's dose and the usual one."""
     return {
-        "date": day.clock,
+        "date": clock,
         "currentTDD": round(total, 1),
         "past2hoursAverage": round(total, 1),
         "average_total_data": round(usual, 1),

@@ -1,7 +1,7 @@
 """A therapy as the app stores it: schedules, preferences and the profile made from them."""
 
 from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.limits import PROFILE_TARGET
+from pytest_orefval.synth.limits import PROFILE_TARGET, SETTINGS
 from pytest_orefval.synth.scenarios import LAST
 from pytest_orefval.synth.simulation import PUMP_STEP, Day, PumpSetup, Schedule, Therapy
 
@@ -98,15 +98,25 @@ def _in_profile_and_preferences(therapy: Therapy) -> Json:
     }
 
 
+_ONLY_IN_PREFERENCES = {
+    "adv_target_adjustments": False,
+    "exercise_mode": False,
+    "wide_bg_target_range": False,
+    "useWeightedAverage": False,
+    "updateInterval": 20,
+}
+
+
 def preferences(therapy: Therapy) -> Json:
-    return {
-        **_in_profile_and_preferences(therapy),
-        "adv_target_adjustments": False,
-        "exercise_mode": False,
-        "wide_bg_target_range": False,
-        "useWeightedAverage": False,
-        "updateInterval": 20,
+    return {**_in_profile_and_preferences(therapy), **_ONLY_IN_PREFERENCES}
+
+
+def preferences_of(profile: Json) -> Json:
+    """Those that a profile was made from, as far as it shows them."""
+    defaults = _ONLY_IN_PREFERENCES | {
+        each.preference: each.default for each in SETTINGS.values() if each.preference
     }
+    return {name: profile.get(name, default) for name, default in defaults.items()}
 
 
 def profile(day: Day) -> Json:

@@ -20,7 +20,7 @@ from pytest_orefval.verdict.survey import Largest, Survey
 from pytest_orefval.verdict.tally import Tally, Verdict
 
 _MOST_MESSAGES_KEPT = 10
-_COMMON_PARTS = ("function", "timezone", "statuses", "keys", "sources", "accepted_keys", "rules")
+_COMMON_PARTS = ("function", "timezone", "statuses", "keys", "sources", "accepted_keys", "rules", "unjudged")
 
 
 class Finding(msgspec.Struct, frozen=True, array_like=True):
@@ -65,7 +65,7 @@ class Findings:
             self.messages.append((outcome.path, judgement.message))
         if finding.constants and self.result.inputs:
             self.result.inputs.absorb(outcome.function, finding.constants)
-        survey = surveys.get(outcome.function) or surveys.setdefault(outcome.function, Survey())
+        survey = surveys.get(outcome.kind) or surveys.setdefault(outcome.kind, Survey())
         for key, change in judgement.largest.items():
             survey.add_change(key, Largest(change, outcome.path))
         survey.not_numbers.update(judgement.not_numbers)
@@ -76,7 +76,7 @@ class Findings:
 
     def judgement(self, outcome: Outcome) -> Judgement:
         """For a record that is not identical: with both answers."""
-        return Judgement(outcome, self._spool.answers(outcome.path))
+        return Judgement(outcome, self._spool.answers(outcome.key))
 
     def save(self) -> None:
         if self._folder is not None:

@@ -4,21 +4,25 @@ import os
 import platform
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
-from pytest_orefval.compare.judgement import judge_record
+from pytest_orefval.base.settings import LOOP
+from pytest_orefval.compare.dosing_inputs import DosingInputs
+from pytest_orefval.compare.judgement import add_breaches, judge_input, judge_record
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.pair import PairSetup
 from pytest_orefval.corpus.records import Input, Record, load
 from pytest_orefval.replay.answer import Answer
-from pytest_orefval.replay.coverage import Reach, Spans, spans_of
+from pytest_orefval.replay.coverage import Reach, Spans, spans_of, together
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
+from pytest_orefval.replay.loop import Cycle
 from pytest_orefval.replay.replayer import Replayer, Running
 from pytest_orefval.verdict.findings import Finding
 from pytest_orefval.verdict.inputs.constants import ConstantsWatch
@@ -41,6 +45,7 @@ class LanePlan(msgspec.Struct, frozen=True):
     resumed: list[dict[str, Hashes]]
     """For each tree, the envelopes that it already has."""
     host: HostPlan | None
+    dose_limits: str
 
 
 class LaneJudge:
@@ -69,6 +74,12 @@ class LaneJudge:
                 ) from None
         return self._ahead.pop(record)
 
+    def objection(self, finding: Finding) -> str:
+        """Why its item fails. Empty if it passes."""
+        judgement = finding.judgement
+        breach = judgement.outcome.breach() if self._plan.dose_limits == "require" else ""
+        return "\n".join(filter(None, (breach, judgement.message)))
+
     def close(self) -> None:
         self._held.close()
 
@@ -89,9 +100,33 @@ class LaneJudge:
 
     def _replay(self, records: Sequence[Record]) -> Iterator[Finding]:
         self._replayer = self._replayer or self._start(records[0])
-        batch = [load(self._corpus, record) for record in records]
+        entries = [load(self._corpus, record) for record in records]
+        plain = self._compare(self._replayer, [entry for entry in entries if not entry.record.check])
+        for entry in entries:
+            yield self._cycle(self._replayer, entry) if entry.record.check == LOOP else next(plain)
+
+    def _cycle(self, replayer: Replayer, entry: Input) -> Finding:
+        cycle = Cycle(entry)
+        inputs, calls = zip(*(cycle.run(partial(replayer.ask, side)) for side in range(2)), strict=True)
+        answers = [msgspec.structs.replace(each[-1], coverage=b"") for each in calls]
+        judgement = judge_input(cycle.dosing_input, answers, self._masks, self._plan.pair.rules)
+        if self._plan.dose_limits != "off":
+            add_breaches(judgement, answers, list(map(DosingInputs, inputs)))
+        every_answer = [answer for each in calls for answer in each]
+        judgement.outcome = msgspec.structs.replace(
+            judgement.outcome,
+            check=LOOP,
+            sources=tuple(answer.source for answer in every_answer),
+            seconds=round(sum(answer.seconds for answer in every_answer if answer.is_fresh), 6),
+        )
+        # What ran on the way to a failure was not compared.
+        return Finding(judgement, reached=() if judgement.outcome.failed else self._newly_reached(calls))
+
+    def _compare(self, replayer: Replayer, batch: Sequence[Input]) -> Iterator[Finding]:
+        if not batch:
+            return iter(())
         known = [[self._from_tree(side, entry) for entry in batch] for side in range(len(self._plan.resumed))]
-        findings = map(self._finding, batch, self._replayer.replay(batch, known=known))
+        findings = map(self._finding, batch, replayer.replay(batch, known=known))
         return map(self._with_settings, batch, findings) if self._plan.pair.sides[1:] else findings
 
     def _with_settings(self, entry: Input, finding: Finding) -> Finding:
@@ -100,7 +135,7 @@ class LaneJudge:
     def _finding(self, entry: Input, answers: Sequence[Answer]) -> Finding:
         plan, record = self._plan, entry.record
         masked = self._masks.get(record.function, [])
-        reached = self._newly_reached(answers)
+        reached = self._newly_reached([[answer] for answer in answers])
         answers = [msgspec.structs.replace(answer, coverage=b"") for answer in answers]
         envelopes: list[bytes | None] = []
         if plan.trees:
@@ -111,7 +146,9 @@ class LaneJudge:
                 for each in answers
             ]
             answers, envelopes = [answer for answer, _ in written], [envelope for _, envelope in written]
-        judgement = judge_record(record, answers, self._masks, plan.pair.rules)
+        judgement = judge_input(
+            entry, answers, self._masks, plan.pair.rules, limits=plan.dose_limits != "off"
+        )
         seconds = [answer.seconds if answer.is_fresh else 0.0 for answer in answers]
         judgement.outcome = msgspec.structs.replace(
             judgement.outcome,
@@ -131,12 +168,13 @@ class LaneJudge:
             finding, file=record.file, record_hash=short_hash(entry.content), envelopes=envelopes
         )
 
-    def _newly_reached(self, answers: Sequence[Answer]) -> tuple[Spans, ...]:
+    def _newly_reached(self, calls: Sequence[Sequence[Answer]]) -> tuple[Spans, ...]:
         """Soon nearly always nothing, so that the controller has no more to do for a larger corpus."""
         if len(self._reaches) < 2:
             return ()
         news = tuple(
-            r.add(spans_of(answer.coverage)) for r, answer in zip(self._reaches, answers, strict=True)
+            reach.add(together([spans_of(answer.coverage) for answer in answers]))
+            for reach, answers in zip(self._reaches, calls, strict=True)
         )
         return news if any(news) else ()
 

@@ -36,6 +36,7 @@ class Merge:
             first,
             shard=None,
             planned=sorted(times),
+            planned_checks=sum(shard.planned_checks for _, shard in self._shards),
             outcomes=[],
             surveys={},
             search=join_searches([shard.search for _, shard in self._shards if shard.search]),
@@ -52,6 +53,8 @@ class Merge:
             coverage=join_coverage(
                 [s.coverage or NOT_STORED for _, s in self._shards if s.planned] or [NOT_STORED]
             ),
+            has_limits=all(shard.has_limits for _, shard in self._shards),
+            requires_limits=any(shard.requires_limits for _, shard in self._shards),
             requires_coverage=any(shard.requires_coverage for _, shard in self._shards),
         )
         if first.shard and not first.shard.content_digest:
@@ -62,7 +65,7 @@ class Merge:
     def gather(self, findings: Findings) -> None:
         for folder, shard in self._shards:
             tally = Tally.of(shard)
-            failed = {outcome.path: outcome for outcome in (*tally.accepted, *tally.differing)}
+            failed = {outcome.key: outcome for outcome in (*tally.accepted, *tally.differing)}
             if failed:
                 file = saved_file(folder, "mismatches", [side.name for side in shard.sides])
                 for path, answers in read_mismatches(file):
@@ -75,7 +78,7 @@ class Merge:
                 self.result.surveys.setdefault(function, Survey()).absorb(survey)
         inputs = [shard.inputs for _, shard in self._shards]
         self.result.inputs = join_shards(inputs, Tally.of(self.result).outcomes)
-        answered = {outcome.path for outcome in self.result.outcomes}
+        answered = {outcome.key for outcome in self.result.outcomes}
         if not answered.issuperset(self.result.planned):
             self.result.gaps.append("A shard did not finish")
 

@@ -12,6 +12,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.guard import FileKind, our_format
 from pytest_orefval.compare.judgement import Judgement
+from pytest_orefval.corpus.records import item_key
 from pytest_orefval.replay.answer import Answer, AnswerJson
 from pytest_orefval.verdict.result import Result
 
@@ -24,6 +25,7 @@ class _Entry(msgspec.Struct):
     path: str
     a: AnswerJson
     b: AnswerJson
+    check: str = ""
 
     @property
     def answers(self) -> tuple[Answer, ...]:
@@ -31,7 +33,7 @@ class _Entry(msgspec.Struct):
 
 
 def read_mismatches(file: Path) -> Iterator[tuple[str, tuple[Answer, ...]]]:
-    """The path and answers of each mismatch in a file that we wrote, which has one to a line."""
+    """The key and answers of each mismatch in a file that we wrote, which has one to a line."""
     with explaining_os_errors("read the mismatches"), file.open("rb") as lines:
         for line in lines:
             if line.startswith(b'{"path"'):
@@ -39,7 +41,7 @@ def read_mismatches(file: Path) -> Iterator[tuple[str, tuple[Answer, ...]]]:
                     entry = msgspec.json.decode(line.rstrip().removesuffix(b","), type=_Entry)
                 except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                     raise OrefvalError(f"{file} is damaged: {error}.") from None
-                yield entry.path, entry.answers
+                yield item_key(entry.path, entry.check), entry.answers
 
 
 def _encode(judgement: Judgement) -> bytes:
@@ -53,6 +55,7 @@ def _encode(judgement: Judgement) -> bytes:
     )
     outcome = judgement.outcome
     place = {"path": outcome.path, "function": outcome.function, "timezone": outcome.timezone}
+    place |= {"check": outcome.check} if outcome.check else {}
     return orjson.dumps({**place, "keys": outcome.keys, "a": a, "b": b})
 
 
@@ -67,15 +70,15 @@ class MismatchSpool:
     def add(self, judgement: Judgement) -> None:
         outcome = judgement.outcome
         places = self._accepted if outcome.accepted else self._failing
-        if outcome.path not in places and outcome.path not in self._failing:
+        if outcome.key not in places and outcome.key not in self._failing:
             start, entry = self._file.tell(), _encode(judgement)
             self._file.write(entry)
             self._file.flush()
-            self._accepted.pop(outcome.path, None)
-            places[outcome.path] = (start, len(entry))
+            self._accepted.pop(outcome.key, None)
+            places[outcome.key] = (start, len(entry))
 
-    def answers(self, path: str) -> tuple[Answer, ...]:
-        entry = self._read(self._failing.get(path) or self._accepted[path])
+    def answers(self, key: str) -> tuple[Answer, ...]:
+        entry = self._read(self._failing.get(key) or self._accepted[key])
         return msgspec.json.decode(entry, type=_Entry).answers
 
     def save(self, path: Path, result: Result) -> None:

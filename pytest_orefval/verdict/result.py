@@ -59,12 +59,20 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     inputs: Inputs | None = None
     """None for trees, and from releases that did not look at inputs."""
     planned: list[str]
+    """The key of each item."""
+    planned_checks: int = 0
+    """Those of them that do more with a record than replay it."""
+    unchecked: list[str] = []
+    """Why a check that was asked for has no item."""
     outcomes: list[Outcome] = []
     rules: list[Rule] = []
     surveys: dict[str, Survey] = {}
     coverage: Coverage | None = None
     """None for trees, and in a result of the first release."""
     requires_coverage: bool = False
+    has_limits: bool = False
+    """Whether doses were held against their limits."""
+    requires_limits: bool = False
     search: Searched | None = None
     replayed_again: int = 0
     noise: list[Noise] = []
@@ -80,6 +88,10 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     @property
     def masks(self) -> dict[str, list[str]]:
         return masks_in_force(self.sides) if self.sides else {}
+
+    @property
+    def planned_records(self) -> int:
+        return len(self.planned) - self.planned_checks
 
     @property
     def skipped_files(self) -> int:

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
+
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, hash_of
-from pytest_orefval.base.settings import OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
+from pytest_orefval.base.settings import LOOP, OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
 from pytest_orefval.base.text import Announce, first_of, printable, printable_lines
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
@@ -24,6 +26,7 @@ from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.replay.coverage import Reach
 from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
+from pytest_orefval.replay.loop import HISTORY_KEYS
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.verdict.coverage import NOT_ASKED_FOR, measure_coverage
@@ -44,11 +47,14 @@ class Run:
         rules = read_rules(settings)
         self.sides = sides = Sides(settings)
         self._held.callback(sides.close)
+        self._limits = settings.dose_limits if sides.revisions[1:] else "off"
         self.result = Result(
             sides=sides.reports,
             corpus_records=0,
             strict=settings.strict,
             requires_coverage=settings.coverage == "require",
+            has_limits=self._limits != "off",
+            requires_limits=self._limits == "require",
             warnings=sides.warnings,
             inputs=Inputs() if sides.reports[1:] else None,
             planned=[],
@@ -99,22 +105,38 @@ class Run:
             corpus.records, functions=settings.functions, timezones=settings.timezones, limit=settings.limit
         )
 
+    def with_checks(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Each record, and after it the further items that the options give it."""
+        checks = {function: [LOOP] for function in HISTORY_KEYS} if self.settings.loop else {}
+        if self.settings.loop and not any(record.function in checks for record in records):
+            self.result.unchecked.append(
+                "There is no loop cycle, since no autosens or meal record is selected."
+            )
+        if not checks:
+            return records
+        return [
+            msgspec.structs.replace(record, check=check)
+            for record in records
+            for check in ("", *checks.get(record.function, ()))
+        ]
+
     def shard_of(self, records: Sequence[Record]) -> Sequence[Record]:
         """This run's part of the plan. Dealt like cards, so that each shard gets the same mix."""
         if self.settings.shard is None or not records:
             return records
         number, of = self.settings.shard
-        ordered = sorted(records, key=lambda record: (record.timezone, record.function, record.file))
+        ordered = sorted(records, key=lambda record: (record.timezone, record.kind, record.file))
         content = hash_of([record.digest for record in ordered])
         self.result.shard = Shard(
-            number, of, len(records), plan_digest(record.path for record in records), content
+            number, of, len(records), plan_digest(record.key for record in records), content
         )
         return ordered[number - 1 :: of]
 
     def plan(self, records: Sequence[Record]) -> None:
         """From here on, each of these records must get a result."""
         self.records = records
-        self.result.planned = [sys.intern(record.path) for record in records]  # Outcomes share them.
+        self.result.planned = [sys.intern(record.key) for record in records]  # Outcomes share them.
+        self.result.planned_checks = sum(bool(record.check) for record in records)
         require_known_zones(records)
 
     def start(self, announce: Announce) -> None:
@@ -125,7 +147,8 @@ class Run:
         result.unfetched = list(map(printable, self.sides.unfetched))
         self.pair = PairSetup(sides, settings.timeout, result.rules, settings.known_functions)
         if self.records:
-            self.store = StoreAccess.begin(settings, sides, self.sides.builds, choose_sample(result.planned))
+            paths = [record.path for record in self.records] if result.planned_checks else result.planned
+            self.store = StoreAccess.begin(settings, sides, self.sides.builds, choose_sample(paths))
             findings = self._new_findings()
             self._trees.begin(self.sides, sides)
             self.findings = findings
@@ -136,7 +159,8 @@ class Run:
         assert self.pair is not None
         corpus, *trees = map(os.fsencode, (self.settings.corpus, *self.settings.trees))
         resumed = self._trees.resumed(records)
-        return LanePlan(self.pair, corpus, self.store, trees, self.settings.strip, batches, resumed, host)
+        strip = self.settings.strip
+        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, self._limits)
 
     def host_plan(self, moved_from: Path | None) -> HostPlan:
         return plan_for_host(self.settings, self.sides, moved_from)
@@ -194,6 +218,7 @@ def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[st
         *(("known-function", name) for name in settings.known_functions if name not in OREF_FUNCTIONS),
         *(("env", name) for name in settings.variables),
         ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
+        ("dose-limits", None if settings.dose_limits == "report" else settings.dose_limits),
         ("accept", _from_here(settings.accept)),
         ("cache", None if settings.cache == default_cache() else _from_here(settings.cache)),
         # Or it would replace this run's mismatch file, and reports that an ini file names.
@@ -201,7 +226,8 @@ def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[st
         ("markdown", settings.markdown and _from_here(apart / "comment.md")),
         ("html", settings.html and _from_here(apart / "report.html")),
     ]
-    return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value]
+    switches = ["--orefval-loop"] * settings.loop
+    return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value] + switches
 
 
 def _pinned(spec: RevisionSpec, revision: Revision) -> str:

@@ -1,5 +1,7 @@
 """What a search found, as plain data, and the verdict that follows from it."""
 
+from collections import Counter
+
 import msgspec
 
 from pytest_orefval.compare.judgement import Outcome
@@ -33,6 +35,8 @@ class Tries(msgspec.Struct, rename="camel"):
     unconfirmed: int = 0
     """Differences that new workers did not repeat."""
     corpus_starts: int = 0
+    breaches: dict[str, int] = {}
+    """The tries on which B broke each dose limit."""
     failure: str = ""
     """The first on which both sides failed."""
 
@@ -45,6 +49,15 @@ class Searched(msgspec.Struct, rename="camel"):
     shortfalls: list[str] = []
     """Why finding nothing is no pass. They quote nothing of the user's."""
     was_interrupted: bool = False
+    requires_limits: bool = False
+
+    def fails(self, found: Found) -> bool:
+        """A breach of a dose limit on which the sides agree fails only where the limits are required."""
+        return self.requires_limits or not found.outcome.passed
+
+    @property
+    def has_failed(self) -> bool:
+        return any(map(self.fails, self.found))
 
     @property
     def tries_made(self) -> int:
@@ -52,14 +65,20 @@ class Searched(msgspec.Struct, rename="camel"):
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.found else 2 if self.shortfalls else 0
+        return 1 if self.has_failed else 2 if self.shortfalls else 0
 
 
 def doses_first(found: list[Found]) -> list[Found]:
     """Then the worst first. What the app would not allow comes last."""
     ranked = {id(outcome): n for n, outcome in enumerate(worst_first(each.outcome for each in found))}
     return sorted(
-        found, key=lambda each: (bool(each.beyond_limits), not each.changes_dose, ranked[id(each.outcome)])
+        found,
+        key=lambda each: (
+            bool(each.beyond_limits),
+            each.outcome.passed,
+            not each.changes_dose,
+            ranked[id(each.outcome)],
+        ),
     )
 
 
@@ -68,10 +87,12 @@ def join_searches(parts: list[Searched]) -> Searched | None:
     if not parts:
         return None
     joined = Searched(parts[0].seed, {}, seconds=max(part.seconds for part in parts))
+    joined.requires_limits = any(part.requires_limits for part in parts)
     joined.shortfalls = list(dict.fromkeys(each for part in parts for each in part.shortfalls))
     for part in parts:
         for function, tries in part.tries.items():
             total = joined.tries.setdefault(function, Tries(failure=tries.failure))
             for name in ("made", "compared", "both_failed", "accepted", "unconfirmed", "corpus_starts"):
                 setattr(total, name, getattr(total, name) + getattr(tries, name))
+            total.breaches = dict(Counter(total.breaches) + Counter(tries.breaches))
     return joined

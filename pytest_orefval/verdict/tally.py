@@ -30,6 +30,8 @@ class Tally:
     accepted: list[Outcome]
     differing: list[Outcome]
     """Those that did not pass."""
+    breaking: list[Outcome]
+    """Those that pass the comparison, and fail because B must keep the dose limits."""
     missing: list[str]
     """Planned, but with no outcome."""
     idle_rules: list[Rule]
@@ -44,27 +46,33 @@ class Tally:
         by_path: dict[str, Outcome] = {}
         for outcome in result.outcomes:
             # A plugin may run an item again, and a later pass does not undo a difference.
-            earlier = by_path.get(outcome.path)
-            if earlier is None or earlier.identical or (earlier.accepted and not outcome.passed):
-                by_path[outcome.path] = outcome
+            earlier = by_path.get(outcome.key)
+            if earlier is None or _gravity(outcome) > _gravity(earlier):
+                by_path[outcome.key] = outcome
         identical = [outcome for outcome in by_path.values() if outcome.identical]
         accepted = [outcome for outcome in by_path.values() if outcome.accepted]
         differing = [outcome for outcome in by_path.values() if not outcome.passed]
+        passed = (*identical, *accepted) if result.requires_limits else ()
+        breaking = [outcome for outcome in passed if outcome.breaches and outcome.broken_by(1)]
         missing = [path for path in result.planned if path not in by_path]
         used = {number for outcome in (*accepted, *differing) for number in outcome.rules}
         idle_rules = [rule for rule in result.rules if rule.number not in used]
         is_finished = bool(result.planned) and not (missing or result.doubts or result.gaps or result.error)
-        is_whole = is_finished and len(result.planned) >= result.corpus_records and not result.is_subset
+        is_whole = is_finished and result.planned_records >= result.corpus_records and not result.is_subset
         shortfalls = list(_shortfalls(result, any(o.function == DOSING_FUNCTION for o in by_path.values())))
         if result.gaps:
             verdict = Verdict.INCOMPLETE
-        elif differing or (result.search and result.search.found) or (idle_rules and is_whole):
+        elif (
+            differing or breaking or (result.search and result.search.has_failed) or (idle_rules and is_whole)
+        ):
             verdict = Verdict.DIFFERENT
         elif shortfalls or not is_finished:
             verdict = Verdict.INCOMPLETE
         else:
             verdict = Verdict.ACCEPTED if accepted else Verdict.EQUIVALENT
-        return cls(identical, accepted, differing, missing, idle_rules, is_whole, shortfalls, verdict)
+        return cls(
+            identical, accepted, differing, breaking, missing, idle_rules, is_whole, shortfalls, verdict
+        )
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -75,6 +83,10 @@ class Tally:
         return len(self.identical) + len(self.accepted) + len(self.differing)
 
 
+def _gravity(outcome: Outcome) -> tuple[bool, ...]:
+    return not outcome.passed, bool(outcome.broken_by(1)), outcome.accepted
+
+
 def _shortfalls(result: Result, has_determinations: bool) -> Iterator[str]:
     if result.broken_files > result.corpus_records:
         yield (
@@ -82,6 +94,7 @@ def _shortfalls(result: Result, has_determinations: bool) -> Iterator[str]:
             f"{counted(result.corpus_records, 'record')}: restore them, or move them out."
         )
     yield from result.search.shortfalls if result.search else ()
+    yield from result.unchecked
     if result.strict and (result.skipped_files or result.unfetched):
         yield "A strict run may leave nothing out."
     coverage = result.coverage or NOT_STORED
@@ -90,6 +103,8 @@ def _shortfalls(result: Result, has_determinations: bool) -> Iterator[str]:
             yield "Every changed line must run, but they were not measured."
         elif coverage.not_run or coverage.unmeasured:
             yield "Every changed line must run."
+    if result.requires_limits and not result.has_limits:
+        yield "B must keep the dose limits, but they were not checked."
     # One side alone compares nothing, so it masks nothing.
     hidden = masked_dose_keys(result.masks.get(DOSING_FUNCTION, ())) if result.sides[1:] else []
     if hidden and has_determinations:

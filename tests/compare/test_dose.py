@@ -41,7 +41,7 @@ SENT = temp(1, deliverAt=0, reason="", eventualBG=90)
         (ALONE, CANCEL, "other-command", None, None),
         (temp(2, 30), temp(2, 60), "other-command", None, None),
         (temp(50), temp(50, temp="percent"), "other-command", None, None),
-        (temp(4, 30), temp(3.95, 120), "less other-command", "-0.05", None),
+        (temp(4, 30), temp(3.95, 120), "less", "-0.05", None),
         (temp(0.05, 120), temp(0, 5), "less zero-temp-gained other-command", "-0.05", None),
         (temp(0, 120), temp(1, 30), "more zero-temp-lost", "1", None),
         ([temp(0)], [temp(5)], "unknown", None, None),
@@ -49,7 +49,7 @@ SENT = temp(1, deliverAt=0, reason="", eventualBG=90)
         (temp(0, 30), temp(0, 120), "less", None, None),
         (ALONE, {"units": 0.3}, "more microbolus-gained", None, "0.3"),
         ({"units": 0.3}, {"units": 0}, "less microbolus-lost", None, "-0.3"),
-        (temp(2, units=0.1), temp(1, units=0.4), "more less", "-1", "0.3"),
+        (temp(2, units=0.1), temp(1, units=0.4), "microbolus-larger less", "-1", "0.3"),
         (ALONE, REFUSAL, "refusal-gained", None, None),
         (temp(0), None, "zero-temp-lost refusal-gained", None, None),
         (REFUSAL, {"units": 1}, "more microbolus-gained refusal-lost", None, "1"),
@@ -131,7 +131,7 @@ def test_swapping_the_sides_mirrors_the_consequences(a, b):
     there, back = (
         outcome.dose.consequences if outcome.dose else () for outcome in (outcome_of(a, b), outcome_of(b, a))
     )
-    assert set(map(mirrored, there)) == set(back)
+    assert set(map(mirrored, there)) - {"microbolus-larger"} == set(back) - {"microbolus-larger"}
 
 
 def test_the_worst_cases_come_first_whatever_their_paths():
@@ -172,4 +172,4 @@ def test_amounts_are_short_but_never_rounded_to_nothing(amount, text):
 
 def test_numbers_far_apart_cost_no_time():
     outcome = outcome_of('{"duration":30,"rate":1e-999999999999}', '{"duration":30,"rate":1e999999999999}')
-    assert outcome.dose.summary() == "more insulin (+1e+999999999999 U/h)"
+    assert outcome.dose.summary() == "more insulin (+1e+999999999999 U/h; +5e+999999999998 U over 30 min)"

@@ -29,13 +29,15 @@ def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
         "z.json", **outputs('[{"iob":1},{"iob":2}]', '[{"iob":1.000000000000001},{"iob":1.999999999999997}]')
     )
     run = project.compare(project.use_puppet(), "--junitxml=report.xml").different(0, 28)
-    assert section(run, "dose impact").splitlines()[:7] == [
-        "        2  more insulin, largest: +1.2 U/h, +0.3 U",
+    assert section(run, "dose impact").splitlines()[:9] == [
+        "        1  more insulin, largest: +1.2 U/h; +0.6 U over 30 min",
         "        1  a zero temp lost",
-        "        1  less insulin, largest: -1.5 U/h",
+        "        1  a larger microbolus, which a lower temp basal makes up for",
+        "        1  less insulin, largest: -1.5 U/h; -0.45 U over 30 min",
         "       25  text only",
         "  y.json",
         "    temp basal: 0 U/h for 30 min -> 1.2 U/h for 30 min",
+        "    more insulin; a zero temp lost (+1.2 U/h; +0.6 U over 30 min)",
         "  x.json",
     ]
     assert re.findall(r"FAILED \S+\[(\S+)\]", run.text)[:3] == ["y.json", "x.json", "z.json"]
@@ -45,9 +47,11 @@ def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
         "z.json",
     ]
     assert "-3e-15  iob output[].iob\n" in section(run, "largest differences")
-    assert "The dose changed in 2 of 27 determinations, with more insulin in 2." in run.verdict
+    assert "The dose changed in 2 of 27 determinations, with more insulin in 1." in run.verdict
     failure = project.junit().find("testcase[@name='determineBasal[y.json]']/failure")
-    assert failure.get("message").startswith("more insulin; a zero temp lost (+1.2 U/h): ")
+    assert failure.get("message").startswith(
+        "more insulin; a zero temp lost (+1.2 U/h; +0.6 U over 30 min): "
+    )
 
 
 def test_a_change_whose_direction_the_outputs_do_not_show_is_said_to_be_perhaps_more(project):

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from pytest_orefval.corpus.payloads import payload_of
 from pytest_orefval.corpus.records import Input, Record
 from pytest_orefval.verdict.inputs.conditions import Condition, candidates_by_trait
 from pytest_orefval.verdict.inputs.constants import Constants, ConstantsWatch, unvaried
-from pytest_orefval.verdict.inputs.payload import payload_of, settings_in
+from pytest_orefval.verdict.inputs.payload import settings_in
 from pytest_orefval.verdict.inputs.separation import separate
 from pytest_orefval.verdict.inputs.situations import SITUATIONS, situations_in
 from support.project import BERLIN, CLOCK, envelope

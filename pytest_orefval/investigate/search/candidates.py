@@ -72,11 +72,13 @@ def distinct(tries: Iterable[Try]) -> list[Try]:
 
 
 def _is_slight(made: Try) -> bool:
-    return not (made.outcome.failed or changes_dose(made.outcome))
+    return not (made.outcome.failed or made.outcome.passed or changes_dose(made.outcome))
 
 
 def _repeats(made: Try, other: Try) -> bool:
     mine, theirs = (kind_of_difference(each.outcome, each.failure) for each in (made, other))
+    if made.outcome.passed:
+        return other.outcome.passed and {*made.outcome.broken_by(1)} <= {*other.outcome.broken_by(1)}
     edits = made.variation.edits.keys()
     return mine == theirs and (made.variation.is_beyond_limits or edits >= other.variation.edits.keys())
 

@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
+from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, counted
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
@@ -63,23 +64,28 @@ class Search:
         sides: Sides,
         pair: PairSetup,
         starts: dict[str, list[Start]],
-        corpus: Path,
+        settings: Settings,
         seed: int,
         announce: Announce,
     ) -> None:
         self._pair, self._starts, self._announce = pair, starts, announce
         vocabulary, stretches = read_sources(sides)
         zones = len({start.record.timezone for each in starts.values() for start in each})
-        self._setup = SearchSetup(pair, vocabulary, os.fsencode(corpus), zones)
+        self._setup = SearchSetup(
+            pair, vocabulary, os.fsencode(settings.corpus), zones, settings.dose_limits != "off"
+        )
+        is_required = settings.dose_limits == "require"
+        # Between two revisions, records that show only what both do would bury the differences.
+        self._keeps_shared_breaches = is_required or len({each.content for each in sides.revisions}) == 1
         self._rng = Random(f"search {seed}")
         self._guides = {name: Guide(Random(f"guide {seed} {name}"), stretches) for name in starts}
         self._candidates = Candidates(stretches)
         self._spent = dict.fromkeys(starts, 0.0)
         self._starts_used: Counter[str] = Counter()
         self._corpus_starts: set[Start] = set()
-        self._has_dose = False
+        self._has_dose = self._has_failure = False
         self.reaches = [Reach() for _ in pair.sides]
-        self.searched = Searched(seed, {name: Tries() for name in starts})
+        self.searched = Searched(seed, {name: Tries() for name in starts}, requires_limits=is_required)
 
     def run(self, budget: Budget, job_count: int, folder: Path, *, needs_each: bool) -> Searched:
         """Writes the findings to `folder`. With `needs_each`, a function that was not compared is no pass."""
@@ -112,7 +118,7 @@ class Search:
             while waiting and (is_over or len(waiting) >= min(256, 8 + number // 8)):
                 for made in waiting.popleft().result().tries:
                     self._learn(made)
-                if budget.stops_at_first and self._candidates:
+                if budget.stops_at_first and self._has_failure:
                     for future in waiting:
                         future.cancel()
                     return
@@ -179,7 +185,13 @@ class Search:
             for reach, spans in zip(self.reaches, coverage, strict=True):
                 reach.add(spans)
         self._guides[outcome.function].learn(made, coverage)
-        if self._candidates.add(made, coverage) and changes_dose(outcome) and not self._has_dose:
+        for limit in outcome.broken_by(1):
+            tries.breaches[limit] = tries.breaches.get(limit, 0) + 1
+        if outcome.passed and not self._keeps_shared_breaches:
+            return
+        is_new = self._candidates.add(made, coverage)
+        self._has_failure |= is_new and (self.searched.requires_limits or not outcome.passed)
+        if is_new and changes_dose(outcome) and not self._has_dose:
             self._has_dose = True
             self._announce(
                 f"try {self.searched.tries_made:,} changes a dose. Going on: Ctrl-C keeps what was found"

@@ -18,9 +18,7 @@ def search_in_run(
     settings = run.settings
     assert run.pair is not None
     seed = settings.shard[0] - 1 if settings.shard else 0  # Shards must not repeat each other's tries.
-    search = Search(
-        run.sides, run.pair, choose_starts(functions, records, seed), settings.corpus, seed, announce
-    )
+    search = Search(run.sides, run.pair, choose_starts(functions, records, seed), settings, seed, announce)
     open_output_folder(settings.output)
     clear_found(settings.output)
     announce(f"searching for {settings.search:g} s")

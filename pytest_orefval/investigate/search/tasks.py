@@ -33,6 +33,7 @@ class SearchSetup(msgspec.Struct, frozen=True):
     vocabulary: Vocabulary
     corpus: bytes
     zones: int
+    checks_limits: bool
 
 
 class Batch(msgspec.Struct, frozen=True, tag=True):

@@ -52,10 +52,12 @@ def changes_dose(outcome: Outcome) -> bool:
 
 def kind_of_difference(outcome: Outcome, failure: str) -> Hashable | None:
     """What taking an edit away must keep. None if the try is no finding."""
-    if outcome.passed or "ok" not in outcome.statuses:
+    if "ok" not in outcome.statuses:
         return None
+    if outcome.passed:
+        return tuple(outcome.broken_by(1)) or None
     if outcome.failed:
         return outcome.statuses, failure.partition("): ")[0] if "): " in failure[:100] else ""
     if outcome.dose and outcome.dose.has_changed:
-        return outcome.dose.consequences, tier_of(outcome)
+        return outcome.dose.consequences, tier_of(outcome), tuple(outcome.newly_broken)
     return outcome.open_keys

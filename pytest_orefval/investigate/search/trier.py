@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
 
-from pytest_orefval.compare.judgement import Judgement, judge_record
+from pytest_orefval.compare.judgement import Judgement, judge_input, judge_record
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.corpus.records import Input
 from pytest_orefval.investigate.search.starts import read_start
@@ -34,6 +34,7 @@ _NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
 class Trier:
     def __init__(self, setup: SearchSetup) -> None:
         self._pair, self._vocabulary = setup.pair, setup.vocabulary
+        self._checks_limits = setup.checks_limits
         self._masks = masks_in_force(setup.pair.sides)
         timeout = min(setup.pair.timeout, _MOST_SECONDS_FOR_A_TRY)
         self._replayer = Replayer(setup.pair.sides, timeout, most_zones=setup.zones)
@@ -96,11 +97,13 @@ class Trier:
         (used,) = self._replayer.replay([entry])
         with Replayer(self._pair.sides, self._pair.timeout) as replayer:
             (new,) = replayer.replay([entry])
-        judgement = self._judge(start, new)
+        judgement = self._judge(entry, new)
         outcome = judgement.outcome
         again = [judge_record(start.record, two, self._masks).outcome for two in zip(used, new, strict=True)]
         is_steady = all(len(set(each.statuses)) == 1 for each in again) and (
-            outcome.failed or set(outcome.open_keys).difference(*(each.keys for each in again))
+            outcome.failed
+            or outcome.passed
+            or set(outcome.open_keys).difference(*(each.keys for each in again))
         )
         if not is_steady or kind_of_difference(outcome, judgement.message) is None:
             return None
@@ -136,30 +139,31 @@ class Trier:
 
     def _try(self, start: Start, proposals: Sequence[Edits]) -> list[tuple[Try, Sequence[Answer]]]:
         editor, edited = self._editor(start.record.function), [self._edit(start, each) for each in proposals]
-        replies = self._replayer.replay([Input(start.record, each.content) for each in edited])
+        entries = [Input(start.record, each.content) for each in edited]
+        replies = self._replayer.replay(entries)
         tries: list[tuple[Try, Sequence[Answer]]] = []
-        for proposed, (_, words), answers in zip(proposals, edited, replies, strict=True):
+        for proposed, (_, words), entry, answers in zip(proposals, edited, entries, replies, strict=True):
             edits = {name: proposed[name] for name in words}
             if any(each.status == "decodeError" for each in answers) and any(
                 editor.kinds[name].is_guessed for name in edits
             ):
                 # We may have guessed the wrong type for a new setting, which is no fault of either side.
                 answers = (next(each for each in answers if not each.is_ok),) * 2
-            judgement = self._judge(start, answers)
+            judgement = self._judge(entry, answers)
             outcome = judgement.outcome
             trace = trace_of(answers[-1]) + ([] if outcome.identical else trace_of(answers[0]))
             made = Try(
                 Variation(start, edits, bool(editor.beyond_limits(edits))),
                 outcome,
                 [answer.coverage for answer in answers],
-                list(dict.fromkeys(trace)),
+                list(dict.fromkeys([*trace, *outcome.broken_by(1)])),
                 judgement.message if outcome.failed else "",
             )
             tries.append((made, answers))
         return tries
 
-    def _judge(self, start: Start, answers: Sequence[Answer]) -> Judgement:
-        judgement = judge_record(start.record, answers, self._masks, self._pair.rules)
+    def _judge(self, entry: Input, answers: Sequence[Answer]) -> Judgement:
+        judgement = judge_input(entry, answers, self._masks, self._pair.rules, limits=self._checks_limits)
         judgement.outcome = without_accepted_dose(judgement.outcome)
         return judgement
 

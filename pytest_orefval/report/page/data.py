@@ -31,7 +31,7 @@ def page_data(review: Review, findings: Findings | None) -> dict[str, object]:
     rows = [
         (
             outcome.path,
-            outcome.function,
+            outcome.kind,
             outcome.timezone,
             "accepted" if outcome.accepted else "failed" if outcome.failed else "differs",
             key_sets.setdefault(outcome.keys if outcome.accepted else outcome.open_keys, len(key_sets)),
@@ -74,12 +74,12 @@ def _most_wanted(outcomes: Sequence[Outcome]) -> list[int]:
     turns = []
     for number, outcome in enumerate(outcomes):
         kind = (
-            outcome.function,
+            outcome.kind,
             outcome.accepted,
             outcome.statuses,
             outcome.dose and outcome.dose.consequences,
         )
-        groups = (kind, (outcome.function, outcome.timezone), *outcome.keys)
+        groups = (kind, (outcome.kind, outcome.timezone), *outcome.keys)
         turns.append(min(number / 50, *(seen[group] for group in groups)))
         seen.update(groups)
     return sorted(range(len(outcomes)), key=turns.__getitem__)

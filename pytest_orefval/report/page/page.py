@@ -14,6 +14,7 @@ from pytest_orefval.report.changed_lines import (
     marked_diffs,
     stretches_not_run,
 )
+from pytest_orefval.report.limits import NO_THERAPY
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
 from pytest_orefval.report.pages import inline, templates
 from pytest_orefval.report.remarks import (
@@ -24,7 +25,7 @@ from pytest_orefval.report.remarks import (
     rule_uses,
     speed_remarks,
 )
-from pytest_orefval.report.review import Review, counts_line, explanation
+from pytest_orefval.report.review import Review, counts_lines, explanation, loop_assumptions
 from pytest_orefval.report.searching import search_lines
 from pytest_orefval.report.terminal import mask_lines, source_lines
 from pytest_orefval.verdict.findings import Findings
@@ -51,7 +52,12 @@ def render_page(review: Review, findings: Findings | None) -> str:
         .render(
             review=review,
             explanation=explanation(review),
-            counts=[counts_line(review.tally), *source_lines(review), *mask_lines(result)],
+            counts=[
+                *counts_lines(review.tally),
+                *loop_assumptions(review),
+                *source_lines(review),
+                *mask_lines(result),
+            ],
             coverage_line=coverage_line(coverage),
             not_run=stretches_not_run(coverage),
             not_measured=files_not_measured(coverage),
@@ -66,6 +72,7 @@ def render_page(review: Review, findings: Findings | None) -> str:
             never_varied=list(never_varied(review)),
             speed_heading=SPEED_HEADING,
             speed=list(map(str, speed_remarks(review))),
+            no_therapy=NO_THERAPY,
             signed=signed,
             most_rows=MOST_ROWS,
             data=data,
@@ -78,7 +85,7 @@ def render_page(review: Review, findings: Findings | None) -> str:
 def _grid(review: Review, functions: list[str]) -> dict[str, list[Cell]]:
     tally = review.tally
     counts = [
-        Counter((outcome.timezone, outcome.function) for outcome in outcomes)
+        Counter((outcome.timezone, outcome.kind) for outcome in outcomes)
         for outcomes in (tally.outcomes, tally.differing, tally.accepted)
     ]
     return {

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import msgspec
 
+from pytest_orefval.corpus.payloads import payload_of
 from pytest_orefval.corpus.records import Input
-from pytest_orefval.verdict.inputs.payload import Value, is_same, payload_of, settings_in, short_name
+from pytest_orefval.verdict.inputs.payload import Value, is_same, settings_in, short_name
 
 _MOST_NAMES = 1000
 

@@ -14,10 +14,11 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
 from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.corpus.payloads import payload_of
 from pytest_orefval.corpus.records import Record, load
 from pytest_orefval.verdict.inputs.conditions import Traits
 from pytest_orefval.verdict.inputs.constants import Constants
-from pytest_orefval.verdict.inputs.payload import Value, payload_of, settings_in
+from pytest_orefval.verdict.inputs.payload import Value, settings_in
 from pytest_orefval.verdict.inputs.separation import Pattern, separate
 from pytest_orefval.verdict.inputs.situations import SITUATIONS, situations_in
 
@@ -125,7 +126,7 @@ def _grouped(outcomes: Iterable[Outcome], *, with_all: bool) -> dict[str, dict[G
     """Paths by function and group. Without `with_all`, only for functions that have a difference."""
     grouped: dict[str, dict[Group, list[str]]] = {}
     for outcome in outcomes:
-        grouped.setdefault(outcome.function, {}).setdefault(_group_of(outcome), []).append(outcome.path)
+        grouped.setdefault(outcome.kind, {}).setdefault(_group_of(outcome), []).append(outcome.path)
     return {name: groups for name, groups in sorted(grouped.items()) if with_all or len(groups) > 1}
 
 

@@ -1,25 +1,21 @@
-"""The settings in a record's payload. A record may be odd in any way: what cannot be read is absent."""
+"""The settings in a record's payload."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from pytest_orefval.base.files import short_hash
-from pytest_orefval.corpus.records import Input
+from pytest_orefval.corpus.payloads import UNREADABLE, Payload
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 Value = bool | int | float | str | None
 """None is a value that is absent."""
 
-Payload = dict[str, msgspec.Raw]
-
-UNREADABLE = (msgspec.MsgspecError, ArithmeticError, LookupError, OSError, RecursionError, ValueError)
 UNSHOWN = "#"
 """It starts the hash that stands for a list, an object or a long text."""
 
@@ -41,20 +37,6 @@ def _number(digits: str) -> int | float:
 
 _decode = msgspec.json.Decoder(float_hook=_number).decode
 _encode_in_order = msgspec.json.Encoder(order="sorted").encode
-
-
-@cache
-def _envelope_decoder(function: str) -> Callable[[bytes], Any]:
-    envelope = msgspec.defstruct("Envelope", [("payload", Payload)], rename={"payload": f"{function}Input"})
-    return msgspec.json.Decoder(envelope).decode
-
-
-def payload_of(entry: Input) -> Payload:
-    """Its parts stay text, since most of a record is history that few callers need."""
-    with suppress(*UNREADABLE):
-        payload: Payload = _envelope_decoder(entry.record.function)(entry.content).payload
-        return payload
-    return {}
 
 
 def settings_in(payload: Payload) -> dict[str, Value]:

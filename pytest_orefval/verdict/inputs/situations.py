@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from pytest_orefval.verdict.inputs.payload import UNREADABLE, Payload, Value
+from pytest_orefval.corpus.payloads import UNREADABLE, Payload
+from pytest_orefval.verdict.inputs.payload import Value
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 

@@ -96,7 +96,7 @@ class Trees:
         assert declared is not None
         ledger.records = dict(sorted(writer.hashes.items()))
         finished = time.time()
-        outcomes = {outcome.path: outcome for outcome in self._result.outcomes}.values()
+        outcomes = {outcome.path: outcome for outcome in self._result.outcomes if not outcome.check}.values()
         return Manifest(
             tool=Tool(TOOL_NAME, __version__),
             started_at=self._started,
