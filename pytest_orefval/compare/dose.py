@@ -122,12 +122,12 @@ def dose_of(comparison: Comparison, masked: Collection[str], inputs: DosingInput
         rate = change(a.temp.rate, b.temp.rate)
     units = change(a.units, b.units)
     found = {*_of_temp_basal(a, b), *_of_microbolus(a, b)}
-    extra = extra_insulin(a, b, inputs) if found else None
-    if extra and (direction := _direction(extra)):
+    extra = extra_insulin(a, b, inputs)
+    if found and extra and (direction := _direction(extra)):
         found -= {"more", "less", "other-command", "zero-temp-lost", "zero-temp-gained"}
         found |= {direction, *_of_zero_temp(*extra.zero_temps)}
         # A temp basal can be taken back in the next cycle, and a bolus cannot.
-        found |= {"microbolus-larger"} if direction != "more" and b.units > a.units else set()
+        found |= {"microbolus-larger"} if direction != "more" and b.units > a.units > 0 else set()
     if a.is_refusal != b.is_refusal:
         found.add("refusal-gained" if b.is_refusal else "refusal-lost")
     if in_a < in_b or in_b < in_a:

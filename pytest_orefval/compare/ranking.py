@@ -31,6 +31,7 @@ class Tier(IntEnum):
 
 _TIERS = {
     "not-a-number": Tier.NOT_A_NUMBER,
+    "microbolus-gained": Tier.OTHER_COMMAND,
     "microbolus-larger": Tier.OTHER_COMMAND,
     "unsent-gained": Tier.REFUSAL,
     "unsent-lost": Tier.REFUSAL,
@@ -77,7 +78,9 @@ def _rank(outcome: Outcome) -> tuple[Tier, float, str]:
 def _units(dose: Dose, sign: int) -> float:
     """How much more insulin, or with a `sign` of -1 how much less."""
     if dose.amount:
-        return abs(float(dose.amount) or float(dose.longer[0] if dose.longer else 0))
+        # What comes only after the half hour ranks just above rounding.
+        later = _UNITS_OF_ROUNDING * (1 + abs(float(dose.longer[0]))) if dose.longer else 0
+        return abs(float(dose.amount)) or later
     rate, bolus = (max(0.0, sign * float(change or 0)) for change in (dose.rate_change, dose.units_change))
     zero_temp = "zero-temp-lost" if sign > 0 else "zero-temp-gained"
     is_unknown = not (rate or bolus) or (zero_temp in dose.consequences and not rate)

@@ -85,3 +85,8 @@ def test_the_amount_reaches_a_merged_comment_and_the_running_temp_does_not(proje
     assert "- `cut.json`: less insulin (-0.817 U over 30 min)" in comment
     assert "3.45" not in comment
     assert "perhaps" not in merged.text
+
+
+def test_a_dropped_answer_that_held_no_command_is_not_perhaps_more():
+    dose = outcome_for(dosing(), {"deliverAt": 0, "reason": ""}, {"reason": ""}).dose
+    assert (dose.consequences, dose.may_be_more) == (("unsent-gained",), False)

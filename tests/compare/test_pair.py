@@ -20,7 +20,7 @@ def test_a_record_is_a_dict_bytes_or_a_file_and_runs_in_its_own_zone(project, pa
         result = ready.replay(envelope(BERLIN, "determineBasal", rate=Decimal("0.825")))
         assert (result.same, result.keys, result.a.status) == (False, ["output.rate"], "ok")
         assert (result.b.output["rate"], result.b.output["hour"]) == (Decimal("1.65"), 13)
-        assert result.message.startswith("more insulin (+0.825 U/h)")
+        assert result.message.startswith("more insulin (+0.825 U/h; +0.412 U over 30 min)")
         saved = json.dumps(envelope()).encode("utf-16")
         for record in (saved, project.record("x.json"), "fixed_bug_inputs/x.json"):
             result = ready.replay(record)

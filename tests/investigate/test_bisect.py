@@ -49,7 +49,7 @@ def test_it_names_the_commit_among_30_steps_over_one_that_does_not_build_and_reu
         found(commits[19]),
         "Step 19 of long",
         f"{commits[14][:12]}: stepped over",
-        "more insulin (+1 U/h)",
+        "more insulin (+1 U/h; +0.5 U over 30 min)",
     )
     builds = len(project.log("builds"))
     assert builds <= 9

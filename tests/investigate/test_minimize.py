@@ -87,7 +87,7 @@ def determineBasal(p):
         project.commit(branch, {"oref.py": f"CHANGED = {changed}\n{algorithm}"})
     record = project.record("x.json", function="determineBasal", glucose=[1, 2], carbs=[0, 2, 1, 0])
     run = project.orefval("minimize", "dev", "same", "--input", record, "--output=small.json")
-    run.expect(0, None, "the original record shows: more insulin (+3 U/h)", "more insulin (+2 U/h)")
+    run.expect(0, None, "the original record shows: more insulin (+3 U/h;", "more insulin (+2 U/h;")
     assert '"glucose":[1],"carbs":[2]' in (project.root / "small.json").read_text()
 
 

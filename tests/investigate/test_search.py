@@ -53,7 +53,9 @@ def test_an_accepted_dose_does_not_pass_for_a_finding_of_one(project):
 
 def test_what_the_app_would_not_allow_is_marked_and_ranks_last(project):
     branch(project, changed('reason += "!"', 'if profile["max_iob"] > 30:', "    rate = 3"))
-    run = search(project, DOSES, "--tries=500").expect(1, "DIFFERENT", "1 beyond the app's limits")
+    run = search(project, DOSES, "--tries=500", "--dose-limits=off").expect(
+        1, "DIFFERENT", "1 beyond the app's limits"
+    )
     assert run.text.index("output.reason") < run.text.index("(determineBasal, beyond the app's limits)")
     assert findings(project.root / "found")[-1]["profile"]["max_iob"] > 30
 
@@ -92,7 +94,7 @@ def test_one_side_failing_is_a_finding_and_both_failing_is_no_pass(project):
 )
 def test_noise_is_no_finding_and_neither_it_nor_a_masked_dose_passes(project, source, why):
     project.commit("dev", {"oref.py": source})
-    search(project, DOSES, "--tries=5", b="dev").expect(2, "INCOMPLETE", why)
+    search(project, DOSES, "--tries=5", "--dose-limits=off", b="dev").expect(2, "INCOMPLETE", why)
     assert not findings(project.root / "found")
 
 

@@ -22,7 +22,7 @@ def test_accepted_records_pass_but_are_never_called_identical(project, puppet):
         "2 passed",
         "identical: 1   differing: 1\nof those differing, accepted: 1   not accepted: 0\n",
         "1  rule 1: determineBasal output.rate, down by at most 0.05: rounds down\n",
-        "1  less insulin (1 accepted), largest: -0.05 U/h\n",
+        "1  less insulin (1 accepted), largest: -0.05 U/h; -0.025 U over 30 min\n",
     )
     assert "The dose changed in 1 of 2 determinations." in run.verdict
     assert [project.junit().get(key) for key in ("tests", "failures", "errors")] == ["2", "0", "0"]

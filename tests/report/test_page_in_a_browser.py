@@ -103,7 +103,7 @@ def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab)
     program, *arguments = shlex.split(tab.locator(".command").first.text_content())
     again = project.pytester.runpytest_inprocess("-n0", *arguments)
     assert program == "pytest"
-    again.stdout.fnmatch_lines(["records compared: 1 *", "*1  more insulin, largest: +1 U/h"])
+    again.stdout.fnmatch_lines(["records compared: 1 *", "*1  more insulin, largest: +1 U/h; *"])
     assert (project.mismatches(), (project.root / "page.html").read_text()) == (mismatches, page)
 
 

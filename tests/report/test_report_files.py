@@ -36,8 +36,8 @@ def test_the_comment_leads_with_verdict_and_doses_and_holds_no_value_message_or_
     project.compare(project.use_puppet(), accept, *REPORTS, a=f"dir:{project.repo}").different(0, 4)
     text = comment(project)
     assert text.startswith("## DIFFERENT: 4 of 4 records did not match")
-    assert re.findall("^### (.*)", text, re.MULTILINE)[0] == "Dose impact"
-    assert "- `dose.json`: more insulin (+0.75 U/h)\n" in text
+    assert re.findall("^### (.*)", text, re.MULTILINE)[:2] == ["Dose limits", "Dose impact"]
+    assert "- `dose.json`: more insulin (+0.75 U/h; +0.375 U over 30 min)\n" in text
     assert "- `output.bg`: 1 record\n" in text
     assert "- `makeProfile`: no records\n" in text
     assert not re.search(rf"SECRET|18731|1\.25|{re.escape(project.root.name)}|puppet", text)
@@ -96,7 +96,7 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
 
     def findings(*command):
         run = project.orefval(*command, accept, "--markdown=comment.md", "--html=page.html").different(0, 4)
-        heads = "noise|time of B|changed lines|answers replayed|every mismatch|output trees"
+        heads = "dose limits|noise|time of B|changed lines|answers replayed|every mismatch|output trees"
         apart = rf"(?m)^({heads}).*\n(  .*\n)*\n?"
         summary = re.sub(apart, "", run.stdout.decode().split("records compared")[1])
         summary, text = (
@@ -106,7 +106,7 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
         sections = [
             part
             for part in text.split("### ")
-            if not part.startswith(("Records", "Changed lines", "Noise", "Time"))
+            if not part.startswith(("Dose limits", "Records", "Changed lines", "Noise", "Time"))
         ]
         page = json.loads(
             re.search('type="application/json">(.*?)</script>', (project.root / "page.html").read_text())[1]

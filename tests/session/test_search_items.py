@@ -56,7 +56,9 @@ def test_the_next_search_replaces_findings_but_never_a_file_of_the_users(project
     project.compare(*SEARCH, DOSES, b="dev").refused("holds notes.txt")
     assert read_files(project.output) == before
     (project.output / "found/notes.txt").unlink()
-    project.compare(*SEARCH, DOSES, b="dev").equivalent(2, "Search: no difference in")
+    project.compare(*SEARCH, DOSES, "--orefval-dose-limits=off", b="dev").equivalent(
+        2, "Search: no difference in"
+    )
     assert not findings(project.output / "found")
 
 
