@@ -141,4 +141,4 @@ def test_the_readme_shows_what_the_sample_misses_and_what_search_finds(project, 
     run = finish(start(["bash", "-ec", commands], project.scratch))
     shown = [line for line in lines if line not in ("", "...") and not line.startswith("$ ")]
     assert [line for line in shown if line not in run.text.splitlines()] == [], run
-    assert (run.code, len(shown)) == (1, 7)
+    assert (run.code, len(shown)) == (1, 8)

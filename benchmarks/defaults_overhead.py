@@ -1,9 +1,17 @@
-"""What counting the changed lines adds to a run: --orefval-coverage=report against off, taking turns."""
+"""What counting changed lines and checking dose limits add to a run, each against `off`, taking turns."""
 
 import argparse
 from statistics import median
 
 from bench import BIN, Cost, report, scratch, timed
+
+OREF0, SAMPLE = ("npm:oref0@0.7.0", "npm:oref0@0.7.1"), ("dev", "fix/rate-rounding")
+CASES = (
+    ("coverage", "1.10", "oref0, the usual mix", OREF0, "usual"),
+    ("coverage", "1.10", "oref0, determinations alone", OREF0, "determinations"),
+    ("coverage", "1.10", "the Python sample, the usual mix", SAMPLE, "usual"),
+    ("dose-limits", "1.05", "oref0, determinations alone", OREF0, "determinations"),
+)
 
 
 def main() -> None:
@@ -15,29 +23,24 @@ def main() -> None:
         timed([BIN / "orefval", "demo", "."], folder)
         for corpus, more in (("usual", ()), ("determinations", ("--function=determineBasal",))):
             timed([BIN / "orefval", "synth", f"--output={corpus}", f"--count={given.records}", *more], folder)
-        oref0, sample = ("npm:oref0@0.7.0", "npm:oref0@0.7.1"), ("dev", "fix/rate-rounding")
 
-        def compare(sides: tuple[str, str], corpus: str, mode: str, *more: str) -> Cost:
+        def compare(sides: tuple[str, str], corpus: str, *more: str) -> Cost:
             for answers in folder.glob("cache/results/*"):
                 answers.unlink()
-            options = {"a": sides[0], "b": sides[1], "input": corpus, "coverage": mode, "cache": "cache"}
+            options = {"a": sides[0], "b": sides[1], "input": corpus, "cache": "cache"}
             command = [BIN / "pytest", *(f"--orefval-{name}={value}" for name, value in options.items())]
             return timed([*command, *more], folder, expected_code=1)
 
         # Installing is not replaying, so it is done first.
-        for mode in ("off", "report"):
-            compare(oref0, "determinations", mode, "-x", "-n0")
-        for case, sides, corpus in (
-            ("oref0, the usual mix", oref0, "usual"),
-            ("oref0, determinations alone", oref0, "determinations"),
-            ("the Python sample, the usual mix", sample, "usual"),
-        ):
+        compare(OREF0, "determinations", "-x", "-n0")
+        for option, most, case, sides, corpus in CASES:
             ratios = []
             for turn in range(given.rounds):
                 modes = ("off", "report") if turn % 2 else ("report", "off")
-                seconds = {mode: compare(sides, corpus, mode).wall for mode in modes}
+                seconds = {mode: compare(sides, corpus, f"--orefval-{option}={mode}").wall for mode in modes}
                 ratios.append(seconds["report"] / seconds["off"])
-            report(case, median(ratios), "at most 1.10", f"{min(ratios):.2f} to {max(ratios):.2f}")
+            spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+            report(f"{option}: {case}", median(ratios), f"at most {most}", spread)
 
 
 if __name__ == "__main__":
