@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pytest_orefval.base.errors import OrefvalError
-    from pytest_orefval.compare.pair import Pair, PairResult
+    from pytest_orefval.compare.pair import InvariantResult, Pair, PairResult
     from pytest_orefval.replay.answer import Answer
 
 __version__ = "0.1.0"
-__all__ = ["Answer", "OrefvalError", "Pair", "PairResult"]
+__all__ = ["Answer", "InvariantResult", "OrefvalError", "Pair", "PairResult"]
 
 _HOMES = {
     "Answer": "replay.answer",
+    "InvariantResult": "compare.pair",
     "OrefvalError": "base.errors",
     "Pair": "compare.pair",
     "PairResult": "compare.pair",

@@ -72,6 +72,7 @@ OPTIONS = (
         "whether to check doses against their settings; with require, B must keep them (default: report)",
     ),
     Option("loop", None, "also run a whole loop cycle on each autosens and meal record, to compare its dose"),
+    Option("invariants", None, "also check on each iob record what must be true of any revision"),
     Option("accept", "FILE", "a TOML file of rules for the differences that are meant"),
     Option("markdown", "FILE", "write a comment for a pull request to this file"),
     Option("html", "FILE", "write a report as one page, or draw the jet-lag plans there"),

@@ -17,6 +17,7 @@ from pytest_orefval.base.tools import checkout_around, is_tracked
 
 OREF_FUNCTIONS = ("autosens", "determineBasal", "iob", "makeProfile", "meal")
 LOOP = "loop"
+INVARIANTS = ("schedule-split", "temp-split", "insulin-sum", "more-bolus")
 
 DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
@@ -72,6 +73,7 @@ class Settings:
     """In seconds."""
     dose_limits: str
     loop: bool
+    invariants: bool
     accept: Path | None
     markdown: Path | None
     html: Path | None
@@ -145,6 +147,7 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         search=options.seconds("search"),
         dose_limits=options.choice("dose-limits", "report", "require", "off"),
         loop=options.switch("loop"),
+        invariants=options.switch("invariants"),
         build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
         worker=options.text("worker"),
         harness=repo.parent if repo and is_validator_folder else harness,
@@ -163,6 +166,12 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
     if settings.loop and LOOP in known_functions:
         raise OrefvalError(
             "--orefval-loop names its items `loop`, and so does --orefval-known-function=loop."
+        )
+    if settings.invariants and (
+        clash := next((name for name in INVARIANTS if name in known_functions), None)
+    ):
+        raise OrefvalError(
+            f"--orefval-invariants names items `{clash}`, and so does --orefval-known-function={clash}."
         )
     if options.switch("trees"):
         settings = replace(

@@ -29,7 +29,9 @@ def _claim_for_compare(flags: shared.Flags) -> Settings:
 @shared.command_with_verdict(_claim_for_compare)
 @click.argument("a")
 @click.argument("b")
-@shared.plugin_options("output", "shard", "search", "coverage", "dose-limits", "loop", *shared.REPORT_OPTIONS)
+@shared.plugin_options(
+    "output", "shard", "search", "coverage", "dose-limits", "loop", "invariants", *shared.REPORT_OPTIONS
+)
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
 def compare(**flags: Any) -> None:

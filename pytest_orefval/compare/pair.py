@@ -14,14 +14,16 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.guard import FOLDER, Output, check_outputs
 from pytest_orefval.base.options import Options
-from pytest_orefval.base.settings import read_settings
+from pytest_orefval.base.settings import INVARIANTS, read_settings
 from pytest_orefval.compare.accept import Rule, rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
+from pytest_orefval.compare.invariants.checker import InvariantChecker
+from pytest_orefval.compare.invariants.outcome import Standing
 from pytest_orefval.compare.judgement import judge_input
 from pytest_orefval.compare.masks import masks_in_force
-from pytest_orefval.corpus.records import read_input
+from pytest_orefval.corpus.records import Input, read_input
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.engine import Side
@@ -61,6 +63,31 @@ class PairResult:
 
     def __bool__(self) -> bool:
         raise TypeError("say `result.same`: a result itself is neither true nor false")
+
+
+@dataclass(frozen=True)
+class InvariantResult:
+    a: Standing
+    b: Standing
+
+    @property
+    def kept(self) -> bool:
+        """B was judged, and keeps it."""
+        return self.b.state == "kept"
+
+    @property
+    def broken(self) -> bool:
+        """By B, whatever A does."""
+        return self.b.is_broken
+
+    @property
+    def message(self) -> str:
+        """Each side that does not keep it, and why."""
+        sides = (("A", self.a), ("B", self.b))
+        return "\n".join(f"{side}: {each.state}: {each.detail}" for side, each in sides if each.detail)
+
+    def __bool__(self) -> bool:
+        raise TypeError("say `result.kept` or `result.broken`: a result itself is neither true nor false")
 
 
 class Pair:
@@ -111,11 +138,8 @@ class Pair:
 
     def replay(self, record: Mapping[str, Any] | bytes | _Place) -> PairResult:
         """In the record's own zone. A failing side gives a result. A bad record raises OrefvalError."""
-        if self._replayer is None:
-            raise OrefvalError("this Pair is closed. Replay inside its `with` block.")
-        entry = read_input(_as_source(record), self._setup.known_functions)
-        require_known_zones([entry.record])
-        (answers,) = self._replayer.replay([entry])
+        replayer, entry = self._open(record)
+        (answers,) = replayer.replay([entry])
         self.replayed += 1
         judgement = judge_input(entry, answers, self.masks, self._setup.rules)
         outcome, message = judgement.outcome, judgement.message
@@ -125,6 +149,25 @@ class Pair:
             message = message or f"the dose was not compared in full: a mask hides {' and '.join(hidden)}"
         same, accepted = (state and not message for state in (outcome.identical, outcome.accepted))
         return PairResult(same, accepted, list(outcome.keys), message, *(judgement.answers or answers))
+
+    def check(self, invariant: str, record: Mapping[str, Any] | bytes | _Place) -> InvariantResult:
+        """Hold each side to an invariant on an `iob` record."""
+        if invariant not in INVARIANTS:
+            raise OrefvalError(f"there is no invariant {invariant!r}. Choose from {', '.join(INVARIANTS)}.")
+        replayer, (found, content) = self._open(record)
+        if found.function != "iob":
+            raise OrefvalError(f"invariants apply to iob records, and this one is for {found.function}.")
+        entry = Input(msgspec.structs.replace(found, check=invariant), content)
+        (outcome,) = InvariantChecker(self.masks.get("iob", ())).check(replayer, [entry])
+        self.replayed += bool(outcome.sources)
+        return InvariantResult(outcome.a, outcome.b)
+
+    def _open(self, record: Mapping[str, Any] | bytes | _Place) -> tuple[Replayer, Input]:
+        if self._replayer is None:
+            raise OrefvalError("this Pair is closed. Replay inside its `with` block.")
+        entry = read_input(_as_source(record), self._setup.known_functions)
+        require_known_zones([entry.record])
+        return self._replayer, entry
 
     def close(self) -> None:
         self._replayer = None

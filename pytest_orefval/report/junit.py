@@ -41,6 +41,9 @@ class JUnit:
         for outcome in (*review.tally.identical, *review.tally.accepted):
             if outcome.key not in breaking:
                 groups[outcome.timezone, outcome.kind].append(outcome.seconds)
+        for held in review.tally.invariants:
+            if not held.item_result[0]:
+                groups[held.timezone, held.invariant].append(held.seconds)
         for (zone, function), times in sorted(groups.items()):
             self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
         self._add_searches(review, "")
@@ -50,6 +53,11 @@ class JUnit:
             name = f"{outcome.kind}[{outcome.path}]"
             message = outcome.breach() if outcome.passed else findings.judgement(outcome).message
             self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
+        for held in review.tally.invariants:
+            kind, message = held.item_result
+            if kind:  # pytest too writes an expected failure as skipped.
+                state = "failure" if kind == "failure" else "skipped"
+                self.add_case(held.key, state, message, zone=held.timezone, seconds=held.seconds)
         self._add_searches(review, "failure", "skipped")
 
     def add_verdict(self, review: Review) -> None:

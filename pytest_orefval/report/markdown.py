@@ -35,7 +35,8 @@ def render_markdown(review: Review) -> str:
 
 def _blocks(review: Review) -> Iterator[str]:
     result, tally, doses = review.result, review.tally, review.doses
-    yield f"## {tally.verdict.name}: {explanation(review, public=True)}"
+    yield f"## {tally.verdict.word}: {explanation(review, public=True)}"
+    yield from _invariants(review) if review.invariants.only_b else ()
     yield from _limits(review.limits) if review.limits.only_b else ()
     if review.examples:
         yield f"### Dose impact\n\n{doses.headline}"
@@ -47,6 +48,7 @@ def _blocks(review: Review) -> Iterator[str]:
         yield _list("", worst, len(doses.changed), _MOST_RECORDS)
         yield doses.caveat or ""
     yield from () if review.limits.only_b else _limits(review.limits)
+    yield from _invariants(review) if result.has_invariants and not review.invariants.only_b else ()
     apart = public_apart_lines(review, _code)
     yield _list(APART_HEADING.capitalize(), apart, len(apart))
     yield from _search(result.search) if result.search else ()
@@ -84,6 +86,23 @@ def _limits(limits: BrokenLimits) -> Iterator[str]:
         yield "\n".join(["| limit | breach | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
         worst = (f"`{kind.limit}`, at worst: {_record(kind.worst[0][0])}" for kind in limits.kinds)
         yield from (_list("", worst, len(limits.kinds)), NO_THERAPY)
+
+
+def _invariants(review: Review) -> Iterator[str]:
+    invariants, kinds = review.invariants, review.invariants.kinds
+    yield f"### Invariants\n\n`{invariants.line}` ({invariants.extent})"
+    if kinds:
+        rows = (f"| `{k.invariant}` | {k.meaning} | {' | '.join(map(str, k.numbers))} |" for k in kinds)
+        yield "\n".join(["| invariant | meaning | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
+    worst = [f"`{kind.invariant}`, at worst: {_code(kind.worst[0].path)}" for kind in kinds]
+    yield _list("", [*worst, *invariants.gaps], len(worst) + len(invariants.gaps))
+    yield f"`{invariants.doubtful_line}`"
+    doubtful = (
+        f"{kind}: {len(doubts)}, such as {_code(doubts[0].path)}"
+        for kind, doubts in invariants.doubtful.items()
+    )
+    yield _list("", doubtful, len(invariants.doubtful))
+    yield NO_THERAPY if kinds and not review.limits.kinds else ""
 
 
 def _search(searched: Searched) -> Iterator[str]:

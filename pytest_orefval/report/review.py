@@ -13,6 +13,7 @@ from pytest_orefval.compare.ranking import worst_first
 from pytest_orefval.replay.loop import ASSUMPTIONS
 from pytest_orefval.report.changed_lines import verdict_remarks
 from pytest_orefval.report.doses import DoseImpact
+from pytest_orefval.report.invariants import BrokenInvariants
 from pytest_orefval.report.limits import BrokenLimits
 from pytest_orefval.report.searching import what_search_found
 from pytest_orefval.verdict.coverage import NOT_STORED, Coverage
@@ -40,7 +41,8 @@ class Review:
     @cached_property
     def sources(self) -> Counter[str]:
         """Answers, by where they came from."""
-        return Counter(source for outcome in self.result.outcomes for source in outcome.sources)
+        sources = Counter(source for outcome in self.result.outcomes for source in outcome.sources)
+        return sources + Counter(source for each in self.result.invariants for source in each.sources)
 
     @cached_property
     def outside_rules(self) -> Counter[tuple[str, str]]:
@@ -65,6 +67,10 @@ class Review:
     @cached_property
     def limits(self) -> BrokenLimits:
         return BrokenLimits(self.tally.outcomes, were_checked=self.result.has_limits)
+
+    @cached_property
+    def invariants(self) -> BrokenInvariants:
+        return BrokenInvariants(self.result, self.tally.invariants)
 
     @cached_property
     def open_keys(self) -> list[tuple[str, int]]:
@@ -106,7 +112,7 @@ def _amounts(tally: Tally, some: Iterable[Outcome] | None = None) -> str:
 
 
 def verdict_line(review: Review) -> str:
-    return f"{review.tally.verdict.name}: {explanation(review)}"
+    return f"{review.tally.verdict.word}: {explanation(review)}"
 
 
 def explanation(review: Review, *, public: bool = False) -> str:
@@ -119,6 +125,8 @@ def _what_was_found(review: Review) -> Iterator[str]:
     compared = _amounts(tally)
     if tally.verdict is Verdict.EQUIVALENT:
         yield f"all {compared} match." if tally.compared > 1 else "the 1 record matches."
+    elif tally.verdict is Verdict.NOTHING_FOUND:
+        yield "no invariant's item failed. No record was compared, so A and B may still differ."
     elif tally.verdict is Verdict.ACCEPTED:
         yield f"{_amounts(tally, tally.accepted)} differed, all within the accept rules."
     elif tally.verdict is Verdict.DIFFERENT and tally.differing:
@@ -129,6 +137,12 @@ def _what_was_found(review: Review) -> Iterator[str]:
             yield f"{len(tally.accepted)} more differed within the accept rules."
     elif tally.verdict is Verdict.DIFFERENT and tally.breaking:
         yield f"{_amounts(tally, tally.breaking)} failed, since B must keep the dose limits."
+    elif tally.verdict is Verdict.DIFFERENT and review.invariants.only_b:
+        yield (
+            f"nothing failed in {compared}, but an invariant did."
+            if tally.compared
+            else "an invariant failed."
+        )
     elif tally.verdict is Verdict.DIFFERENT and result.search and result.search.has_failed:
         yield f"nothing failed in {compared} of the corpus."
     elif tally.verdict is Verdict.DIFFERENT:
@@ -136,6 +150,7 @@ def _what_was_found(review: Review) -> Iterator[str]:
     elif tally.shortfalls and not tally.missing and tally.compared:
         yield f"nothing failed in {compared}, but that is no pass."
     yield from review.limits.remarks(are_required=result.requires_limits)
+    yield from review.invariants.remarks()
     if review.doses.news:
         yield review.doses.news
     if result.search:

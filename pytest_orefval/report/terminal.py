@@ -51,7 +51,10 @@ def summary_lines(review: Review, findings: Findings | None, settings: Settings)
     yield from _count_lines(review)
     limits = _limit_lines(review, _MOST_BREACHES if examples else 0)
     doses = _dose_lines(review, _MOST_DOSES if examples else 0) if review.examples else ()
+    invariants = _invariant_lines(review, examples)
+    yield from invariants if review.invariants.only_b else ()
     yield from (*limits, *doses) if review.limits.only_b else (*doses, *limits)
+    yield from () if review.invariants.only_b else invariants
     yield from _section(APART_HEADING, _at_most(apart_lines(review)))
     noise = [*_at_most(noise_remarks(review)), *how_to_declare(result.noise, result.sides)]
     yield from _section("noise", noise)
@@ -129,6 +132,12 @@ def _limit_lines(review: Review, most_listed: int) -> Iterator[str]:
         yield f"  {kind.limit}: {kind.counts}   ({kind.meaning})"
         yield from (f"    {record}  {breach}" for record, breach in kind.examples(most_listed))
     yield from (f"  {line}" for line in (limits.gap, NO_THERAPY * bool(limits.kinds)) if line)
+
+
+def _invariant_lines(review: Review, most_listed: int) -> Iterator[str]:
+    yield from review.invariants.lines(most_listed)
+    if review.invariants.kinds and not review.limits.kinds:
+        yield NO_THERAPY
 
 
 def _rule_lines(review: Review) -> Iterator[str]:

@@ -86,7 +86,7 @@ class Comparison(Controller):
             with self._failing_cleanly():
                 self.run.add(finding)
                 if self._progress is not None:
-                    self._progress.advance(finding.judgement.outcome)
+                    self._progress.advance(finding.outcome)
 
     @property
     def _jobs(self) -> int:

@@ -14,7 +14,7 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import printable, printable_lines, shorten
 from pytest_orefval.compare.pair import Pair, PairSetup
 from pytest_orefval.corpus.records import Record
-from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.findings import Finding, InvariantFinding
 from pytest_orefval.verdict.judging import LaneJudge
 
 ROOT_ID = "orefval"
@@ -22,7 +22,7 @@ ROOT_ID = "orefval"
 _REPORT_ATTRIBUTE = "orefval_finding"
 PAIR_WAS_USED = "orefval_pair_was_used"
 
-_Sent = Finding | str
+_Sent = Finding | InvariantFinding | str
 """What travels on a record's report: its finding, or the message of the safety rail that it broke."""
 
 Others = Callable[[pytest.Collector], Sequence[pytest.Collector]]
@@ -49,7 +49,7 @@ class PlainItem(pytest.Item):
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         # A traceback says nothing here, and takes a hundred times as long to make.
-        if isinstance(excinfo.value, ItemFailedError):
+        if isinstance(excinfo.value, ItemFailedError | pytest.xfail.Exception):
             return str(excinfo.value)
         # pytest's own would show arguments and locals, which hold the record.
         return "".join(traceback.format_exception(excinfo.value))
@@ -73,7 +73,13 @@ class RecordItem(PlainItem):
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
             raise ItemFailedError("not compared: the run was stopped") from None
-        if objection := judge.objection(finding):
+        if isinstance(finding, InvariantFinding):
+            kind, message = finding.outcome.item_result
+            if kind == "failure":
+                raise ItemFailedError(message)
+            if kind:
+                (pytest.xfail if kind == "xfail" else pytest.skip)(message)
+        elif objection := judge.objection(finding):
             raise ItemFailedError(objection)
 
 

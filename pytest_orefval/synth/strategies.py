@@ -28,14 +28,18 @@ class _DescribedRecord(dict[str, Any]):
         return self._description
 
 
+def require_zones(zones: Sequence[str]) -> None:
+    if not zones or not known_zones().issuperset(zones):
+        raise OrefvalError(f"zones={zones!r}: give a list of IANA zones, such as ['Europe/Berlin'].")
+
+
 def records(function: str, *, zones: Sequence[str] = ZONES) -> "SearchStrategy[Json]":
     """Records of the wide mix. They shrink towards default settings, flat schedules and an uneventful day."""
     # Importing Hypothesis takes longer than most of what `orefval synth` is asked for.
     from hypothesis import strategies as st
 
     function = function_named(function)
-    if not zones or not known_zones().issuperset(zones):
-        raise OrefvalError(f"zones={zones!r}: give a list of IANA zones, such as ['Europe/Berlin'].")
+    require_zones(zones)
 
     def case_of(fractions: Iterator[float]) -> Case:
         dice = Dice(fractions.__next__)

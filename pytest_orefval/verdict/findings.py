@@ -9,7 +9,9 @@ import msgspec
 from pytest_orefval.base.files import explaining_os_errors, write_file
 from pytest_orefval.base.guard import is_of_kind
 from pytest_orefval.base.text import printable
+from pytest_orefval.compare.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Judgement, Outcome
+from pytest_orefval.corpus.doubtful import Doubt
 from pytest_orefval.replay.coverage import Spans
 from pytest_orefval.verdict.inputs.constants import Constants
 from pytest_orefval.verdict.lcov import write_lcov
@@ -20,10 +22,11 @@ from pytest_orefval.verdict.survey import Largest, Survey
 from pytest_orefval.verdict.tally import Tally, Verdict
 
 _MOST_MESSAGES_KEPT = 10
+_COMPARED_TOO_LITTLE = (Verdict.INCOMPLETE, Verdict.NOTHING_FOUND)
 _COMMON_PARTS = ("function", "timezone", "statuses", "keys", "sources", "accepted_keys", "rules", "unjudged")
 
 
-class Finding(msgspec.Struct, frozen=True, array_like=True):
+class Finding(msgspec.Struct, frozen=True, array_like=True, tag=0):
     """All that a run learns from one record."""
 
     judgement: Judgement
@@ -38,6 +41,18 @@ class Finding(msgspec.Struct, frozen=True, array_like=True):
     """For each side, what ran for the first time in this record's lane."""
     constants: Constants | None = None
     """The record's settings, if they tell anything new."""
+    doubtful: tuple[Doubt, ...] = ()
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.judgement.outcome
+
+
+class InvariantFinding(msgspec.Struct, frozen=True, array_like=True, tag=1):
+    """An invariant's item compares nothing, so it has no part in the mismatches, trees or coverage."""
+
+    outcome: InvariantOutcome
+    doubtful: tuple[Doubt, ...] = ()
 
 
 class Findings:
@@ -95,7 +110,7 @@ class Findings:
             if tally.differing or tally.accepted:
                 self._spool.save(file, self.result)
                 self.mismatch_file = file
-            elif tally.verdict is not Verdict.INCOMPLETE and is_of_kind(file, MISMATCH_FILE):
+            elif tally.verdict not in _COMPARED_TOO_LITTLE and is_of_kind(file, MISMATCH_FILE):
                 file.unlink()
 
     def close(self) -> None:

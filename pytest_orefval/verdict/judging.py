@@ -11,11 +11,13 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
-from pytest_orefval.base.settings import LOOP
+from pytest_orefval.base.settings import INVARIANTS, LOOP
 from pytest_orefval.compare.dosing_inputs import DosingInputs
+from pytest_orefval.compare.invariants.checker import InvariantChecker
 from pytest_orefval.compare.judgement import add_breaches, judge_input, judge_record
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.pair import PairSetup
+from pytest_orefval.corpus.doubtful import doubts_about
 from pytest_orefval.corpus.records import Input, Record, load
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.coverage import Reach, Spans, spans_of, together
@@ -24,7 +26,7 @@ from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
 from pytest_orefval.replay.loop import Cycle
 from pytest_orefval.replay.replayer import Replayer, Running
-from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.findings import Finding, InvariantFinding
 from pytest_orefval.verdict.inputs.constants import ConstantsWatch
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
@@ -46,6 +48,7 @@ class LanePlan(msgspec.Struct, frozen=True):
     """For each tree, the envelopes that it already has."""
     host: HostPlan | None
     dose_limits: str
+    has_invariants: bool
 
 
 class LaneJudge:
@@ -54,14 +57,15 @@ class LaneJudge:
         self._plan, self._masks = plan, masks_in_force(plan.pair.sides)
         self._corpus = Path(os.fsdecode(plan.corpus))
         self._batch_of = {record: batch for batch in plan.batches for record in batch}
-        self._ahead: dict[Record, Finding] = {}
+        self._ahead: dict[Record, Finding | InvariantFinding] = {}
+        self._invariants = InvariantChecker(self._masks.get("iob", ()))
         self._variety = Variety()
         self._reaches = [Reach() for side in plan.pair.sides if side.gives_coverage]
         self._constants = ConstantsWatch()
         self._held = ExitStack()
         self._replayer: Replayer | None = None
 
-    def judge(self, record: Record) -> Finding:
+    def judge(self, record: Record) -> Finding | InvariantFinding:
         """Raises OrefvalError when a safety rail breaks."""
         if record not in self._ahead:
             batch = self._batch_of.get(record, [record])
@@ -98,12 +102,19 @@ class LaneJudge:
             Replayer(sides, self._plan.pair.timeout, kept=kept, running=self._running)
         )
 
-    def _replay(self, records: Sequence[Record]) -> Iterator[Finding]:
+    def _replay(self, records: Sequence[Record]) -> Iterator[Finding | InvariantFinding]:
         self._replayer = self._replayer or self._start(records[0])
         entries = [load(self._corpus, record) for record in records]
         plain = self._compare(self._replayer, [entry for entry in entries if not entry.record.check])
+        held = self._invariants.check(self._replayer, [e for e in entries if e.record.check in INVARIANTS])
         for entry in entries:
-            yield self._cycle(self._replayer, entry) if entry.record.check == LOOP else next(plain)
+            # With each item, since a selection may hold any one of a record's.
+            doubtful = doubts_about(entry) if self._plan.has_invariants else ()
+            if entry.record.check in INVARIANTS:
+                yield InvariantFinding(next(held), doubtful)
+            else:
+                finding = self._cycle(self._replayer, entry) if entry.record.check == LOOP else next(plain)
+                yield msgspec.structs.replace(finding, doubtful=doubtful) if doubtful else finding
 
     def _cycle(self, replayer: Replayer, entry: Input) -> Finding:
         cycle = Cycle(entry)

@@ -38,6 +38,9 @@ class Merge:
             planned=sorted(times),
             planned_checks=sum(shard.planned_checks for _, shard in self._shards),
             outcomes=[],
+            has_invariants=any(shard.has_invariants for _, shard in self._shards),
+            invariants=[each for _, shard in self._shards for each in shard.invariants],
+            doubtful=[each for _, shard in self._shards for each in shard.doubtful],
             surveys={},
             search=join_searches([shard.search for _, shard in self._shards if shard.search]),
             replayed_again=sum(shard.replayed_again for _, shard in self._shards),
@@ -79,6 +82,7 @@ class Merge:
         inputs = [shard.inputs for _, shard in self._shards]
         self.result.inputs = join_shards(inputs, Tally.of(self.result).outcomes)
         answered = {outcome.key for outcome in self.result.outcomes}
+        answered.update(outcome.key for outcome in self.result.invariants)
         if not answered.issuperset(self.result.planned):
             self.result.gaps.append("A shard did not finish")
 
@@ -120,6 +124,7 @@ def _terms(result: Result) -> dict[str, object]:
             {f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in sides
         ],
         "other accept rules": result.rules,
+        "another choice of --orefval-invariants": result.has_invariants,
     }
 
 

@@ -8,8 +8,10 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
+from pytest_orefval.corpus.doubtful import Doubt
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.verdict.coverage import Coverage
 from pytest_orefval.verdict.inputs.contrasts import Inputs
@@ -73,6 +75,10 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     has_limits: bool = False
     """Whether doses were held against their limits."""
     requires_limits: bool = False
+    has_invariants: bool = False
+    """Whether they were asked for, and records looked at for signs that no pump made them."""
+    invariants: list[InvariantOutcome] = []
+    doubtful: list[Doubt] = []
     search: Searched | None = None
     replayed_again: int = 0
     noise: list[Noise] = []

@@ -13,7 +13,14 @@ import msgspec
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, hash_of
-from pytest_orefval.base.settings import LOOP, OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
+from pytest_orefval.base.settings import (
+    INVARIANTS,
+    LOOP,
+    OREF_FUNCTIONS,
+    RevisionSpec,
+    Settings,
+    default_cache,
+)
 from pytest_orefval.base.text import Announce, first_of, printable, printable_lines
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
@@ -30,7 +37,7 @@ from pytest_orefval.replay.loop import HISTORY_KEYS
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.verdict.coverage import NOT_ASKED_FOR, measure_coverage
-from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.findings import Finding, Findings, InvariantFinding
 from pytest_orefval.verdict.inputs.contrasts import Inputs, study_run
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
@@ -55,6 +62,7 @@ class Run:
             requires_coverage=settings.coverage == "require",
             has_limits=self._limits != "off",
             requires_limits=self._limits == "require",
+            has_invariants=settings.invariants and len(sides.revisions) == 2,
             warnings=sides.warnings,
             inputs=Inputs() if sides.reports[1:] else None,
             planned=[],
@@ -112,6 +120,8 @@ class Run:
             self.result.unchecked.append(
                 "There is no loop cycle, since no autosens or meal record is selected."
             )
+        if self.result.has_invariants:
+            checks["iob"] = list(INVARIANTS)
         if not checks:
             return records
         return [
@@ -160,13 +170,18 @@ class Run:
         corpus, *trees = map(os.fsencode, (self.settings.corpus, *self.settings.trees))
         resumed = self._trees.resumed(records)
         strip = self.settings.strip
-        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, self._limits)
+        checks = self._limits, self.result.has_invariants
+        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, *checks)
 
     def host_plan(self, moved_from: Path | None) -> HostPlan:
         return plan_for_host(self.settings, self.sides, moved_from)
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: Finding | InvariantFinding) -> None:
         assert self.findings is not None
+        self.result.doubtful += finding.doubtful
+        if isinstance(finding, InvariantFinding):
+            self.result.invariants.append(finding.outcome)
+            return
         self._trees.write(finding)  # First, since a record that could not be written has no result.
         self.findings.add(finding)
         for reach, spans in zip(self._reaches, finding.reached, strict=False):
@@ -226,7 +241,7 @@ def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[st
         ("markdown", settings.markdown and _from_here(apart / "comment.md")),
         ("html", settings.html and _from_here(apart / "report.html")),
     ]
-    switches = ["--orefval-loop"] * settings.loop
+    switches = ["--orefval-loop"] * settings.loop + ["--orefval-invariants"] * settings.invariants
     return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value] + switches
 
 

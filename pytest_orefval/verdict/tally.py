@@ -8,6 +8,7 @@ from pytest_orefval.base.text import counted
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
+from pytest_orefval.compare.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.verdict.coverage import NOT_STORED
 from pytest_orefval.verdict.result import Result
@@ -18,10 +19,16 @@ class Verdict(enum.Enum):
     ACCEPTED = enum.auto()
     DIFFERENT = enum.auto()
     INCOMPLETE = enum.auto()
+    NOTHING_FOUND = enum.auto()
+    """Only invariants were selected, which say nothing of whether A and B agree."""
+
+    @property
+    def word(self) -> str:
+        return self.name.replace("_", " ")
 
     @property
     def exit_code(self) -> int:
-        return {Verdict.EQUIVALENT: 0, Verdict.ACCEPTED: 0, Verdict.DIFFERENT: 1, Verdict.INCOMPLETE: 2}[self]
+        return {Verdict.DIFFERENT: 1, Verdict.INCOMPLETE: 2}.get(self, 0)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Tally:
     """Those that did not pass."""
     breaking: list[Outcome]
     """Those that pass the comparison, and fail because B must keep the dose limits."""
+    invariants: list[InvariantOutcome]
     missing: list[str]
     """Planned, but with no outcome."""
     idle_rules: list[Rule]
@@ -54,24 +62,43 @@ class Tally:
         differing = [outcome for outcome in by_path.values() if not outcome.passed]
         passed = (*identical, *accepted) if result.requires_limits else ()
         breaking = [outcome for outcome in passed if outcome.breaches and outcome.broken_by(1)]
-        missing = [path for path in result.planned if path not in by_path]
+        held = {each.key: each for each in sorted(result.invariants, key=lambda each: not each.passed)}
+        invariants = list(held.values())
+        missing = [path for path in result.planned if path not in by_path and path not in held]
         used = {number for outcome in (*accepted, *differing) for number in outcome.rules}
         idle_rules = [rule for rule in result.rules if rule.number not in used]
         is_finished = bool(result.planned) and not (missing or result.doubts or result.gaps or result.error)
         is_whole = is_finished and result.planned_records >= result.corpus_records and not result.is_subset
         shortfalls = list(_shortfalls(result, any(o.function == DOSING_FUNCTION for o in by_path.values())))
+        if invariants and not (by_path or result.shard or any(each.b.is_judged for each in invariants)):
+            shortfalls.append("No record was compared, and no invariant could be judged.")
         if result.gaps:
             verdict = Verdict.INCOMPLETE
         elif (
-            differing or breaking or (result.search and result.search.has_failed) or (idle_rules and is_whole)
+            differing
+            or breaking
+            or not all(each.passed for each in invariants)
+            or (result.search and result.search.has_failed)
+            or (idle_rules and is_whole)
         ):
             verdict = Verdict.DIFFERENT
         elif shortfalls or not is_finished:
             verdict = Verdict.INCOMPLETE
+        elif not by_path:
+            verdict = Verdict.NOTHING_FOUND
         else:
             verdict = Verdict.ACCEPTED if accepted else Verdict.EQUIVALENT
         return cls(
-            identical, accepted, differing, breaking, missing, idle_rules, is_whole, shortfalls, verdict
+            identical,
+            accepted,
+            differing,
+            breaking,
+            invariants,
+            missing,
+            idle_rules,
+            is_whole,
+            shortfalls,
+            verdict,
         )
 
     @property

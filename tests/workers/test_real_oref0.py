@@ -6,6 +6,7 @@ import pytest
 
 from pytest_orefval import Pair
 from pytest_orefval.synth import Scenario, make_record
+from support.insulin import bolus, mark, profile, temp
 from support.project import BERLIN, CHICAGO, REAL_HOME, rule, write_files
 
 pytestmark = [pytest.mark.oref0, pytest.mark.xdist_group("oref0")]
@@ -145,3 +146,27 @@ def test_a_wide_determinations_inputs_are_near_what_oref0_makes_of_its_logs(proj
     assert max(errors["iob"]) < 0.3
     assert max(errors["meal"]) < 10
     assert median(errors["autosens"]) < 0.05
+
+
+def test_invariants_name_the_faults_that_both_releases_share(project):
+    histories = {
+        "boundary": temp(4, 50, 70),
+        "clock-set-back": bolus(0.5, 90) + bolus(3, 30),
+        "lone-resume": mark("Resume", 10),
+        "negative": bolus(-1.5, 20),
+        "sound": temp(0.35, 30, 17) + bolus(0.05, 30) + temp(2.15, 120, 200) + temp(0, 30, 370),
+    }
+    for name, history in histories.items():
+        rates = {0: 1, 5 * 60: 1} if name == "boundary" else {0: 1}
+        project.record(f"{name}.json", history=history, profile=profile(rates))
+    project.compare("--orefval-invariants", "--orefval-coverage=off", a=OLD, b=NEW).equivalent(
+        5,
+        "boundary.json  A and B: netbasalinsulin is 1.5 U with its repeated schedule entry, expected 2.5 U",
+        "boundary.json  A and B: netbasalinsulin is 1.5 U, expected 2.5 U",
+        "clock-set-back.json  A and B: bolusinsulin is 0.5 U, expected 3.5 U",
+        "lone-resume.json  A and B: netbasalinsulin is -5.8 U, expected 0 U",
+        "insulin-sum: A 3   B 3",
+        "events out of order: 1\n    clock-set-back.json",
+        "resume with no suspend: 1\n    lone-resume.json",
+        "negative bolus: 1\n    negative.json  no pump gives -1.5 U",
+    )
