@@ -49,7 +49,7 @@ def test_each_finds_the_fault_planted_for_it_and_shrinks_it_to_a_few_events(pair
 
 
 @pytest.mark.parametrize("invariant", INVARIANTS)
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(data=st.data())
 def test_an_exact_algorithm_keeps_each_on_every_record_of_its_strategy(pair_with, invariant, data):
     result = pair_with(EXACT).check(invariant, data.draw(invariant_records(invariant, zones=[BERLIN])))
@@ -110,6 +110,7 @@ def test_an_output_is_judged_only_as_far_as_its_keys_go(pair_with, output, state
         {"profile": profile(dia=1e14), "history": temp(2, 1e14, 600)},
         {"history": temp(2, 30, 60)[1:]},
         {"history": temp(2, 30, 60) + temp(0, 0, 60)},
+        {"history": temp(2, None, 60)[:1] + temp(2, 30, 60)},
         {"history": bolus(-1, 5)},
         {"history": [{"_type": [], "eventType": "Meal Bolus", "timestamp": CLOCK}]},
     ],

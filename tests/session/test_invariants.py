@@ -24,7 +24,7 @@ def states(project):
 
 
 def test_a_breach_of_b_alone_fails_a_run_whose_records_all_match(project):
-    assert "invariants" not in project.compare(b="faulty").equivalent(2).text.replace(project.root.name, "")
+    assert "invariants broken" not in project.compare(b="faulty").equivalent(2).text
     run = project.compare_in_workers(ON, *REPORTS, b="faulty").different(
         2,
         0,

@@ -1,5 +1,6 @@
 """An `iob` record as the invariants read it, and the varied records that they make from it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -92,7 +93,10 @@ class Moment:
     def ledger(self) -> Ledger:
         temps = temp_basals(self.history)
         rates = sum(event.get("_type") == "TempBasal" for event in self.history)
-        if rates != len({temp.start for temp in temps}) or any(t.rate < 0 or t.end < t.start for t in temps):
+        durations = Counter(time for time, _ in events_of(self.history, "TempBasalDuration"))
+        if rates != len({temp.start for temp in temps}) or any(
+            temp.rate < 0 or temp.end < temp.start or durations[temp.start] > 1 for temp in temps
+        ):
             raise CannotJudgeError("a temp basal is unreadable, a percentage, or set at the time of another")
         return Ledger(
             self.zone,
