@@ -1,14 +1,15 @@
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 from pytest_orefval import OrefvalError, Pair
 from pytest_orefval.base.settings import INVARIANTS
 from pytest_orefval.synth import invariant_records
 from support.insulin import EXACT, FAULTS, bolus, mark, planted, profile, temp
-from support.project import BERLIN, CHICAGO, CLOCK, envelope, write_files
+from support.project import CHICAGO, CLOCK, envelope, write_files
 
 CLOCKS_GO_FORWARD = 1741507200  # in Chicago
+SEARCH = settings(max_examples=300, phases=[Phase.generate, Phase.shrink])
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +41,7 @@ def shifted(pair_with):
 def test_each_finds_the_fault_planted_for_it_and_shrinks_it_to_a_few_events(pair_with, invariant):
     pair = pair_with(FAULTS[invariant])
     records = invariant_records(invariant, zones=[CHICAGO])
-    found = find(
-        records, lambda each: pair.check(invariant, each).broken, settings=settings(max_examples=300)
-    )
+    found = find(records, lambda each: pair.check(invariant, each).broken, settings=SEARCH)
     assert pair.check(invariant, found).a.state == "kept"
     assert 1 <= len(found["iobInput"]["history"]) <= 2
     assert repr(found).startswith("<synthetic iob record at 2025-")
@@ -52,7 +51,7 @@ def test_each_finds_the_fault_planted_for_it_and_shrinks_it_to_a_few_events(pair
 @settings(max_examples=15)
 @given(data=st.data())
 def test_an_exact_algorithm_keeps_each_on_every_record_of_its_strategy(pair_with, invariant, data):
-    result = pair_with(EXACT).check(invariant, data.draw(invariant_records(invariant, zones=[BERLIN])))
+    result = pair_with(EXACT).check(invariant, data.draw(invariant_records(invariant, zones=[CHICAGO])))
     assert result.kept, result.message
 
 

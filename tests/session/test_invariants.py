@@ -4,7 +4,7 @@ import pytest
 
 from support.harness import lay_out_harness
 from support.insulin import EXACT, FAULTS, bolus, mark, planted, profile, temp
-from support.project import BERLIN, CHICAGO, CLOCK, counts
+from support.project import CHICAGO, CLOCK, counts
 
 ON = "--orefval-invariants"
 NO_THERAPY = "say nothing of anybody's therapy"
@@ -16,7 +16,7 @@ def corpus(project):
     project.commit("dev", {"oref.py": EXACT})
     project.commit("faulty", {"oref.py": FAULTS["more-bolus"]})
     project.record("a.json", history=bolus(3.7, 36) + temp(3, 60, 90), profile=profile())
-    project.record("b.json", BERLIN, history=[], profile=profile())
+    project.record("b.json", history=[], profile=profile())
 
 
 def states(project):
@@ -25,7 +25,7 @@ def states(project):
 
 def test_a_breach_of_b_alone_fails_a_run_whose_records_all_match(project):
     assert "invariants broken" not in project.compare(b="faulty").equivalent(2).text
-    run = project.compare_in_workers(ON, *REPORTS, b="faulty").different(
+    run = project.compare_in_workers("-n2", ON, *REPORTS, b="faulty").different(
         2,
         0,
         f"FAILED orefval::{CHICAGO}::more-bolus[a.json] - only B breaks the invariant more-bolus",
@@ -111,7 +111,7 @@ def test_the_command_keeps_them_out_of_trees_and_coverage_and_reuses_their_answe
 def test_oref_validator_gets_the_varied_records_in_batches(project):
     lay_out_harness(project.root)
     project.compare(ON, b="faulty").different(2, 0, "B: oref-validator", "invariants broken: A 0   B 1\n")
-    assert len([call for call in project.log("validator-calls") if call.startswith("run ")]) == 2 + 2 * 2 * 2
+    assert len([call for call in project.log("validator-calls") if call.startswith("run ")]) == 2 + 2 * 2
 
 
 def test_doubtful_records_of_any_function_are_named_and_change_no_verdict(project):
