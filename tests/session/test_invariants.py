@@ -92,7 +92,7 @@ def test_shards_merge_into_the_whole_runs_verdict(project):
     merged.different(3, 0, "invariants broken: A 0   B 1\n", "doubtful records: 1\n")
     assert merged.verdict == whole.verdict
     found = states(project)
-    assert [found[f"more-bolus[{name}]"] for name in ("a.json", "1 record")] == [["failure"], []]
+    assert [found[f"more-bolus[{name}]"] for name in ("a.json", "2 records")] == [["failure"], []]
     project.orefval("merge", "s1").expect(2, "INCOMPLETE")
 
 
