@@ -42,13 +42,16 @@ class DosingInputs:
 
     def __init__(self, entry: Input) -> None:
         self._entry = entry
+        self._sections: dict[str, dict[str, Any]] = {}
 
     @cached_property
     def _payload(self) -> Payload:
         return payload_of(self._entry)
 
     def section(self, name: str) -> dict[str, Any]:
-        return part_of(self._payload, name, dict[str, Any]) or {}
+        if name not in self._sections:
+            self._sections[name] = part_of(self._payload, name, dict[str, Any]) or {}
+        return self._sections[name]
 
     @cached_property
     def profile(self) -> dict[str, Any]:

@@ -18,6 +18,7 @@ UNREADABLE = (msgspec.MsgspecError, ArithmeticError, LookupError, OSError, Recur
 
 _Part = TypeVar("_Part")
 _LARGEST_NUMBER = 1e15
+_latest: list[tuple[Input, Payload]] = []
 
 
 @cache
@@ -28,15 +29,24 @@ def _envelope_decoder(function: str) -> Callable[[bytes], Any]:
 
 def payload_of(entry: Input) -> Payload:
     """Its parts stay text, since most of a record is history that few callers need."""
-    with suppress(*UNREADABLE):
-        payload: Payload = _envelope_decoder(entry.record.function)(entry.content).payload
-        return payload
-    return {}
+    # A lane looks at a record's dose and then at its settings. Hashing it would cost as much as reading it.
+    if not (_latest and _latest[0][0] is entry):
+        payload: Payload = {}
+        with suppress(*UNREADABLE):
+            payload = _envelope_decoder(entry.record.function)(entry.content).payload
+        _latest[:] = [(entry, payload)]
+    return dict(_latest[0][1])
+
+
+@cache
+def _part_decoder(kind: Any) -> Callable[[msgspec.Raw], Any]:
+    return msgspec.json.Decoder(kind).decode
 
 
 def part_of(payload: Payload, name: str, kind: type[_Part]) -> _Part | None:
     with suppress(*UNREADABLE):
-        return msgspec.json.decode(payload[name], type=kind)
+        part: _Part = _part_decoder(kind)(payload[name])  # type: ignore[arg-type]
+        return part
     return None
 
 
