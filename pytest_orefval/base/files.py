@@ -41,7 +41,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def is_litter(name: str) -> bool:
     """What the Finder leaves behind, or `replacing` when it is killed."""
-    return bool(re.fullmatch(r"\.DS_Store|\._.*|\.[0-9a-f]{32}\.partial", name))
+    return bool(re.fullmatch(r"\.DS_Store|\._.*", name)) or is_partial(name)
+
+
+def is_partial(name: str) -> bool:
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}\.partial", name))
 
 
 def write_file(path: Path, content: bytes) -> None:

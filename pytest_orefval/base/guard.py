@@ -105,7 +105,8 @@ class _Guard:
         if settings:
             self._copied += filter(None, [settings.harness])
             self._corpus.update([identity(settings.corpus)] if os.path.isdir(settings.corpus) else [])  # noqa: PTH112
-            for command in filter(None, (settings.build, settings.worker)):
+            self._inputs += [settings.corpus] if os.path.isfile(settings.corpus) else []  # noqa: PTH113
+            for command in filter(None, (*settings.builds, *settings.workers)):
                 self._inputs += named_files(command, Path(os.devnull), os.environ)
 
     def objection(self, output: Output, others: Sequence[Output]) -> str | None:

@@ -43,6 +43,13 @@ OPTIONS = (
     Option("output", "DIR", "where reports go (default: output)"),
     Option("build", "COMMAND", "a shell command, run once in each revision's private checkout"),
     Option("worker", "COMMAND", "a shell command that speaks the worker protocol (default: by revision)"),
+    *(
+        Option(
+            f"{name}-{side}", "COMMAND", f"the {name} for {side.upper()} alone, in place of --orefval-{name}"
+        )
+        for name in ("build", "worker")
+        for side in "ab"
+    ),
     Option("harness", "DIR", "a folder around the repository whose files the build needs"),
     Option("function", "NAME", "replay only this function, such as meal or mealInput", repeatable=True),
     Option("timezone", "ZONE", "replay only records of exactly this zone", repeatable=True),
@@ -84,7 +91,7 @@ OPTIONS = (
 
 _NAMING_FILES = (
     *("a", "b", "repo", "input", "output", "harness", "cache", "accept", "markdown", "html"),
-    *("build", "worker", "planner", "plans", "journeys"),
+    *("build", "build-a", "build-b", "worker", "worker-a", "worker-b", "planner", "plans", "journeys"),
 )
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 

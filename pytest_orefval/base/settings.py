@@ -53,8 +53,9 @@ class Settings:
     corpus: Path
     output: Path
     cache: Path
-    build: str | None
-    worker: str | None
+    builds: tuple[str | None, str | None]
+    workers: tuple[str | None, str | None]
+    """These two have A's command and B's."""
     harness: Path | None
     harness_is_implied: bool
     """The user named none, but the repository lies in the folder of Trio's validator."""
@@ -97,6 +98,16 @@ class Settings:
         return file_safe_names([spec.text for spec in self.revisions])
 
     @property
+    def has_two_implementations(self) -> bool:
+        """Each side has its own build or worker, so that even one commit may give two algorithms."""
+        return len({*zip(self.builds, self.workers, strict=True)}) > 1
+
+    @property
+    def corpus_root(self) -> Path:
+        """What the records' paths start from. A corpus may be a single file."""
+        return self.corpus.parent if self.corpus.is_file() else self.corpus
+
+    @property
     def revision_folders(self) -> list[Path]:
         return [spec.folder for spec in self.revisions if spec.folder]
 
@@ -126,7 +137,8 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
     home = next(filter(holds_defaults, filter(None, (options.current, options.project, harness))), None)
     home = home or options.current
     repo = options.path("repo") or _default_repo(home)
-    is_validator_folder = "worker" not in options and _is_validator_folder(
+    workers = _for_each_side(options, "worker")
+    is_validator_folder = not all(workers) and _is_validator_folder(
         harness, repo, has_input="input" in options
     )
     known_functions = (*OREF_FUNCTIONS, *options.names("known-function"))
@@ -148,8 +160,12 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         dose_limits=options.choice("dose-limits", "report", "require", "off"),
         loop=options.switch("loop"),
         invariants=options.switch("invariants"),
-        build=options.text("build") or (DEFAULT_BUILD if harness and is_validator_folder else None),
-        worker=options.text("worker"),
+        builds=_for_each_side(
+            options,
+            "build",
+            [DEFAULT_BUILD if harness and is_validator_folder and not each else None for each in workers],
+        ),
+        workers=workers,
         harness=repo.parent if repo and is_validator_folder else harness,
         harness_is_implied=is_validator_folder and harness is None,
         variables=tuple(map(_variable_named, options.names("env"))),
@@ -211,6 +227,13 @@ def _file_safe(spec: str) -> str:
     if len(name) > 80:
         name = f"{hashlib.sha256(name.encode()).hexdigest()[:8]}-{name[-70:]}"
     return name
+
+
+def _for_each_side(
+    options: Options, name: str, defaults: Sequence[str | None] = (None, None)
+) -> tuple[str | None, str | None]:
+    a, b = (options.text(f"{name}-{side}") or options.text(name) for side in "ab")
+    return a or defaults[0], b or defaults[1]
 
 
 def _default_repo(home: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """The `orefval` command."""
 
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -19,6 +20,8 @@ _MODULES = {
     "bisect": "one_record",
     "minimize": "one_record",
     "search": "search",
+    "import": "importing",
+    "accept": "accept",
     "cache": "cache",
     "jetlag": "jetlag",
     "demo": "samples",
@@ -38,7 +41,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in _MODULES and name not in self.commands:
             module = import_module(f"{__name__}.{_MODULES[name]}")
-            self.add_command(_with_version(getattr(module, name.replace("-", "_"))))
+            self.add_command(_with_version(getattr(module, name.replace("-", "_") + "_" * iskeyword(name))))
         return self.commands.get(name)
 
     def invoke(self, ctx: click.Context) -> object:

@@ -27,6 +27,7 @@ REVISION_OPTIONS = (
     "cache",
     "no-cache",
 )
+SIDE_OPTIONS = ("build-a", "build-b", "worker-a", "worker-b")
 CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "strict", "cache-limit")
 REPORT_OPTIONS = ("accept", "examples", "markdown", "html")
 

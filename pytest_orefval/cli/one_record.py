@@ -122,6 +122,7 @@ def bisect(**flags: Any) -> None:
 
 @click.command()
 @_common_options()
+@shared.plugin_options(*shared.SIDE_OPTIONS)
 @click.option("--output", required=True, type=shared.FILE, help="the small record")
 @click.option(
     "--seconds",

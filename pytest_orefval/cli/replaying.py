@@ -32,6 +32,7 @@ def _claim_for_compare(flags: shared.Flags) -> Settings:
 @shared.plugin_options(
     "output", "shard", "search", "coverage", "dose-limits", "loop", "invariants", *shared.REPORT_OPTIONS
 )
+@shared.plugin_options(*shared.SIDE_OPTIONS)
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
 def compare(**flags: Any) -> None:

@@ -46,7 +46,9 @@ _SECONDS = 20
 @click.option("--seed", default=0, help="another seed makes other tries (default: 0)")
 @click.option("--jobs", "-n", type=click.IntRange(min=1), help="jobs at once (default: all cores)")
 @click.option("--fail-fast", "-x", is_flag=True, help="stop at the first difference")
-@shared.plugin_options("function", "timezone", "accept", "dose-limits", *shared.REVISION_OPTIONS)
+@shared.plugin_options(
+    "function", "timezone", "accept", "dose-limits", *shared.REVISION_OPTIONS, *shared.SIDE_OPTIONS
+)
 @click.option("--quiet", "-q", is_flag=True, help="no progress on standard error")
 def search(output: Path, seed: int, **flags: Any) -> None:
     """Vary records until revisions A and B disagree, and write a record for each finding.

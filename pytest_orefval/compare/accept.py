@@ -8,36 +8,72 @@ import msgspec
 
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import DOSE_PATHS
-from pytest_orefval.compare.exact import Comparison, Difference
-from pytest_orefval.compare.values import Number, change
+from pytest_orefval.compare.exact import ABSENT, Comparison, Difference
+from pytest_orefval.compare.instants import is_same_instant
+from pytest_orefval.compare.values import Number, change, product
 
 
-class Rule(msgspec.Struct, frozen=True, rename="camel"):
+class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     number: int
     """Its place in the file, counted from 1."""
     function: str
     path: str
+    """Empty in a rule on statuses."""
     reason: str
     max_change: Decimal | None = None
     direction: Literal["up", "down"] | None = None
+    more_paths: tuple[str, ...] = ()
+    is_under: bool = False
+    """It covers the places below its paths too."""
+    max_relative: Decimal | None = None
+    same_instant: bool = False
+    only_in: Literal["A", "B"] | None = None
+    statuses: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, *self.more_paths)
+
+    @property
+    def place(self) -> str:
+        return (
+            f"statuses {'/'.join(self.statuses)}"
+            if self.statuses
+            else "under " * self.is_under + ", ".join(self.paths)
+        )
 
     @property
     def limits(self) -> str:
-        bound = None if self.max_change is None else f"by at most {self.max_change}"
-        return " ".join(filter(None, (self.direction, bound))) or "any change"
+        bounds = [f"{self.max_change}"] * (self.max_change is not None)
+        bounds += [f"{self.max_relative} of A's number"] * (self.max_relative is not None)
+        move = " ".join(filter(None, (self.direction, f"by at most {' and '.join(bounds)}" * bool(bounds))))
+        ways = (move, "the same instant" * self.same_instant, f"only in {self.only_in}" * bool(self.only_in))
+        return " or ".join(filter(None, ways)) or ("any answer" if self.statuses else "any change")
+
+    @property
+    def has_bound(self) -> bool:
+        return self.max_change is not None or self.max_relative is not None
 
     @property
     def accepts_any_dose(self) -> bool:
-        return (
-            self.max_change is None
-            and self.function == DOSING_FUNCTION
-            and self.path in ("output", *DOSE_PATHS)
-        )
+        is_on_dose = "ok" in self.statuses or any(map(self.reaches, ("output", *DOSE_PATHS)))
+        is_held = self.has_bound or (self.same_instant and not self.direction)
+        return self.function == DOSING_FUNCTION and is_on_dose and not is_held
+
+    def reaches(self, key: str) -> bool:
+        if not self.is_under:
+            return key in self.paths
+        is_dose = self.function == DOSING_FUNCTION and lies_under(key, *DOSE_PATHS)
+        return not is_dose and lies_under(key, *self.paths)
 
     def swallows(self, other: "Rule") -> bool:
         """Whether it accepts what the other's limits keep out, in a direction that they share."""
-        if (self.function, self.path) != (other.function, other.path) or self.limits == other.limits:
+        if (self.function, self.place) != (other.function, other.place) or self.limits == other.limits:
             return False
+        if self.same_instant or self.only_in or self.max_relative is not None:
+            return False
+        if other.same_instant or other.only_in or other.max_relative is not None:
+            return not (self.has_bound or self.direction)
         if self.direction and other.direction and self.direction != other.direction:
             return False
         if self.max_change is None:
@@ -46,27 +82,40 @@ class Rule(msgspec.Struct, frozen=True, rename="camel"):
         return is_wider or (self.max_change == other.max_change and self.direction is None)
 
     def covers(self, difference: Difference) -> bool:
-        """For a difference at its path."""
-        if self.max_change is None and self.direction is None:
+        """For a difference that it reaches."""
+        if self.only_in:
+            return (difference.b if self.only_in == "A" else difference.a) is ABSENT
+        if self.same_instant and is_same_instant(difference.a, difference.b):
             return True
+        if not (self.has_bound or self.direction):
+            return not self.same_instant
         if not (isinstance(difference.a, Number) and isinstance(difference.b, Number)):
             return False
         a, b = difference.a.value, difference.b.value
         if self.direction not in (None, "up" if b > a else "down"):
             return False
-        bound = self.max_change
-        return bound is None or change(a, b, len(bound.as_tuple().digits)).copy_abs() <= bound
+        share = None if self.max_relative is None else product(self.max_relative, a.copy_abs())
+        return all(
+            change(a, b, len(bound.as_tuple().digits)).copy_abs() <= bound
+            for bound in (self.max_change, share)
+            if bound is not None
+        )
+
+
+def lies_under(key: str, *paths: str) -> bool:
+    return any(key == path or key.startswith((f"{path}.", f"{path}[")) for path in paths)
 
 
 def rule_warnings(rules: Sequence[Rule]) -> Iterator[tuple[Rule, str]]:
     """Rules that accept more than their author is likely to mean. The texts quote nothing of the user's."""
     by_path: dict[tuple[str, str], list[Rule]] = {}
     for rule in rules:
-        by_path.setdefault((rule.function, rule.path), []).append(rule)
+        by_path.setdefault((rule.function, rule.place), []).append(rule)
     for rule in rules:
         if rule.accepts_any_dose:
-            yield rule, "has no max_change, so it accepts a change of dose of any size"
-        if swallowed := next(filter(rule.swallows, by_path[rule.function, rule.path][:100]), None):
+            why = "is on statuses" if rule.statuses else "has no max_change"
+            yield rule, f"{why}, so it accepts a change of dose of any size"
+        if swallowed := next(filter(rule.swallows, by_path[rule.function, rule.place][:100]), None):
             yield (
                 rule,
                 (
@@ -91,9 +140,15 @@ def acceptance(rules: Sequence[Rule], function: str, comparison: Comparison) -> 
     keys: list[str] = []
     used: set[int] = set()
     for key, differences in comparison.by_key.items():
-        if here := [rule for rule in rules if rule.path == key and rule.function == function]:
+        if here := [rule for rule in rules if rule.function == function and rule.reaches(key)]:
             covering = [[rule.number for rule in here if rule.covers(each)] for each in differences]
             used.update(*covering)
             if all(covering):
                 keys.append(key)
     return Acceptance(tuple(keys), tuple(sorted(used)))
+
+
+def rules_for_statuses(rules: Sequence[Rule], function: str, statuses: Sequence[str]) -> tuple[int, ...]:
+    return tuple(
+        rule.number for rule in rules if (rule.function, rule.statuses) == (function, tuple(statuses))
+    )

@@ -15,11 +15,13 @@ from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.exact import read_key
+from pytest_orefval.replay.answer import STATUSES
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**20
 _MAX_LINE = 2000
-_REQUIRED, _OPTIONAL = ("function", "path", "reason"), ("max_change", "direction")
+_PLACES = ("path", "under", "statuses")
+_LIMITS = ("max_change", "max_relative", "direction", "same_instant", "only_in")
 _LOOKALIKES = {
     "\N{LEFT DOUBLE QUOTATION MARK}": 'Write straight quotes (")',
     "\N{NO-BREAK SPACE}": "It has a no-break space, which is no space to TOML",
@@ -52,7 +54,7 @@ def parse_rules(saved: bytes, known_functions: Collection[str]) -> list[Rule]:
         try:
             rules.append(_rule(number, table, known_functions))
         except ValueError as error:
-            named = " ".join(str(table[key]) for key in ("function", "path") if key in table)
+            named = " ".join(str(table[key]) for key in ("function", *_PLACES) if key in table)
             raise ValueError(
                 f"rule {number}{f' ({shorten(named, 120)})' if named else ''}: {error}"
             ) from None
@@ -79,16 +81,70 @@ def _document(saved: bytes) -> dict[str, Any]:
 
 
 def _rule(number: int, table: dict[str, Any], known_functions: Collection[str]) -> Rule:
-    _refuse_unknown_keys(table, (*_REQUIRED, *_OPTIONAL))
-    function, path, reason = (_text(table, key) for key in _REQUIRED)
-    return Rule(
+    _refuse_unknown_keys(table, ("function", "reason", *_PLACES, *_LIMITS))
+    function = _function(_text(table, "function"), known_functions)
+    places, limits = ([key for key in keys if key in table] for keys in (_PLACES, _LIMITS))
+    if len(places) != 1:
+        raise ValueError(
+            f"it has both {' and '.join(places[:2])}" if places else "it has no path, under or statuses"
+        )
+    paths = [""] if "statuses" in table else _paths(table, places[0])
+    rule = Rule(
         number,
-        _function(function, known_functions),
-        read_key(path),
-        " ".join(reason.split()),
-        _bound(table["max_change"]) if "max_change" in table else None,
+        function,
+        paths[0],
+        " ".join(_text(table, "reason").split()),
+        _bound(table, "max_change"),
         _direction(table["direction"]) if "direction" in table else None,
+        tuple(paths[1:]),
+        "under" in table,
+        _bound(table, "max_relative"),
+        _is_true(table["same_instant"]) if "same_instant" in table else False,
+        _side(table["only_in"]) if "only_in" in table else None,
+        _statuses(table["statuses"]) if "statuses" in table else (),
     )
+    if rule.statuses and limits:
+        raise ValueError(f"{limits[0]} cannot limit a rule on statuses, since there are no two outputs")
+    if rule.only_in and limits[1:]:
+        raise ValueError(f"only_in cannot go with {limits[0]}, which needs a value on both sides")
+    if rule.is_under and not (rule.has_bound or (rule.same_instant and not rule.direction)):
+        raise ValueError("under needs max_change, max_relative or same_instant, or it would hide any change")
+    if rule.is_under and not all(map(rule.reaches, rule.paths)):
+        raise ValueError("under never covers a dose. Name a dose key with path")
+    return rule
+
+
+def _paths(table: dict[str, Any], key: str) -> list[str]:
+    listed = table[key] if isinstance(table[key], list) and table[key] else [table[key]]
+    return [read_key(_text({key: each}, key)) for each in listed]
+
+
+def _is_true(value: object) -> bool:
+    if str(value).strip().lower() != "true":
+        raise ValueError(f"same_instant must be true, or left out, not {_quoted(value)}")
+    return True
+
+
+def _side(value: object) -> Literal["A", "B"]:
+    if (letter := str(value).strip().upper()) not in ("A", "B"):
+        raise ValueError(f'only_in must be "A" or "B", not {_quoted(value)}')
+    return "A" if letter == "A" else "B"
+
+
+def _statuses(value: object) -> tuple[str, ...]:
+    if not (isinstance(value, list) and len(value) == 2):
+        raise ValueError('statuses must be A\'s and B\'s, such as ["error", "ok"]')
+    known = {status.lower(): status for status in STATUSES}
+    for each in value:
+        if str(each).strip().lower() not in known:
+            raise ValueError(
+                f"a status must be one of {', '.join(STATUSES)}, not {_quoted(each)}. "
+                "A crash or a hang is never accepted"
+            )
+    pair = tuple(known[each.strip().lower()] for each in value)
+    if pair == ("ok", "ok"):
+        raise ValueError("where both sides answer, name what differs with path or under")
+    return pair
 
 
 def _refuse_unknown_keys(keys: Iterable[str], known: Collection[str]) -> None:
@@ -127,13 +183,15 @@ def _fraction(text: str) -> Decimal | str:
     return text
 
 
-def _bound(value: object) -> Decimal:
+def _bound(table: dict[str, Any], key: str) -> Decimal | None:
+    if (value := table.get(key)) is None:
+        return None
     with suppress(ArithmeticError):
         if (bound := Decimal(str(value))).is_finite() and bound >= 0:
             return bound
     if re.fullmatch(r"(?i)\s*\+?[\d._]+e[+-]?[\d_]+\s*", str(value)):
-        raise ValueError(f"max_change is out of range: the exponent of {_quoted(value)} is too large")
-    raise ValueError(f"max_change must be a number from 0 up, such as 0.05, not {_quoted(value)}")
+        raise ValueError(f"{key} is out of range: the exponent of {_quoted(value)} is too large")
+    raise ValueError(f"{key} must be a number from 0 up, such as 0.05, not {_quoted(value)}")
 
 
 def _direction(value: object) -> Literal["up", "down"]:

@@ -6,7 +6,7 @@ from decimal import Decimal
 import msgspec
 
 from pytest_orefval.base.text import first_of, shorten
-from pytest_orefval.compare.accept import Rule, acceptance
+from pytest_orefval.compare.accept import Rule, acceptance, rules_for_statuses
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import DOSE_PATHS, UNKNOWN_DOSE, Dose, dose_of
 from pytest_orefval.compare.dosing_inputs import DosingInputs
@@ -75,7 +75,8 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def passed(self) -> bool:
-        return not self.failed and not self.open_keys
+        # The only rules that a failed record can have are those on its statuses.
+        return not (self.failed and not self.rules) and not self.open_keys
 
     @property
     def identical(self) -> bool:
@@ -83,7 +84,7 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def accepted(self) -> bool:
-        return bool(self.keys) and self.passed
+        return self.passed and not self.identical
 
     @property
     def item_id(self) -> str:
@@ -117,8 +118,10 @@ class Judgement(msgspec.Struct, array_like=True):
     @property
     def message(self) -> str:
         """Why the record did not pass."""
+        if self.outcome.passed:
+            return ""
         if not self.outcome.failed:
-            return "" if self.outcome.passed else self.outcome.difference()
+            return self.outcome.difference()
         labels = ("A: ", "B: ") if self.answers[1:] else ("",)
         failures = (
             label + each.describe()
@@ -164,7 +167,7 @@ def judge(
     outcome = msgspec.structs.replace(
         outcome,
         accepted_keys=tuple(key for key in accepted.keys if key not in also_differing),
-        rules=accepted.rules,
+        rules=rules_for_statuses(rules, function, [each.cause for each in answers]) or accepted.rules,
         dose=UNKNOWN_DOSE if outcome.failed and function == DOSING_FUNCTION else dose,
         size=size,
     )

@@ -101,6 +101,10 @@ class Pair:
         repo: _Place | None = None,
         build: str | None = None,
         worker: str | None = None,
+        build_a: str | None = None,
+        build_b: str | None = None,
+        worker_a: str | None = None,
+        worker_b: str | None = None,
         harness: _Place | None = None,
         accept: _Place | None = None,
         known_functions: Sequence[str] = (),
@@ -110,6 +114,7 @@ class Pair:
         no_cache: bool = False,
     ) -> None:
         revisions = {"a": a, "b": b, "repo": repo, "build": build, "worker": worker, "harness": harness}
+        revisions |= {"build-a": build_a, "build-b": build_b, "worker-a": worker_a, "worker-b": worker_b}
         more = {"accept": accept, "known-function": known_functions, "env": env, "timeout": timeout}
         settings = read_settings(Options.of({**revisions, **more, "cache": cache, "no-cache": no_cache}))
         check_outputs([Output("cache", settings.cache, FOLDER)], settings)

@@ -110,6 +110,12 @@ def change(a: Decimal, b: Decimal, digits: int = 40) -> Decimal:
     return _context(digits, ROUND_UP).subtract(b, a)
 
 
+def product(a: Decimal, b: Decimal) -> Decimal:
+    """Exact, or 0 if its exponent is out of range."""
+    exact = _context(len(a.as_tuple().digits) + len(b.as_tuple().digits), ROUND_HALF_EVEN).multiply(a, b)
+    return exact if exact.is_finite() else Decimal(0)
+
+
 def relative_change(a: Decimal, b: Decimal) -> float:
     """From 0 to 2, for two numbers that differ."""
     ratio = _context(17, ROUND_UP).divide(change(a, b).copy_abs(), max(a.copy_abs(), b.copy_abs()))

@@ -25,7 +25,7 @@ Index = dict[bytes, Entry]
 
 
 def index_file(folder: Path, corpus: Path) -> Path:
-    return folder / f"{hashlib.sha256(os.fsencode(corpus.resolve())).hexdigest()[:32]}.v2.index"
+    return folder / f"{hashlib.sha256(os.fsencode(corpus.resolve())).hexdigest()[:32]}.v3.index"
 
 
 def load_index(file: Path) -> Index:

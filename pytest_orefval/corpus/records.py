@@ -1,6 +1,7 @@
 """Reading one record file: its bytes, its zone and its function."""
 
 import os
+import re
 import stat
 from collections.abc import Collection
 from pathlib import Path
@@ -16,6 +17,12 @@ from pytest_orefval.base.text import display_path, shorten
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 MAX_BYTES = 16 * 2**20
+SEE_IMPORT = " (see `orefval import`)"
+
+_OBJECTS_ON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
+_OF_ANOTHER_APP = re.compile(
+    rb'"(algorithm|glucoseStatus|current_basal|mealCOB|eventualBG|store|carbratio|sgv|eventType|result)"\s*:'
+)
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -125,8 +132,14 @@ def _decode(saved: bytes, file: Path | str, exact_depth: bool) -> tuple[bytes, s
         envelope = _decode_envelope(content)
     except msgspec.ValidationError:
         is_array = content.lstrip().startswith(b"[")
-        raise NoRecordError("an array, not one record" if is_array else "not a JSON object") from None
-    except (UnicodeError, msgspec.DecodeError):
+        raise NoRecordError(
+            f"an array, not one record{SEE_IMPORT}" if is_array else "not a JSON object"
+        ) from None
+    except msgspec.DecodeError:
+        if _OBJECTS_ON_LINES.match(content):
+            raise NoRecordError(f"JSON lines, not one record{SEE_IMPORT}", is_broken=True) from None
+        raise NoRecordError("not JSON", is_broken=True) from None
+    except UnicodeError:
         raise NoRecordError("not JSON", is_broken=True) from None
     except RecursionError:
         raise _too_deep(file) from None
@@ -134,6 +147,8 @@ def _decode(saved: bytes, file: Path | str, exact_depth: bool) -> tuple[bytes, s
         raise _too_deep(file)
     if isinstance(envelope.timezone, str) and isinstance(envelope.function, str):
         return content, envelope.timezone, envelope.function
+    if envelope.function is None and b'Input"' not in content and _OF_ANOTHER_APP.search(content):
+        raise NoRecordError(f"a file of AndroidAPS, OpenAPS or Nightscout{SEE_IMPORT}")
     name = "function" if isinstance(envelope.timezone, str) else "timezone"
     fault = "missing" if getattr(envelope, name) is None else "not a string"
     raise NoRecordError(
@@ -149,7 +164,7 @@ def _read_within_limit(file: Path | str) -> bytes:
         if status.st_size > MAX_BYTES:
             raise OrefvalError(
                 f"{file} has {status.st_size:,} bytes, over the limit of {MAX_BYTES >> 20} MiB for a record. "
-                "Move it out of the corpus."
+                "Move it out of the corpus. If it is a batch or an export, see `orefval import`."
             )
         with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
             return stream.readall()

@@ -12,7 +12,7 @@ from pytest_orefval.base.files import explaining_os_errors, is_litter, stamp_of
 from pytest_orefval.base.text import counted, display_path, first_of, shorten
 from pytest_orefval.corpus.index import Entry, Index, load_index, save_index
 from pytest_orefval.corpus.reading import read_files
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.corpus.records import SEE_IMPORT, Record
 
 _MOST_CAUSES = 20
 
@@ -34,8 +34,11 @@ def route(
     jobs: int = 1,
     index: Path | None = None,
     with_digests: bool = False,
+    exports: Sequence[str] = (),
 ) -> Corpus:
-    corpus = Corpus([], {})
+    corpus = Corpus(
+        [], {f"an archive or an export{SEE_IMPORT}": list(map(display_path, exports))} if exports else {}
+    )
     for file, entry in _entries(root, list(map(os.fsencode, paths)), jobs, index, with_digests):
         if not entry.cause and entry.function in known_functions:
             digest = entry.digest if with_digests else ""
@@ -96,6 +99,7 @@ def skipped_lines(skipped: Mapping[str, Sequence[str]]) -> Iterator[str]:
         yield f"skipped {counted(sum(map(len, skipped.values())), 'file')} with no record to replay:"
     causes = sorted(skipped, key=lambda cause: (-len(skipped[cause]), cause))
     for cause in causes[:_MOST_CAUSES]:
-        yield f"{len(skipped[cause]):9}  {cause}: {first_of(skipped[cause], 10)}"
+        what, way_out, _ = cause.partition(SEE_IMPORT)
+        yield f"{len(skipped[cause]):9}  {what}: {first_of(skipped[cause], 10)}{way_out}"
     if others := causes[_MOST_CAUSES:]:
         yield f"{sum(len(skipped[cause]) for cause in others):9}  {counted(len(others), 'other cause')}"

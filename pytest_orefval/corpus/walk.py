@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, identity
+from pytest_orefval.base.files import explaining_os_errors, identity, is_litter, is_partial
 
 
 @dataclass(frozen=True)
@@ -15,16 +15,29 @@ class Listing:
     """Relative to the root, sorted."""
     folders: set[tuple[int, int]]
     """Their identities, linked ones included."""
+    exports: list[str]
+    """The files that may hold data for `orefval import`, and whose names show that they are no records."""
+
+
+EXPORT_ENDINGS = (".zip", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz")
 
 
 def walk(root: Path) -> Listing:
+    """A file is a corpus of one, whatever its name."""
+    if root.is_file():
+        return (
+            Listing([], set(), [root.name])
+            if root.name.lower().endswith(EXPORT_ENDINGS)
+            else Listing([root.name], set(), [])
+        )
     if not root.is_dir():
-        problem = "is not a folder" if root.exists() else "does not exist"
+        problem = "is neither a file nor a folder" if root.exists() else "does not exist"
         raise OrefvalError(
             f"the corpus {root} {problem}. Name a folder of records with --orefval-input=DIR, "
             "or write synthetic ones with `orefval synth`."
         )
     paths: list[str] = []
+    exports: list[str] = []
     seen: set[tuple[int, int]] = set()
     # Fewest links first, so a folder that is also linked keeps its real name, and item ids are stable.
     waiting = [(0, "")]
@@ -39,11 +52,15 @@ def walk(root: Path) -> Listing:
                 for entry in entries:
                     if entry.is_symlink():
                         _require_target(Path(entry.path))
+                    if entry.is_dir() and is_partial(entry.name):
+                        continue  # What an import left when it was killed.
                     if entry.is_dir():
                         heapq.heappush(waiting, (links + entry.is_symlink(), f"{prefix}{entry.name}/"))
                     elif entry.name.lower().endswith(".json"):
                         paths.append(prefix + entry.name)
-    return Listing(sorted(paths), seen)
+                    elif entry.name.lower().endswith(EXPORT_ENDINGS) and not is_litter(entry.name):
+                        exports.append(prefix + entry.name)
+    return Listing(sorted(paths), seen, sorted(exports))
 
 
 def _require_target(link: Path) -> None:

@@ -30,7 +30,7 @@ def look_for_noise(run: Run) -> None:
     try:
         with Replayer(sides, run.pair.timeout) as replayer:
             for _, of_zone in groupby(sorted(records, key=_zone), key=_zone):
-                batch = [load(run.settings.corpus, record) for record in of_zone]
+                batch = [load(run.settings.corpus_root, record) for record in of_zone]
                 for (record, _), again in zip(batch, replayer.replay(batch), strict=True):
                     first = run.findings.judgement(chosen[record.path]).answers
                     for number, side in enumerate(sides):

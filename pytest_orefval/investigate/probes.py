@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import first_of
-from pytest_orefval.compare.accept import Rule
+from pytest_orefval.compare.accept import Rule, lies_under
 from pytest_orefval.compare.judgement import Judgement, Outcome, judge_input
 from pytest_orefval.compare.masks import Declared, masks_in_force
 from pytest_orefval.corpus.records import Input
@@ -66,7 +66,7 @@ class Probe:
         outcome = self.judge(a, b).outcome
         if not outcome.failed:
             return self.keys_that_count(outcome)
-        return [STATUS] if a.is_ok or failure_of(a) != failure_of(b) else []
+        return [STATUS] if not outcome.passed and (a.is_ok or failure_of(a) != failure_of(b)) else []
 
     def require_change(self, sides: Sequence[Side], a: Answer, b: Answer, task: str) -> list[str]:
         if keys := self.changes(a, b):
@@ -84,5 +84,4 @@ class Probe:
 
 
 def _overlap(one: str, other: str) -> bool:
-    outer, inner = sorted((one, other), key=len)
-    return inner == outer or inner.startswith((f"{outer}.", f"{outer}["))
+    return lies_under(one, other) or lies_under(other, one)

@@ -1,6 +1,7 @@
 """What one side says to one record, wherever it comes from: a worker, the cache or an output tree."""
 
 import json
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ MAX_VALUES = 200_000
 Source = Literal["replayed", "reused", "checked", "resumed"]
 """Where an answer came from. `checked` was replayed, and equals the one that was kept."""
 
+_OUR_STATUSES = ("crash", "timeout", "garbled", "missing")
 _EMPTY = (b"", b"null", b"false", b'""', b"{}", b"[]")
 
 
@@ -52,6 +54,27 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
     def error(self) -> Any:
         """Parsed: as a rule, its `errorType` and `message`. None if the side answered."""
         return None if self.is_ok else json.loads(self.body, parse_float=Decimal)
+
+    @property
+    def cause(self) -> str:
+        """Its status. A tree has `error` for a crash too, with the truth in `errorType`."""
+        return next(
+            (each for each in _OUR_STATUSES if not self.is_ok and self._error_type == each), self.status
+        )
+
+    @property
+    def _error_type(self) -> object:
+        with suppress(orjson.JSONDecodeError, KeyError, TypeError):
+            return orjson.loads(self.body)["errorType"]
+        return None
+
+    def with_advice(self, advice: str) -> "Answer":
+        with suppress(orjson.JSONDecodeError, KeyError, TypeError):
+            error = orjson.loads(self.body)
+            return msgspec.structs.replace(
+                self, body=orjson.dumps({**error, "message": f"{error['message']}. {advice}"})
+            )
+        return self
 
     def garbled(self, why: object) -> "Answer":
         text = self.body.decode(errors="replace")

@@ -42,11 +42,13 @@ class Cycle:
         """The determination's record, but for what each side works out itself."""
         return self._input("determineBasal", self._parts)
 
-    def run(self, ask: Callable[[Input], Answer]) -> tuple[Input, list[Answer]]:
+    def run(self, ask: Callable[[Input], Answer], *, with_dose: bool = True) -> tuple[Input, list[Answer]]:
         """The last call's input, and each call's answer. The first failure ends the cycle."""
         parts, answers = dict(self._parts), []
         for function in _TAKES:
             entry = self._input(function, parts)
+            if function == "determineBasal" and not with_dose:
+                break
             answers.append(answer := ask(entry))
             if not answer.is_ok:
                 answers[-1] = answer.within(function)

@@ -31,7 +31,6 @@ from pytest_orefval.revisions.commits import is_placeholder
 from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.originals import Originals
 from pytest_orefval.revisions.resolve import resolve
-from pytest_orefval.revisions.revision import Revision
 
 _NO_CODE = re.compile(r"(?i)(.*/)?(.*\.(md|rst)|(readme|change(log|s)|licen[cs]e)(\.txt)?|\.git[a-z]+(/.*)?)")
 
@@ -78,9 +77,9 @@ class Sides:
         settings, sides = self._settings, self.started
         builds = self.build(announce, with_coverage=with_coverage)
         scratch = str(scratch_folder(settings.cache, self._held))
-        for letter, report, build in zip("AB", self.reports, builds, strict=False):
+        for letter, report, build, worker in zip("AB", self.reports, builds, settings.workers, strict=False):
             label = f"{letter} ({report.revision})" if builds[1:] else report.revision
-            side = choose_side(label, build, settings.worker)
+            side = choose_side(label, build, worker)
             variables = side.variables | (
                 {COVERAGE_VARIABLE: "1", "OREFVAL_SCRATCH": scratch} if with_coverage else {}
             )
@@ -97,14 +96,12 @@ class Sides:
         return sides
 
     def build(self, announce: Announce, *, with_coverage: bool = False) -> list[Build]:
-        settings, harness = self._settings, None
-        if (folder := settings.harness) and any(map(self._needs_harness, self.revisions)):
+        settings, harness, sides = self._settings, None, range(len(self.revisions))
+        if (folder := settings.harness) and any(map(self._needs_harness, sides)):
             # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
             leave_out = (settings.corpus, *settings.written, folder / DEFAULT_CORPUS, folder / DEFAULT_OUTPUT)
             harness = Harness.take(folder, settings.repo, leave_out)
-        recipes = [
-            self._recipe(each, harness if self._needs_harness(each) else None) for each in self.revisions
-        ]
+        recipes = [self._recipe(side, harness if self._needs_harness(side) else None) for side in sides]
         self.builds = Builder(settings, announce, self._held, with_coverage=with_coverage).build(recipes)
         self._look_for_unfetched_changes()
         roots = {
@@ -124,8 +121,9 @@ class Sides:
         self.stop_workers()
         self._held.close()
 
-    def _recipe(self, revision: Revision, harness: Harness | None) -> Recipe:
-        settings = self._settings
+    def _recipe(self, side: int, harness: Harness | None) -> Recipe:
+        settings, revision = self._settings, self.revisions[side]
+        build, worker = settings.builds[side], settings.workers[side]
         checkouts = list(settings.revision_folders)
         if settings.repo or any(spec.is_git for spec in settings.revisions):
             checkouts.append(settings.repo or repository_around(settings.project))
@@ -135,13 +133,13 @@ class Sides:
             *((each, place) for each in checkouts),
         ]
         originals = Originals(copies, (settings.corpus, WORKERS, *settings.written))
-        command = settings.build or (DEFAULT_BUILD if harness and settings.harness_is_implied else None)
-        if not (settings.build or settings.worker):
+        command = build or (DEFAULT_BUILD if harness and settings.harness_is_implied else None)
+        if not (build or worker):
             return Recipe(revision, command, harness, originals, {}, settings.variables)
         a, b = self.revisions[0].files, self.revisions[-1].files
         alike = {place / path for path, _ in a.items() & b.items()} if self.revisions[1:] else set()
         originals = replace(originals, alike=alike, held={place / path for path in {*a, *b}})
-        scripts = originals.scripts_of(settings.build, is_build=True) | originals.scripts_of(settings.worker)
+        scripts = originals.scripts_of(build, is_build=True) | originals.scripts_of(worker)
         for at in list(scripts):
             # Where A and B differ, the script itself may be what is being compared.
             if (
@@ -152,9 +150,12 @@ class Sides:
                 self._own_scripts[revision.spec, at] = scripts.pop(at)
         return Recipe(revision, command, harness, originals, scripts, settings.variables)
 
-    def _needs_harness(self, revision: Revision) -> bool:
+    def _needs_harness(self, side: int) -> bool:
+        revision = self.revisions[side]
         if not self._settings.harness_is_implied:
             return self._settings.harness is not None
+        if self._settings.workers[side]:
+            return False
         # Their build makes a Swift program, and JavaScript alone gives it nothing to compile.
         is_javascript = holds_bundles(revision.files) and not holds_swift_algorithm(revision.files)
         return not (is_javascript or revision.kind == "package")
@@ -186,7 +187,7 @@ class Sides:
 
     def _warnings(self) -> Iterator[str]:
         a, *others = self.revisions
-        for b in others:
+        for b in others if not self._settings.has_two_implementations else ():
             if a.commit == b.commit:
                 yield f"A and B are the same {a.kind}, so this run can show only that it agrees with itself"
             elif a.content == b.content:

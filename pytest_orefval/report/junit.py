@@ -30,6 +30,8 @@ class JUnit:
         for letter, side in zip("ab", result.sides, strict=False):
             self._add_property(letter, side.revision)
             self._add_property(f"{letter}_commit", side.commit)
+            if side.runtime:
+                self._add_property(f"{letter}_runtime", side.runtime)
         for cause, paths in sorted(result.skipped.items()):
             reason = f"{counted(len(paths), 'file')} skipped, {cause}: {first_of(paths, 100)}"
             self.add_case(f"skipped[{cause}]", "skipped", reason)

@@ -54,8 +54,10 @@ def _blocks(review: Review) -> Iterator[str]:
     yield from _search(result.search) if result.search else ()
     a, b = result.sides
     is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
+    is_one &= (a.worker, a.sources) == (b.worker, b.sources) or not a.worker
     alike = " **They are the same revision.**" if is_one else ""
-    yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}"
+    runtimes = f" A runs on {_code(a.runtime)} and B on {_code(b.runtime)}." * bool(a.runtime and b.runtime)
+    yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}{runtimes}"
     yield from (f"`{line}`" for line in counts_lines(tally))
     yield from (f"{line[0].upper()}{line[1:]}." for line in loop_assumptions(review))
     yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
@@ -64,7 +66,7 @@ def _blocks(review: Review) -> Iterator[str]:
     yield from _changed_lines(review.coverage)
     yield _remarks("Noise", noise_remarks(review))
     rules = (
-        f"rule {rule.number}, {_code(f'{rule.function} {rule.path}')}, {_code(rule.limits)}: "
+        f"rule {rule.number}, {_code(f'{rule.function} {rule.place}')}, {_code(rule.limits)}: "
         + "; ".join(filter(None, (f"{accepted} accepted", remark)))
         for rule, accepted, remark in rule_uses(review)
     )

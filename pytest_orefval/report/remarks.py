@@ -182,9 +182,11 @@ def rule_uses(review: Review) -> Iterator[RuleUse]:
             )
         if number := failing[rule.number]:
             remarks.append(f"also matches {counted(number, 'record')} that other differences fail")
-        if number := review.outside_rules[rule.function, rule.path]:
+        # A rule on a whole branch is meant to leave the real changes in it.
+        if not rule.is_under and (number := review.outside_rules[rule.number]):
             remarks.append(f"the change is outside its limits in {counted(number, 'record')}")
-            if rule.path in review.result.surveys.get(rule.function, Survey()).not_numbers:
+            not_numbers = review.result.surveys.get(rule.function, Survey()).not_numbers
+            if (rule.has_bound or rule.direction) and not_numbers.intersection(rule.paths):
                 remarks.append(
                     "limits cover only numbers, and here a value is absent or no number on one side"
                 )

@@ -10,6 +10,7 @@ from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.corpus.records import SEE_IMPORT
 from pytest_orefval.replay.loop import ASSUMPTIONS
 from pytest_orefval.report.changed_lines import verdict_remarks
 from pytest_orefval.report.doses import DoseImpact
@@ -45,11 +46,14 @@ class Review:
         return sources + Counter(source for each in self.result.invariants for source in each.sources)
 
     @cached_property
-    def outside_rules(self) -> Counter[tuple[str, str]]:
-        """Records, by the function and key of a difference that no rule accepts."""
-        return Counter(
-            (outcome.function, key) for outcome in self.tally.differing for key in outcome.open_keys
-        )
+    def outside_rules(self) -> Counter[int]:
+        """By a rule's number, the records with a difference that it reaches and that no rule accepts."""
+        patterns = Counter((outcome.function, outcome.open_keys) for outcome in self.tally.differing)
+        outside: Counter[int] = Counter()
+        for (function, keys), records in patterns.items():
+            for rule in self.result.rules:
+                outside[rule.number] += records * (rule.function == function and any(map(rule.reaches, keys)))
+        return outside
 
     @property
     def coverage(self) -> Coverage:
@@ -149,6 +153,8 @@ def _what_was_found(review: Review) -> Iterator[str]:
         yield "no record failed, but a change that the accept file expects did not happen."
     elif tally.shortfalls and not tally.missing and tally.compared:
         yield f"nothing failed in {compared}, but that is no pass."
+    if unanswered := sum(outcome.failed for outcome in tally.accepted):
+        yield f"Accepted with no answer from one side or both: {unanswered}."
     yield from review.limits.remarks(are_required=result.requires_limits)
     yield from review.invariants.remarks()
     if review.doses.news:
@@ -166,7 +172,7 @@ def _what_was_found(review: Review) -> Iterator[str]:
 
 def _about_idle_rules(review: Review) -> Iterator[str]:
     rules, idle = review.result.rules, review.tally.idle_rules
-    exceeded = [rule for rule in idle if review.outside_rules[rule.function, rule.path]]
+    exceeded = [rule for rule in idle if review.outside_rules[rule.number]]
     in_use = [rule for rule in rules if rule not in idle]
     swallowed = [
         rule for rule in idle if rule not in exceeded and any(each.swallows(rule) for each in in_use)
@@ -212,6 +218,8 @@ def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
         yield "This was a subset of the corpus."
     if result.skipped_files:
         yield f"{counted(result.skipped_files, 'file')} skipped."
+    if exports := sum(len(paths) for cause, paths in result.skipped.items() if cause.endswith(SEE_IMPORT)):
+        yield f"`orefval import` may find records in {exports} of them."
     if result.unfetched:
         yield f"Changed, but not fetched: {counted(len(result.unfetched), 'submodule or LFS file')}."
     if earlier := review.sources["reused"] + review.sources["resumed"]:

@@ -144,7 +144,7 @@ def _rule_lines(review: Review) -> Iterator[str]:
     if review.result.rules:
         yield from ("", "accept rules (accepted records):")
     for rule, accepted, remark in rule_uses(review):
-        what = f"rule {rule.number}: {rule.function} {rule.path}, {rule.limits}: {rule.reason}"
+        what = f"rule {rule.number}: {rule.function} {rule.place}, {rule.limits}: {rule.reason}"
         yield f"{accepted:9}  {shorten(printable(what), 300)}"
         if remark:
             yield f"{'':11}{remark}"

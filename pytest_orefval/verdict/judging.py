@@ -18,6 +18,7 @@ from pytest_orefval.compare.judgement import add_breaches, judge_input, judge_re
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.pair import PairSetup
 from pytest_orefval.corpus.doubtful import doubts_about
+from pytest_orefval.corpus.payloads import payload_of
 from pytest_orefval.corpus.records import Input, Record, load
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.coverage import Reach, Spans, spans_of, together
@@ -31,6 +32,8 @@ from pytest_orefval.verdict.inputs.constants import ConstantsWatch
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
 from pytest_orefval.verdict.trees.manifest import Hashes
+
+_NO_PAYLOAD = "Trio logs no payload for a match, and `orefval import` leaves such records out"
 
 
 class LanePlan(msgspec.Struct, frozen=True):
@@ -91,7 +94,7 @@ class LaneJudge:
         sides, store = self._plan.pair.sides, self._plan.store
         if self._plan.host:
             settings, sides, builds = start_on_host(self._plan.host, sides, first.timezone, self._held)
-            self._corpus = settings.corpus
+            self._corpus = settings.corpus_root
             store = store and StoreAccess.begin(settings, sides, builds, {first.path, *store.sample})
         kept = (
             [KeptAnswers(*each, store, _differences) for each in zip(sides, store.side_keys, strict=True)]
@@ -157,6 +160,8 @@ class LaneJudge:
                 for each in answers
             ]
             answers, envelopes = [answer for answer, _ in written], [envelope for _, envelope in written]
+        if not any(answer.is_ok for answer in answers) and not payload_of(entry):
+            answers = [answer.with_advice(_NO_PAYLOAD) for answer in answers]
         judgement = judge_input(
             entry, answers, self._masks, plan.pair.rules, limits=plan.dose_limits != "off"
         )

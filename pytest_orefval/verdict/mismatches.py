@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import orjson
@@ -11,6 +12,7 @@ import orjson
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.guard import FileKind, our_format
+from pytest_orefval.base.json_text import as_text
 from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.corpus.records import item_key
 from pytest_orefval.replay.answer import Answer, AnswerJson
@@ -42,6 +44,30 @@ def read_mismatches(file: Path) -> Iterator[tuple[str, tuple[Answer, ...]]]:
                 except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                     raise OrefvalError(f"{file} is damaged: {error}.") from None
                 yield item_key(entry.path, entry.check), entry.answers
+
+
+class Mismatch(_Entry, kw_only=True):
+    function: str
+
+
+class MismatchFile(msgspec.Struct):
+    format: Literal["orefval-mismatches"]
+    version: Literal[1]
+    mismatches: list[Mismatch]
+    accepted: list[Mismatch] = []
+    masks: dict[str, list[str]] = {}
+
+    @classmethod
+    def load(cls, file: Path) -> "MismatchFile":
+        """However it has been laid out since."""
+        with explaining_os_errors("read the mismatches"):
+            try:
+                return msgspec.json.decode(as_text(file.read_bytes()), type=cls)
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                raise OrefvalError(
+                    f"{file} is no mismatch file that this version can read: {error}. "
+                    "A comparison writes one as output/mismatches-A-vs-B.json."
+                ) from None
 
 
 def _encode(judgement: Judgement) -> bytes:

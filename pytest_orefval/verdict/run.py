@@ -89,9 +89,15 @@ class Run:
         index = (
             None if settings.no_cache else index_file(cache_folder(settings.cache, "index"), settings.corpus)
         )
-        paths, is_shared = walk(settings.corpus).paths, has_hosts or settings.shard is not None
+        listing, is_shared = walk(settings.corpus), has_hosts or settings.shard is not None
         corpus = route(
-            settings.corpus, paths, settings.known_functions, jobs=jobs, index=index, with_digests=is_shared
+            settings.corpus_root,
+            listing.paths,
+            settings.known_functions,
+            jobs=jobs,
+            index=index,
+            with_digests=is_shared,
+            exports=listing.exports,
         )
         if not corpus.records:
             advice = f"the corpus {settings.corpus} holds no records. Check --orefval-input."
@@ -169,7 +175,7 @@ class Run:
         self, records: Sequence[Record], batches: list[list[Record]], host: HostPlan | None
     ) -> LanePlan:
         assert self.pair is not None
-        corpus, *trees = map(os.fsencode, (self.settings.corpus, *self.settings.trees))
+        corpus, *trees = map(os.fsencode, (self.settings.corpus_root, *self.settings.trees))
         resumed = self._trees.resumed(records)
         strip = self.settings.strip
         checks = self._limits, self.result.has_invariants
@@ -211,7 +217,7 @@ class Run:
     def _study_inputs(self) -> None:
         inputs, shard = self.result.inputs, self.result.shard
         if inputs:
-            outcomes, corpus = Tally.of(self.result).outcomes, self.settings.corpus
+            outcomes, corpus = Tally.of(self.result).outcomes, self.settings.corpus_root
             study_run(
                 inputs, outcomes, corpus, self.records, began=self._began, shards=shard.of if shard else None
             )
@@ -230,8 +236,8 @@ def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[st
         ("repo", _from_here(settings.repo)),
         ("input", _from_here(settings.corpus)),
         ("harness", None if settings.harness_is_implied else _from_here(settings.harness)),
-        ("build", settings.build),
-        ("worker", settings.worker),
+        *_by_side("build", settings.builds),
+        *_by_side("worker", settings.workers),
         *(("known-function", name) for name in settings.known_functions if name not in OREF_FUNCTIONS),
         *(("env", name) for name in settings.variables),
         ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
@@ -245,6 +251,11 @@ def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[st
     ]
     switches = ["--orefval-loop"] * settings.loop + ["--orefval-invariants"] * settings.invariants
     return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value] + switches
+
+
+def _by_side(name: str, commands: Sequence[str | None]) -> list[tuple[str, str | None]]:
+    a, b = commands
+    return [(name, a)] if a == b else [(f"{name}-a", a), (f"{name}-b", b)]
 
 
 def _pinned(spec: RevisionSpec, revision: Revision) -> str:

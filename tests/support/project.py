@@ -250,7 +250,11 @@ class Project:
         return start([Path(sys.executable).with_name("orefval"), *self._command(*arguments)], self.root)
 
     def _command(self, command, *more):
-        cache = [] if command in ("diff", "merge", "jetlag", "demo", "synth") else [f"--cache={self.cache}"]
+        cache = (
+            []
+            if command in ("accept", "diff", "merge", "jetlag", "demo", "synth")
+            else [f"--cache={self.cache}"]
+        )
         self._forget_answers()
         return [command, *cache, *map(str, more)]
 

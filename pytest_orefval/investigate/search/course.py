@@ -72,11 +72,13 @@ class Search:
         vocabulary, stretches = read_sources(sides)
         zones = len({start.record.timezone for each in starts.values() for start in each})
         self._setup = SearchSetup(
-            pair, vocabulary, os.fsencode(settings.corpus), zones, settings.dose_limits != "off"
+            pair, vocabulary, os.fsencode(settings.corpus_root), zones, settings.dose_limits != "off"
         )
         is_required = settings.dose_limits == "require"
         # Between two revisions, records that show only what both do would bury the differences.
-        self._keeps_shared_breaches = is_required or len({each.content for each in sides.revisions}) == 1
+        self._keeps_shared_breaches = is_required or not (
+            settings.has_two_implementations or len({each.content for each in sides.revisions}) > 1
+        )
         self._rng = Random(f"search {seed}")
         self._guides = {name: Guide(Random(f"guide {seed} {name}"), stretches) for name in starts}
         self._candidates = Candidates(stretches)

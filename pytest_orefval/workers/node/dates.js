@@ -20,7 +20,9 @@ function convert(holder, key) {
   if (typeof holder?.[key] !== "number") return;
   const date = new RealDate(Math.round(holder[key] * 1000));
   if (Number.isNaN(date.getTime())) throw new Error(`${key} is out of range`);
-  holder[key] = date.toISOString();
+  // An imported event keeps the spelling that its rig gave oref0, which repeats it in an answer.
+  const text = holder[`${key}Text`];
+  holder[key] = text !== undefined && RealDate.parse(text) === date.getTime() ? text : date.toISOString();
 }
 
 function convertAll(value) {

@@ -1,0 +1,1 @@
+"""Rebuilding records from a Nightscout export: its entries, treatments and profile."""
