@@ -94,12 +94,16 @@ def _entries(
     return zip(files, map(index.__getitem__, files), strict=True)
 
 
+def cause_with_files(cause: str, paths: Sequence[str], most: int) -> str:
+    what, way_out, _ = cause.partition(SEE_IMPORT)
+    return f"{what}: {first_of(paths, most)}{way_out}"
+
+
 def skipped_lines(skipped: Mapping[str, Sequence[str]]) -> Iterator[str]:
     if skipped:
         yield f"skipped {counted(sum(map(len, skipped.values())), 'file')} with no record to replay:"
     causes = sorted(skipped, key=lambda cause: (-len(skipped[cause]), cause))
     for cause in causes[:_MOST_CAUSES]:
-        what, way_out, _ = cause.partition(SEE_IMPORT)
-        yield f"{len(skipped[cause]):9}  {what}: {first_of(skipped[cause], 10)}{way_out}"
+        yield f"{len(skipped[cause]):9}  {cause_with_files(cause, skipped[cause], 10)}"
     if others := causes[_MOST_CAUSES:]:
         yield f"{sum(len(skipped[cause]) for cause in others):9}  {counted(len(others), 'other cause')}"

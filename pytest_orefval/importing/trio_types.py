@@ -111,7 +111,7 @@ def _decoders() -> dict[str, msgspec.json.Decoder[Any]]:
     iob = _object(
         {**totals, "iobWithZeroTemp": _object(totals)}, {"lastBolusTime": _WHOLE, "lastTemp": last_temp}
     )
-    meal = _object({**_numbers(*MEAL_NUMBERS), "allDeviations": list[float]})
+    meal = _object({**_numbers(*MEAL_NUMBERS), "allDeviations": list[float]}, _numbers("currentDeviation"))
     autosens = _object({"ratio": float}, _numbers("newisf", "timestamp"))
     variables = {key: bool if value is False else float for key, value in without_override(0, 0, 0).items()}
     history, moment = _list(event), {"clock": float, "profile": profile}

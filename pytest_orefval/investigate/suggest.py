@@ -25,7 +25,7 @@ version = 1"""
 _NOISE = Decimal("1e-9")
 _FEWEST_IN_A_LIST = 4
 # Besides the dose keys, these decide what reaches the pump.
-_DECIDING = ("output", "output.temp", "output.error")
+_DECIDING = ("output", "output.error")
 _TWO_DIGITS_UP = Context(2, ROUND_UP, MIN_EMIN, MAX_EMAX, traps=[])
 
 
@@ -57,7 +57,7 @@ class _Function:
         for held, output in zip(self._held, comparison.outputs, strict=True):
             held.update(path_of(place) for place in _named_places(output, ()))
         for key, differences in comparison.by_key.items():
-            if self._name == DOSING_FUNCTION and (key in _DECIDING or lies_under(key, *DOSE_PATHS)):
+            if self._name == DOSING_FUNCTION and _decides_the_dose(key, differences[0]):
                 self._doses[key] += 1
             elif rest := [each for each in differences if not self._is_slight(key, each)]:
                 self._note(self._keys[key], rest)
@@ -119,6 +119,9 @@ class _Function:
 
     def _real_change(self, path: str, key: _Key) -> str:
         records = counted(key.records, "record")
+        if key.only_in in ({"A"}, {"B"}):
+            (letter,) = key.only_in
+            return self._rule(f"CHECK: only {letter} gives this in {records}", path=path, only_in=letter)
         if key.is_other:
             return self._rule(f"CHECK: it differs in {records}, and this accepts any change there", path=path)
         bound = _TWO_DIGITS_UP.normalize(max(each.copy_abs() for each in key.changes))
@@ -165,6 +168,12 @@ def suggest_rules(file: MismatchFile) -> str:
         "\n\n".join([_HEAD, *(draft for name in sorted(functions) for draft in functions[name].drafts())])
         + "\n"
     )
+
+
+def _decides_the_dose(key: str, difference: Difference) -> bool:
+    if key == "output.temp":  # It is absolute unless it says otherwise.
+        return any(each not in ("absolute", None, ABSENT) for each in (difference.a, difference.b))
+    return key in _DECIDING or lies_under(key, *DOSE_PATHS)
 
 
 def _named_places(value: Value, place: Place) -> Iterator[Place]:

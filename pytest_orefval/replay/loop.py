@@ -1,5 +1,6 @@
 """One loop cycle on one side: its own autosens, iob and meal, and the determination that they lead to."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,8 @@ ASSUMPTIONS = (
     "and no temp targets for a meal record's autosens"
 )
 
+# Our JavaScript workers spell these out. Between two calls, the app's JSON has null for them.
+_NOT_FINITE = re.compile(rb'(?<=[:,\[])"(NaN|-?Infinity)"(?=[,\]}])')
 _RESERVOIR, _DAY = 100, 86_400
 
 
@@ -54,7 +57,7 @@ class Cycle:
                 answers[-1] = answer.within(function)
                 break
             # As the side wrote it: each runtime has its own digits, and its own spelling of a time.
-            parts[function] = msgspec.Raw(answer.body)
+            parts[function] = msgspec.Raw(_NOT_FINITE.sub(b"null", answer.body))
         return entry, answers
 
     def _input(self, function: str, parts: dict[str, Any]) -> Input:

@@ -5,7 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from pytest_orefval.base.files import explaining_os_errors, replacing
-from pytest_orefval.base.text import counted, first_of, printable, printable_lines
+from pytest_orefval.base.text import counted, printable, printable_lines
+from pytest_orefval.corpus.records import SEE_IMPORT
+from pytest_orefval.corpus.routing import cause_with_files
 from pytest_orefval.report.review import Review, verdict_line
 from pytest_orefval.report.searching import item_results
 from pytest_orefval.verdict.findings import Findings
@@ -33,8 +35,8 @@ class JUnit:
             if side.runtime:
                 self._add_property(f"{letter}_runtime", side.runtime)
         for cause, paths in sorted(result.skipped.items()):
-            reason = f"{counted(len(paths), 'file')} skipped, {cause}: {first_of(paths, 100)}"
-            self.add_case(f"skipped[{cause}]", "skipped", reason)
+            reason = f"{counted(len(paths), 'file')} skipped, {cause_with_files(cause, paths, 100)}"
+            self.add_case(f"skipped[{cause.removesuffix(SEE_IMPORT)}]", "skipped", reason)
 
     def add_passed_groups(self, review: Review) -> None:
         """One case for each function and zone, in place of one for each record."""

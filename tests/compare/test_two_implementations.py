@@ -154,7 +154,7 @@ def test_suggested_rules_need_reasons_and_then_leave_only_the_doses(project):
         {"path": [f"output.{key}" for key in sorted(extras)], "only_in": "A"},
         {"path": "output.id", "only_in": "B"},
         {"path": "output.bg", "max_change": 1.3, "direction": "up"},
-        {"path": "output.carbsReq"},
+        {"path": "output.carbsReq", "only_in": "A"},
         {"path": "output.reason"},
         {"statuses": ["error", "ok"]},
     ]

@@ -55,7 +55,7 @@ def test_files_that_are_no_record_are_named_by_cause_everywhere(project):
     assert project.junit().get("skipped") == "7"
     for name, (_, cause) in causes.items():
         assert f"1  {cause}: {name}" in run.text
-        assert f"1 file skipped, {cause}: {name}" in skipped
+        assert any(each.startswith(f"1 file skipped, {cause}: {name}") for each in skipped)
 
 
 def test_a_corpus_without_records_is_an_error_that_says_what_it_holds(project):

@@ -122,3 +122,9 @@ def test_rules_and_limits_for_determinations_hold_for_cycles_and_trees_hold_only
 def test_a_loop_with_no_record_to_start_from_is_not_passed_over(project):
     project.record("i.json", history=[])
     project.compare(LOOP, "--orefval-function=iob", b="dev").expect(2, "INCOMPLETE", "no loop cycle")
+
+
+def test_a_number_that_is_not_finite_reaches_the_next_call_as_null(project):
+    project.commit("nan", {"oref.py": ALGORITHM.replace('"ratio":', '"newisf": "NaN", "ratio":')})
+    project.compare(LOOP, "-k", "loop and a.json", b="nan")
+    assert json.loads(project.log("iob")[1])["autosens"] == {"newisf": None, "ratio": 2}
