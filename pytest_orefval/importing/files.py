@@ -27,6 +27,7 @@ BAD_LINE = object()
 """In place of the row on a line that is not JSON."""
 
 _CHUNK = 2**16
+_NOT_JSON = "it is not JSON, which has no NaN, no comments, no trailing commas and no text around it"
 _ROWS_ON_LINES = re.compile(rb"^\{.*\},?[ \t]*\r?$", re.MULTILINE)
 # Nightscout's API v3.
 _ROWS_IN_RESULT = re.compile(rb'\{\s*("status"\s*:\s*"?\d+"?\s*,\s*)?"result"\s*:\s*\[')
@@ -187,9 +188,9 @@ def _reading(file: SourceFile) -> Iterator[_Text]:
     # The parsers' own messages quote the text around the fault, which is health data.
     except ijson.IncompleteJSONError as error:
         is_cut = "premature EOF" in str(error) or "Incomplete" in str(error)
-        raise BadFileError("it is cut short" if is_cut else "it is not JSON") from None
+        raise BadFileError("it is cut short" if is_cut else _NOT_JSON) from None
     except (ijson.JSONError, msgspec.DecodeError, ArithmeticError, ValueError):
-        raise BadFileError("it is not JSON") from None
+        raise BadFileError(_NOT_JSON) from None
     except (*_DAMAGED, OSError) as error:
         raise BadFileError(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from None
 

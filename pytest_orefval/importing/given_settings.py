@@ -34,6 +34,8 @@ def read_given_settings(file: Path, account: Account) -> Row:
         written = _document(saved)
         if str(written.pop("version", _FORMAT_VERSION)) != str(_FORMAT_VERSION):
             raise ValueError(f"this release reads only version {_FORMAT_VERSION}")
+        if not written:
+            raise ValueError("it has no setting")
         names = {key: _NAMES.get(key.strip().lower()) for key in written}
         given: Row = {}
         for key, name in names.items():
@@ -61,9 +63,9 @@ def _document(saved: bytes) -> Row:
         text = as_text(saved)
         if text.lstrip().startswith("{"):
             return msgspec.json.decode(text, type=Row)
-        if any(len(line) > _MAX_LINE for line in text.split("\n")):
+        if any(len(line) > _MAX_LINE for line in text.splitlines()):
             raise ValueError(f"it has a line longer than the limit of {_MAX_LINE} characters")
-        return tomllib.loads(text)
+        return tomllib.loads("\n".join(text.splitlines()))
     except (UnicodeError, msgspec.DecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(
             f'write JSON such as {{"max_iob": 6}}, or TOML such as max_iob = 6 ({error})'

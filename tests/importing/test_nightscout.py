@@ -297,6 +297,7 @@ def test_settings_give_what_an_export_lacks(tmp_path, text):
         ("enableUAM = 3", "true or false"),
         ("max_iob: 6", "write JSON"),
         ('{"a": 1}', "no setting"),
+        ("", "no setting"),
     ],
 )
 def test_bad_settings_stop_the_import(tmp_path, text, why):

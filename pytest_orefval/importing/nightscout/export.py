@@ -148,6 +148,10 @@ class Export:
             identities = tuple(_identity(kind, *name) for name in names if name[1])
             trio_id = _identity(kind, row["id"]) if row.get("id") else 0
             self._uploads.append(_Upload(-(number(row, "srvModified") or 0), treatment, identities, trio_id))
+            if treatment.kind == "percent" and row.get("percent") is None and row.get("rate") is None:
+                self._account.assume(
+                    "the scheduled rate for a temp basal that has none, as Nightscout drops a 0%"
+                )
         if event == "combo bolus" and number(row, "relative"):
             raise LeftOutError("the extended part of a combo bolus, which oref has no event for")
         if not treatments:
