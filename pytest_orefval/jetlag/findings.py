@@ -19,6 +19,15 @@ Measure = Literal[
 ]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 
+ExtraCheck = Literal["dates", "advice", "profile", "lengths"]
+EXTRA_CHECKS: dict[ExtraCheck, str] = {
+    "dates": "Nothing is dated far from the trip.",
+    "advice": "The traveller is shown real advice on sleep or light.",
+    "profile": "Nothing is advised that the traveller's profile refuses.",
+    "lengths": "No sleep or window has an impossible length.",
+}
+"""Ours, beside the protocol's measures, each with what a pass means. They fail only a strict run."""
+
 Status = Literal["pass", "fail", "advisory", "unassessable"]
 
 
@@ -44,11 +53,23 @@ class MeasureResult(msgspec.Struct, frozen=True, rename="camel"):
     """Why it is unassessable."""
 
 
-class PlanResult(msgspec.Struct, frozen=True):
+class PlanResult(msgspec.Struct, frozen=True, rename="camel"):
     scenario: str
     system: str
     version: str
     measures: dict[Measure, MeasureResult]
+    extra_checks: dict[ExtraCheck, MeasureResult] = {}
+    """Never worse than `advisory`. Empty in an evaluation stored before they were added."""
+
+    @property
+    def outcomes(self) -> dict[str, MeasureResult]:
+        """The measures, then the extra checks."""
+        return dict([*self.measures.items(), *self.extra_checks.items()])
+
+    @property
+    def advised(self) -> list[str]:
+        """The measures and extra checks that fail only a strict run."""
+        return [name for name, result in self.outcomes.items() if result.status == "advisory"]
 
     @property
     def failed(self) -> list[Measure]:

@@ -2,9 +2,16 @@
 
 from collections.abc import Callable
 
-from pytest_orefval.jetlag.findings import MEASURES, Measure, MeasureResult, PlanResult
+from pytest_orefval.jetlag.findings import (
+    EXTRA_CHECKS,
+    MEASURES,
+    ExtraCheck,
+    Measure,
+    MeasureResult,
+    PlanResult,
+)
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.measures import conflicts, days, placement
+from pytest_orefval.jetlag.measures import conflicts, days, extra, placement
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
 from pytest_orefval.jetlag.measures.schedule import Schedule
 from pytest_orefval.jetlag.plan import Plan
@@ -20,25 +27,32 @@ SCHEDULE_MEASURES: dict[Measure, Callable[[Schedule], MeasureResult]] = {
     "coverage": days.coverage,
     "phase": days.phase,
 }
+_EXTRA: dict[ExtraCheck, Callable[[Schedule], MeasureResult]] = {
+    "dates": extra.dates,
+    "advice": extra.advice,
+    "profile": extra.profile,
+    "lengths": extra.lengths,
+}
 
 
 def judge_plan(journey: Journey, plan: Plan) -> PlanResult:
     if plan.status != "supported":
-        measures = _nothing_to_judge(f"the plan's status is {plan.status}")
+        measures, checks = _nothing_to_judge(f"the plan's status is {plan.status}")
     elif not plan.events:
-        measures = _nothing_to_judge("the plan has no events")
+        measures, checks = _nothing_to_judge("the plan has no events")
     else:
         schedule = Schedule(journey, plan)
         measures = {name: measure(schedule) for name, measure in SCHEDULE_MEASURES.items()}
+        checks = {name: check(schedule) for name, check in _EXTRA.items()}
     measures["capability"] = _capability(journey, plan)
-    return PlanResult(journey.id, plan.system, plan.version, measures)
+    return PlanResult(journey.id, plan.system, plan.version, measures, checks)
 
 
 def judge_missing(journey: Journey, system: str, version: str) -> PlanResult:
-    measures = _nothing_to_judge("the plan is missing")
+    measures, checks = _nothing_to_judge("the plan is missing")
     fact = f"the plan for {journey.id} is missing"
     measures["capability"] = assessed([finding("capability.missing", fact)])
-    return PlanResult(journey.id, system, version, measures)
+    return PlanResult(journey.id, system, version, measures, checks)
 
 
 def _capability(journey: Journey, plan: Plan) -> MeasureResult:
@@ -52,5 +66,5 @@ def _capability(journey: Journey, plan: Plan) -> MeasureResult:
     return assessed([])
 
 
-def _nothing_to_judge(reason: str) -> dict[Measure, MeasureResult]:
-    return dict.fromkeys(MEASURES, unassessable(reason))
+def _nothing_to_judge(reason: str) -> tuple[dict[Measure, MeasureResult], dict[ExtraCheck, MeasureResult]]:
+    return dict.fromkeys(MEASURES, unassessable(reason)), dict.fromkeys(EXTRA_CHECKS, unassessable(reason))

@@ -33,6 +33,16 @@ RULES = {
     "capability.missing": "Each journey needs a record",
 }
 HARD_RULES = tuple(rule for rule in RULES if not rule.startswith("duplicates."))
+_EXTRA_RULES = {
+    "dates.far-from-trip": "Advice must be for the days around the trip",
+    "advice.none": "A plan must say when to sleep or stay awake, or what to do about light",
+    "advice.only-at-home": "A plan must go on after the traveller leaves",
+    "profile.refused": "A plan may not advise what the traveller refuses",
+    "profile.early-preparation": "Preparation may not start earlier than the traveller allows",
+    "lengths.too-long": "Nothing may last longer than a person can keep it up",
+    "lengths.too-short": "A window must be long enough to use",
+}
+_WORDING = RULES | _EXTRA_RULES
 
 
 def finding(
@@ -48,7 +58,7 @@ def finding(
     caveat = " This rests on inferred sleep, which the planner did not declare." if inferred else ""
     return Finding(
         rule=rule,
-        message=f"{fact}.{caveat} {RULES[rule]} [{rule}]",
+        message=f"{fact}.{caveat} {_WORDING[rule]} [{rule}]",
         events=tuple(each.name for each in involved if each.event),
         days=tuple(dict.fromkeys([*days, *(each.name for each in involved if not each.event)])),
         at=at or (involved[0].start if involved else None),
