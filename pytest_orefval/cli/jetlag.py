@@ -100,8 +100,14 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
 @click.option("--html", type=FILE, help="draw the plans and findings on this page")
 @_journeys_option()
 @click.option("--self-test", is_flag=True, help="run the evaluator's boundary cases")
+@click.option("--strict", is_flag=True, help="an advisory fails too")
 def evaluate(
-    files: tuple[Path, ...], output: Path | None, html: Path | None, own: Path | None, self_test: bool
+    files: tuple[Path, ...],
+    output: Path | None,
+    html: Path | None,
+    own: Path | None,
+    self_test: bool,
+    strict: bool,
 ) -> None:
     """Judge the plans in each FILE."""
     from pytest_orefval.jetlag import evaluation
@@ -119,7 +125,7 @@ def evaluate(
     _guard(output, outputs.EVALUATION, html, journeys=own, plans=files)
     journeys = _journeys(own)
     plans = read_plans(files, journeys)
-    judged = evaluation.evaluate(journeys, plans)
+    judged = evaluation.evaluate(journeys, plans, strict=strict)
     if html:
         from pytest_orefval.jetlag.picture import render_page
 
@@ -146,10 +152,11 @@ def faults(file: Path, output: Path | None, own: Path | None) -> None:
 @click.argument("before", type=FILE)
 @click.argument("after", type=FILE)
 @click.option("--require-identical", is_flag=True, help="exit 1 on any difference")
+@click.option("-v", "--verbose", is_flag=True, help="list every difference")
 @_output_option("the report")
 @_journeys_option()
 def stability(
-    before: Path, after: Path, require_identical: bool, output: Path | None, own: Path | None
+    before: Path, after: Path, require_identical: bool, verbose: bool, output: Path | None, own: Path | None
 ) -> None:
     """Compare the accepted advice and phase traces in two files of plans."""
     from pytest_orefval.jetlag.plan_files import read_plans
@@ -161,4 +168,6 @@ def stability(
         journeys, *(by_journey(read_plans([f], journeys), str(f)) for f in (before, after))
     )
     hint = [] if require_identical or report.identical else ["Give --require-identical to exit 1 on this."]
-    _conclude([*report.lines(), *hint], report, output, int(require_identical and not report.identical))
+    _conclude(
+        [*report.lines(whole=verbose), *hint], report, output, int(require_identical and not report.identical)
+    )

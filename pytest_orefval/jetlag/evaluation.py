@@ -82,6 +82,12 @@ class Evaluation(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     results: list[PlanResult]
     systems: list[SystemSummary]
     notice: list[str]
+    strict: bool = False
+    """An advisory fails too."""
+
+    @property
+    def fails_on_an_advisory(self) -> bool:
+        return self.strict and any(result.advised for result in self.results)
 
     @property
     def assessed_a_schedule(self) -> bool:
@@ -89,10 +95,11 @@ class Evaluation(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return 0 if self.assessed_a_schedule and not any(result.failed for result in self.results) else 1
+        failed = self.fails_on_an_advisory or any(result.failed for result in self.results)
+        return 0 if self.assessed_a_schedule and not failed else 1
 
 
-def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan]) -> Evaluation:
+def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan], *, strict: bool = False) -> Evaluation:
     by_id = {journey.id: journey for journey in journeys}
     results, systems = [], []
     for (system, version), own in sorted(_by_system(by_id, plans).items()):
@@ -104,7 +111,7 @@ def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan]) -> Evaluation:
         ]
         results.extend(judged)
         systems.append(_summarize(by_id, [own[name] for name in by_id if name in own], judged))
-    return Evaluation(results=results, systems=systems, notice=list(NOTICE))
+    return Evaluation(results=results, systems=systems, notice=list(NOTICE), strict=strict)
 
 
 def _by_system(

@@ -14,7 +14,7 @@ from pytest_orefval.base.text import Announce, printable, printable_lines
 from pytest_orefval.base.tools import checkout_around
 from pytest_orefval.jetlag.checks import STABILITY, VARIATIONS, Check, CheckPlan, Ruling, describe_findings
 from pytest_orefval.jetlag.evaluation import Evaluation, evaluate
-from pytest_orefval.jetlag.findings import MEASURES
+from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES
 from pytest_orefval.jetlag.journeys import frozen_journeys, read_journeys
 from pytest_orefval.jetlag.measures import judge_missing
 from pytest_orefval.jetlag.plan_files import read_plans
@@ -64,7 +64,7 @@ class JetlagRun:
             Check(name, m, journey.id)
             for name in self._names.values()
             for journey in journeys
-            for m in MEASURES
+            for m in (*MEASURES, *(EXTRA_CHECKS if self.settings.strict else ()))
         ]
         if live:
             self.plan.planner = self._planners[-1].spec
@@ -72,7 +72,7 @@ class JetlagRun:
             checks += [Check(self._names[live], kind, journey.id) for kind in more for journey in journeys]
         return checks
 
-    def judge(self, selected: Sequence[Check]) -> None:
+    def judge(self, selected: Sequence[Check], *, verbose: bool = False) -> None:
         """Plan and judge the selected journeys, and draw them."""
         wanted = {check.journey for check in selected if check.measure != VARIATIONS or self._html}
         journeys = [journey for journey in self.plan.journeys if journey.id in wanted]
@@ -80,12 +80,12 @@ class JetlagRun:
             return
         live = [planner.plan_each(journeys) for planner in self._planners]
         plans = [*(plan for plan in self._plans if plan.scenario in wanted), *(live[-1] if live else ())]
-        self.evaluation = evaluate(journeys, plans)
+        self.evaluation = evaluate(journeys, plans, strict=self.settings.strict)
         # A system that has no plan for any selected journey is not in the evaluation.
         absent = self._names.keys() - {(plan.system, plan.version) for plan in plans}
         missing = [judge_missing(journey, *system) for system in absent for journey in journeys]
         for result in (*self.evaluation.results, *missing):
-            for measure, outcome in result.measures.items():
+            for measure, outcome in result.outcomes.items():
                 check = Check(self._names[result.system, result.version], measure, result.scenario)
                 message = describe_findings(outcome.findings) or printable_lines(outcome.reason or "")
                 self.plan.rulings[check.nodeid] = Ruling(
@@ -95,7 +95,7 @@ class JetlagRun:
         if self.sides is not None:
             name = list(self._names.values())[-1]
             for change in compare_plans(journeys, *(by_journey(side, "a side") for side in live)).results:
-                ruling = Ruling(_STABILITY_AS_A_RULING[change.status], change.describe())
+                ruling = Ruling(_STABILITY_AS_A_RULING[change.status], change.describe(whole=verbose))
                 self.plan.rulings[Check(name, STABILITY, change.scenario).nodeid] = ruling
         if self._html:
             from pytest_orefval.jetlag.picture import render_page

@@ -22,11 +22,13 @@ class JourneyStability(msgspec.Struct, frozen=True):
     reason: str = ""
     """Why it is unassessable."""
 
-    def describe(self) -> str:
+    def describe(self, *, whole: bool = False) -> str:
         if self.status == "unassessable":
             return self.reason
         more = len(self.differences) - _MOST_SHOWN
-        return "\n".join([*self.differences[:_MOST_SHOWN], *([f"and {more} more"] if more > 0 else [])])
+        if whole or more <= 0:
+            return "\n".join(self.differences)
+        return "\n".join([*self.differences[:_MOST_SHOWN], f"and {more} more. Give -v to see them all."])
 
 
 class Stability(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,11 +40,11 @@ class Stability(msgspec.Struct, frozen=True, kw_only=True):
     """How many there are, planned or not."""
     results: list[JourneyStability]
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, *, whole: bool = False) -> Iterator[str]:
         for result in self.results:
             if result.status == "different":
                 yield f"{result.scenario}: {counted(len(result.differences), 'difference')}"
-                yield from (f"    {line}" for line in result.describe().splitlines())
+                yield from (f"    {line}" for line in result.describe(whole=whole).splitlines())
         counts = Counter(result.status for result in self.results)
         yield "   ".join(
             f"{status}: {counts[status]}" for status in ("identical", "different", "unassessable")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 
 from pytest_orefval.base.text import counted, first_of, printable, shorten
+from pytest_orefval.jetlag.advisory_text import advisory_lines, advisory_verdict
 from pytest_orefval.jetlag.evaluation import STATUSES, Evaluation, SystemSummary, Tally, as_text, tally
 from pytest_orefval.jetlag.findings import MEASURES, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT
@@ -38,7 +39,7 @@ def _verdict(evaluation: Evaluation) -> str:
     if failed := sum(bool(result.failed) for result in evaluation.results):
         results = counted(len(evaluation.results), "result")
         return f"FAILED: hard findings in {failed} of {results}; {unassessed}."
-    return f"No hard finding in what was assessed; {unassessed}."
+    return advisory_verdict(evaluation, f"No hard finding in what was assessed; {unassessed}.")
 
 
 def _system_lines(system: SystemSummary, results: Sequence[PlanResult], most_findings: int) -> Iterator[str]:
@@ -61,6 +62,7 @@ def _system_lines(system: SystemSummary, results: Sequence[PlanResult], most_fin
     yield f"  Accepted actions, on all journeys: {actions or 'none'}"
     yield f"  Gaps: {'; '.join(system.gaps) or 'none found'}"
     yield from _finding_lines(results, most_findings)
+    yield from advisory_lines(results)
     yield from _declared("Provenance", list(dict.fromkeys(map(_provenance, system.provenance))))
     yield from _declared("Parameters", [as_text(each) for each in system.parameters])
     yield from (f"  Limit: {limit}" for limit in system.limits)

@@ -59,7 +59,7 @@ class JetlagController(Controller):
         assert self._run is not None
         selected = [item.check for item in self._session.items if isinstance(item, CheckItem)]
         if selected and not self._is_dry_run:
-            self._run.judge(selected)
+            self._run.judge(selected, verbose=self._config.getoption("verbose", 0) > 0)
             self._waiting, self._is_judged = {check.nodeid for check in selected}, True
         if self._distribution:
             self._distribution.hand_over(cut_into_lanes(self._session.items), self._assignment)
