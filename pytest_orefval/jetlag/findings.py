@@ -31,6 +31,15 @@ EXTRA_CHECKS: dict[ExtraCheck, str] = {
 Status = Literal["pass", "fail", "advisory", "unassessable"]
 
 
+class Involved(msgspec.Struct, frozen=True, order=True):
+    """An event, or the sleep on a quiet card, by what outlasts a change of ids."""
+
+    type: str
+    start: datetime
+    end: datetime
+    """For a point marker, its start."""
+
+
 class Finding(msgspec.Struct, frozen=True, rename="camel"):
     rule: str
     """Such as `ownership.ends-after-owner`."""
@@ -43,6 +52,8 @@ class Finding(msgspec.Struct, frozen=True, rename="camel"):
     """Where to mark it on a timeline. None if it is about the plan as a whole."""
     accepted: bool = True
     """False if it is about an event that is visible but was not accepted."""
+    involved: tuple[Involved, ...] | None = None
+    """None in a file from before this key."""
 
 
 class MeasureResult(msgspec.Struct, frozen=True, rename="camel"):

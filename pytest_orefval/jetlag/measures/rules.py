@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from pytest_orefval.jetlag.findings import Finding, MeasureResult, Status
+from pytest_orefval.jetlag.findings import Finding, Involved, MeasureResult, Status
 from pytest_orefval.jetlag.measures.schedule import Instruction
 
 RULES = {
@@ -63,6 +63,7 @@ def finding(
         days=tuple(dict.fromkeys([*days, *(each.name for each in involved if not each.event)])),
         at=at or (involved[0].start if involved else None),
         accepted=all(each.is_accepted for each in involved),
+        involved=tuple(sorted(Involved(each.type, each.start, each.end) for each in involved)),
     )
 
 

@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 import jinja2
 
 from pytest_orefval.base.text import counted
+from pytest_orefval.jetlag.changes import Changes
 from pytest_orefval.jetlag.evaluation import Evaluation
 from pytest_orefval.jetlag.findings import MEASURES, Finding, Measure, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
@@ -171,7 +172,9 @@ class Section:
         return reasons
 
 
-def render_page(evaluation: Evaluation, journeys: Sequence[Journey], plans: Sequence[Plan]) -> str:
+def render_page(
+    evaluation: Evaluation, journeys: Sequence[Journey], plans: Sequence[Plan], changes: Changes | None = None
+) -> str:
     journey_of = {journey.id: journey for journey in journeys}
     plan_of = {(plan.system, plan.version, plan.scenario): plan for plan in plans}
     sections: dict[tuple[str, str], list[Section]] = {}
