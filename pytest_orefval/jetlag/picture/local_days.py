@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from pytest_orefval.jetlag.clock import in_zone
 from pytest_orefval.jetlag.journey import Journey, Leg
 
 HOUR = 3600
@@ -36,6 +37,18 @@ class LocalDay:
     @property
     def hours(self) -> float:
         return (self.next_midnight - self.midnight) / HOUR
+
+    def times(self, *instants: datetime) -> str:
+        """On this date's clock, such as `23:00 to 07:00 next day`."""
+        clocks = [in_zone(instant, self.zone) for instant in instants]
+        # The zone's abbreviation tells a repeated hour's two passes apart.
+        clocks_change = self.hours != 24 or len({clock.utcoffset() for clock in clocks}) > 1
+        return " to ".join(self._time(clock, with_zone=clocks_change) for clock in clocks)
+
+    def _time(self, clock: datetime, *, with_zone: bool) -> str:
+        text = clock.time().isoformat("auto" if clock.second or clock.microsecond else "minutes")
+        later = {0: "", 1: " next day"}.get((clock.date() - self.date).days, f" on {clock.date()}")
+        return f"{text} {clock.tzname()}{later}" if with_zone else text + later
 
     def clock_hours(self) -> list[tuple[float, str]]:
         """Instants to label: every third hour, but each one if the clocks change."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
-from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -13,9 +12,9 @@ from pytest_orefval.jetlag.measures.schedule import Instruction
 from pytest_orefval.jetlag.picture.local_days import HOUR, LocalDay
 from pytest_orefval.jetlag.plan import EventType
 
-LEFT = 124
+LEFT = 20
 HOUR_WIDTH = 40
-WIDTH = LEFT + 25 * HOUR_WIDTH + 20
+WIDTH = LEFT + 25 * HOUR_WIDTH + 12
 LINE = 13
 """The height of one track in a lane."""
 POINT_WIDTH = 11
@@ -72,6 +71,22 @@ class Advice:
         self.span = instruction.start.timestamp(), max(instruction.start, instruction.end).timestamp()
         """Of no length for a point, and for a window that does not run forwards."""
 
+    @property
+    def instants(self) -> tuple[datetime, ...]:
+        item = self.instruction
+        return (item.start,) if item.is_point else (item.start, item.end)
+
+    @property
+    def state(self) -> str | None:
+        if self.rejected_as:
+            return f"visible but {self.rejected_as}"
+        return "accepted but hidden" if self.hidden else None
+
+    @property
+    def source(self) -> str | None:
+        event = self.instruction.event
+        return None if event is None or event.source is None else shorten(as_text(event.source), 200)
+
 
 @dataclass
 class Bar:
@@ -84,6 +99,10 @@ class Bar:
     is_point: bool
     tooltip: str
     y: int = 0
+    is_first: bool = False
+    """Of the bars of its advice."""
+    findings: dict[int, str] = field(default_factory=dict)
+    """The status of each finding that names it, by number."""
 
     @property
     def classes(self) -> str:
@@ -106,6 +125,8 @@ class Mark:
 
     number: int
     status: str
+    measure: str
+    at: float
     x: float
     lane: Lane | None
     bar: Bar | None
@@ -120,8 +141,6 @@ class Row:
     shows_clock: bool
     bars: list[Bar] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
-    y: int = 0
-    """Of the top of the date's box. Everything in the row is relative to this."""
     height: int = 0
 
     def x(self, instant: float) -> float:
@@ -143,7 +162,7 @@ class Row:
     def add(self, advice: Advice, *, flagged: bool) -> Bar:
         start, end = advice.span
         x, width = (self.x(start) - POINT_WIDTH / 2, POINT_WIDTH) if start == end else self.box(start, end)
-        tooltip = _tooltip(advice, self.day, with_source=flagged)
+        tooltip = _tooltip(advice, self.day)
         self.bars.append(Bar(advice, flagged, round(x, 1), max(width, 2), start == end, tooltip))
         return self.bars[-1]
 
@@ -187,27 +206,11 @@ def _spread_badges(marks: list[Mark]) -> None:
         most = mark.badge_x - BADGE
 
 
-def _tooltip(advice: Advice, day: LocalDay, *, with_source: bool) -> str:
+def _tooltip(advice: Advice, day: LocalDay) -> str:
     item = advice.instruction
-    instants = (item.start,) if item.is_point else (item.start, item.end)
-    times = " to ".join(_clock(instant, day.zone, day.date.year) for instant in instants)
-    parts = [f"{shorten(item.name, 60)}: {advice.look.label}", item.owner.name, times]
-    if advice.rejected_as:
-        parts.append(f"visible but {advice.rejected_as}")
-    if advice.hidden:
-        parts.append("accepted but hidden")
-    if with_source and item.event and item.event.source is not None:
-        parts.append(f"source {shorten(as_text(item.event.source), 200)}")
-    return ", ".join(parts)
-
-
-def _clock(instant: datetime, zone: ZoneInfo, usual_year: int) -> str:
-    try:
-        local = instant.astimezone(zone)
-    except OverflowError:
-        return instant.isoformat()
-    year = "" if local.year == usual_year else f" {local.year}"
-    return f"{local.day} {local:%b}{year} {local:%H:%M %Z}"
+    times = day.times(*advice.instants)
+    parts = [f"{shorten(item.name, 60)}: {advice.look.label}", item.owner.name, times, advice.state]
+    return ", ".join(filter(None, parts))
 
 
 def as_text(value: object) -> str:

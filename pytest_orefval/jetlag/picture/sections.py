@@ -1,0 +1,178 @@
+"""Laying out each plan: what is drawn, on which dates, and what is left out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+
+from pytest_orefval.base.text import counted
+from pytest_orefval.jetlag.findings import MEASURES, Finding, Measure, PlanResult, Status
+from pytest_orefval.jetlag.journey import Journey
+from pytest_orefval.jetlag.measures.schedule import instructions_of
+from pytest_orefval.jetlag.picture.local_days import LocalDay, day_at, days_during, local_days
+from pytest_orefval.jetlag.picture.rows import LANES, Advice, Bar, Mark, Row
+from pytest_orefval.jetlag.plan import Plan
+
+MOST_FINDINGS = 40
+MOST_BARS = 600
+
+Key = tuple[str, str]
+Drawn = dict[Key, list[tuple[Row, Bar]]]
+
+
+@dataclass
+class Listed:
+    number: int
+    measure: Measure
+    status: Status
+    finding: Finding
+    marked: bool = False
+
+    @property
+    def keys(self) -> list[Key]:
+        # These two measures name a day for its own sake. The others mean the sleep on its quiet card.
+        cards = () if self.measure in ("coverage", "phase") else self.finding.days
+        return [*(("event", name) for name in self.finding.events), *(("day", name) for name in cards)]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    rows: list[Row]
+    left_out: list[str]
+
+
+def _listed_findings(result: PlanResult) -> list[Listed]:
+    """Measures take turns for the room there is, so that a flood in one cannot hide another."""
+    by_measure = [
+        [(measure, finding) for finding in result.measures[measure].findings[:MOST_FINDINGS]]
+        for measure in MEASURES
+    ]
+    chosen = list(islice(filter(None, chain.from_iterable(zip_longest(*by_measure))), MOST_FINDINGS))
+    chosen.sort(key=lambda pair: pair[1].at.timestamp() if pair[1].at else float("-inf"))
+    return [
+        Listed(number, measure, result.measures[measure].status, finding)
+        for number, (measure, finding) in enumerate(chosen, 1)
+    ]
+
+
+def _lay_out(journey: Journey, plan: Plan, findings: Sequence[Listed]) -> Timeline:
+    """Also sets `marked` on the findings that got a mark."""
+    advice = [Advice(each) for each in instructions_of(plan, journey.owners())]
+    instants = [instant for item in advice for instant in item.span]
+    instants += [listed.finding.at.timestamp() for listed in findings if listed.finding.at]
+    days = local_days(journey, instants)
+    rows = list(_empty_rows(days))
+    drawn, left_out = _draw(advice, rows, {key for listed in findings for key in listed.keys})
+    if unjudged := sum(not event.is_visible and not event.is_accepted for event in plan.events):
+        left_out.append(f"{counted(unjudged, 'event')} neither visible nor accepted")
+    for listed in findings:
+        listed.marked = _mark(listed, rows, drawn)
+        for _, bar in (pair for key in listed.keys for pair in drawn.get(key, ())):
+            bar.findings[listed.number] = listed.status
+
+    lanes = [lane for lane in LANES if any(item.look.lane == lane for item in advice)]
+    for row in rows:
+        row.arrange(lanes)
+    return Timeline(rows, left_out)
+
+
+def _empty_rows(days: Sequence[LocalDay]) -> Iterator[Row]:
+    for before, day in zip([None, *days], days, strict=False):
+        if before is None or before.leg != day.leg:
+            yield Row(day, starts_place=True, shows_clock=True)
+        else:
+            unusual = day.hours != 24 or before.hours != 24 or day.dates_left_out_before > 0
+            yield Row(day, starts_place=False, shows_clock=unusual)
+
+
+def _draw(advice: Sequence[Advice], rows: Sequence[Row], flagged: set[Key]) -> tuple[Drawn, list[str]]:
+    days = [row.day for row in rows]
+    drawn: Drawn = {}
+    room, outside, cut, crowded_out = MOST_BARS, 0, 0, 0
+    for item in sorted(advice, key=lambda item: (item.key not in flagged, item.instruction.start)):
+        start, end = item.span
+        indexes = days_during(days, start, end)
+        if not indexes:
+            outside += 1
+        elif len(indexes) > room:
+            crowded_out += 1
+        else:
+            room -= len(indexes)
+            cut += start < days[indexes[0]].start or end > days[indexes[-1]].end
+            bars = [(rows[index], rows[index].add(item, flagged=item.key in flagged)) for index in indexes]
+            bars[0][1].is_first = True
+            drawn.setdefault(item.key, []).extend(bars)
+    reasons = [
+        (outside, "{} outside the dates drawn"),
+        (cut, "part of {} running beyond the dates drawn"),
+        (crowded_out, f"{{}} over the limit of {MOST_BARS} shapes"),
+    ]
+    return drawn, [reason.format(counted(count, "event")) for count, reason in reasons if count]
+
+
+def _mark(listed: Listed, rows: Sequence[Row], drawn: Drawn) -> bool:
+    if listed.finding.at is None:
+        return False
+    at = listed.finding.at.timestamp()
+    involved = [pair for key in listed.keys for pair in drawn.get(key, ())]
+    # Ends count here: a finding at the end of an event belongs on that event, not on the next date.
+    under = [
+        (row, bar)
+        for row, bar in involved
+        if max(row.day.start, bar.advice.span[0]) <= at <= min(row.day.end, bar.advice.span[1])
+    ]
+    if under:
+        # The shortest is the likelier culprit, and of its two rows the later one holds `at` itself.
+        row, bar = min(reversed(under), key=lambda pair: pair[1].advice.span[1] - pair[1].advice.span[0])
+        row.marks.append(Mark(listed.number, listed.status, listed.measure, at, row.x(at), None, bar))
+        return True
+    index = day_at([row.day for row in rows], at)
+    if index is None:
+        return False
+    lane = involved[0][1].advice.look.lane if involved else None
+    rows[index].marks.append(
+        Mark(listed.number, listed.status, listed.measure, at, rows[index].x(at), lane, None)
+    )
+    return True
+
+
+@dataclass(frozen=True)
+class Section:
+    """One system on one journey."""
+
+    anchor: str
+    """A number of ours, since ids and names come from other people."""
+    journey: Journey
+    result: PlanResult
+    plan: Plan | None
+    findings: list[Listed]
+    timeline: Timeline | None
+
+    @property
+    def unlisted_findings(self) -> int:
+        return sum(len(result.findings) for result in self.result.measures.values()) - len(self.findings)
+
+    @property
+    def unassessable(self) -> dict[str, list[str]]:
+        """Measures, by the reason."""
+        reasons: dict[str, list[str]] = {}
+        for measure, result in self.result.measures.items():
+            if result.status == "unassessable":
+                reasons.setdefault(result.reason or "no reason given", []).append(measure)
+        return reasons
+
+
+def sections_of(
+    results: Sequence[PlanResult], journeys: Sequence[Journey], plans: Sequence[Plan]
+) -> dict[tuple[str, str], list[Section]]:
+    """By system and version."""
+    journey_of = {journey.id: journey for journey in journeys}
+    plan_of = {(plan.system, plan.version, plan.scenario): plan for plan in plans}
+    sections: dict[tuple[str, str], list[Section]] = {}
+    for number, result in enumerate(results, 1):
+        journey, findings = journey_of[result.scenario], _listed_findings(result)
+        plan = plan_of.get((result.system, result.version, result.scenario))
+        judged = plan is not None and plan.status == "supported" and plan.events
+        timeline = _lay_out(journey, plan, findings) if plan and judged else None
+        section = Section(f"plan-{number}", journey, result, plan, findings, timeline)
+        sections.setdefault((result.system, result.version), []).append(section)
+    return sections
