@@ -1,51 +1,17 @@
 import re
 from datetime import UTC, datetime, timedelta
-from html.parser import HTMLParser
-from xml.etree.ElementTree import TreeBuilder
 
 import msgspec
 import pytest
 
+from pytest_orefval.base.guard import PAGE, is_of_kind
 from pytest_orefval.jetlag.evaluation import evaluate
-from pytest_orefval.jetlag.findings import MEASURES
+from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES
 from pytest_orefval.jetlag.journeys import frozen_journeys
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.jetlag.planners import reference
+from support.markup import by_id, having, parsed, text
 from support.pictures import HOSTILE, NIGHT, SNACK, event, hostile_page, journey, page_of, plan
-
-
-class Parser(HTMLParser):
-    def __init__(self):
-        super().__init__()
-        self.tree = TreeBuilder()
-
-    def handle_starttag(self, tag, attrs):
-        if tag != "meta":
-            self.tree.start(tag, dict(attrs))
-
-    def handle_endtag(self, tag):
-        self.tree.end(tag)
-
-    def handle_data(self, data):
-        self.tree.data(data)
-
-
-def parsed(page):
-    parser = Parser()
-    parser.feed(page)
-    return parser.tree.close()
-
-
-def text(element):
-    return " ".join("".join(element.itertext()).split())
-
-
-def having(element, name):
-    return [each for each in element.iter() if name in each.get("class", "").split()]
-
-
-def by_id(page, id):
-    return page.find(f".//*[@id='{id}']")
 
 
 def dates(page):
@@ -78,16 +44,83 @@ def test_totals_count_by_status_and_keep_the_holdout_apart():
         )
     )
 
-    def sleep_counts(table):
-        cell = by_id(page, table).findall("tr/td")[MEASURES.index("sleep")]
-        return [(each.get("class"), text(each)) for each in cell]
-
-    assert sleep_counts("primary") == [
-        ("status fail", "✗ 1 fail"),
-        ("status unassessable", "? 1 unassessable"),
-        ("status pass", "✓ 1 pass"),
+    cell = by_id(page, "measure-sleep").find("td")
+    assert list(map(text, having(cell, "primary")[0])) == [
+        "✗ 1 fail T2",
+        "? 1 unassessable the plan is missing: T3",
+        "✓ 1 pass",
     ]
-    assert sleep_counts("holdout") == [("status pass", "✓ 1 pass")]
+    assert text(having(cell, "holdout")[0]) == "Holdout ✓ 1 pass"
+
+
+@pytest.mark.parametrize(
+    ("events", "said"),
+    [
+        ([NIGHT], "has no hard finding on 1 journey."),
+        ([NIGHT, SNACK], "has 1 hard finding (sleep 1) on 1 of 1 journey."),
+        (
+            [NIGHT, SNACK | {"type": "supplement", "start": "2026-10-02T12:00:00Z"}],
+            "has no hard finding on 1 journey, but 1 advisory finding (profile 1).",
+        ),
+    ],
+)
+def test_the_page_opens_by_summing_up_what_was_found_and_what_was_not_assessed(events, said):
+    assert text(parsed(page_of(plan(*events))).find(".//p")) == (
+        f"planner version 1 {said} Of its 10 results, 5 could not be assessed "
+        "(never assessed: publication, caffeine, light, coverage, phase)."
+    )
+
+
+def test_each_measure_and_extra_check_is_explained():
+    page = parsed(page_of(plan(NIGHT)))
+    meanings = {
+        text(having(by_id(page, f"measure-{name}"), "meaning")[0]) for name in (*MEASURES, *EXTRA_CHECKS)
+    }
+    assert len(meanings - {""}) == 14
+
+
+def test_an_unassessable_cell_gives_its_reason_and_links_to_its_journey():
+    page = parsed(page_of(plan(NIGHT), journeys=[journey(), journey(id="T2")]))
+    cells = [cell.find("a") for cell in having(by_id(page, "grid-1"), "unassessable")]
+    found = {
+        (text(by_id(page, cell.get("href")[1:])[0])[:2], text(having(cell, "reason")[0])) for cell in cells
+    }
+    assert {("T1", "the plan has no day records"), ("T2", "the plan is missing")} < found
+    for row in by_id(page, "grid-1").findall("tr"):
+        assert sum(int(cell.get("colspan", 1)) for cell in row.findall("td")) == len(MEASURES) + 1
+
+
+def test_an_extra_checks_finding_is_in_the_grid_and_on_the_timeline():
+    page = parsed(page_of(plan(NIGHT | {"end": "2026-10-04T21:00:00+01:00"})))
+    assert text(having(by_id(page, "grid-1"), "advisory")[0]) == "extra checks ! advisory 1 lengths"
+    assert "lasts 70h00" in text(by_id(page, "plan-1-finding-1"))
+    assert by_id(page, "plan-1-mark-1").get("class") == "mark advisory"
+
+
+def test_times_are_written_under_each_date():
+    repeated = event("n", "nap", "2026-10-25T00:30:00Z", "2026-10-25T01:30:00Z")
+    trip = journey(then=("LHR 2026-10-26T12:00", "JFK 2026-10-26T15:00"))
+    page = parsed(page_of(plan(NIGHT, SNACK, repeated), journeys=[trip]))
+    listed = {
+        date[5:10]: list(map(text, row.iter("li")))
+        for date, row in zip(dates(page), having(page, "row"), strict=True)
+    }
+    assert listed["09-30"] == ["00:00 to 07:00 flight JFK-LHR"]
+    assert listed["10-01"] == ["1 23:00 to 07:00 next day sleep night of stop:1"]
+    assert listed["10-02"] == ["1 03:00 meal snack of stop:1"]
+    assert listed["10-25"] == ["01:30 BST to 01:30 GMT nap"]
+
+
+def test_provenance_that_differs_only_in_its_parameters_is_given_once():
+    plans = [
+        plan(NIGHT, scenario=id, provenance={"commit": "abc123", "parameters": id}) for id in ("T1", "T2")
+    ]
+    assert page_of(*plans, journeys=[journey(), journey(id="T2")]).count("abc123") == 1
+
+
+def test_the_guard_knows_the_page_under_any_name(tmp_path):
+    (tmp_path / "report").write_text(page_of(plan(NIGHT)), encoding="utf-8")
+    assert is_of_kind(tmp_path / "report", PAGE)
 
 
 def test_the_page_gives_the_notice_and_describes_each_system_but_leaves_out_raw_output():
@@ -103,7 +136,7 @@ def test_the_page_gives_the_notice_and_describes_each_system_but_leaves_out_raw_
     assert "meal" in described["gaps"]
     assert list(map(text, by_id(page, "notice"))) == evaluate([journey()], plans).notice != []
     assert "RAW OUTPUT" not in html
-    assert by_id(page, "holdout") is None
+    assert not having(page, "holdout")
 
 
 def test_events_are_drawn_on_the_clock_of_where_the_traveller_is():

@@ -23,7 +23,7 @@ def test_hostile_text_shows_as_text_runs_nothing_and_fetches_nothing(tab, show):
     assert requests == [tab.url]
     assert tab.locator("script, img").count() == 0
     assert tab.locator(".absent").text_content() == f"The planner failed: {HOSTILE}"
-    assert HOSTILE[:50] in tab.locator("#primary a").inner_text()
+    assert HOSTILE[:50] in tab.locator("#totals thead a").inner_text()
     assert HOSTILE[:50] in tab.locator(".other.flagged title").text_content()
 
 
@@ -63,8 +63,32 @@ def test_links_in_the_grid_bring_their_timelines_to_the_top_of_the_screen(tab, s
     plans = [plan(NIGHT, scenario=each.id, system=system) for system in "ab" for each in journeys]
     show(tab, page_of(*plans, journeys=journeys))
     for grid, id, heading in [(2, "T3", "T3 JFK-LHR: b version 1"), (1, "T4", "T4 JFK-LHR: a version 1")]:
-        tab.locator(f"#grid-{grid}").get_by_text(id).click()
+        tab.locator(f"#grid-{grid}").get_by_text(id, exact=True).click()
         assert tab.locator(":target h3").text_content() == heading
         tab.wait_for_function(
             "() => Math.abs(document.querySelector(':target').getBoundingClientRect().top) < 5"
         )
+
+
+@pytest.mark.parametrize("width", [390, 1000, 1280])
+def test_nothing_is_out_of_sight_to_the_side(tab, show, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    late = SNACK | {"id": "x" * 200, "start": "2026-10-01T23:50:00+01:00"}
+    plans = [plan(NIGHT, late, system=name * 80) for name in "abc"]
+    show(tab, page_of(*plans, journeys=[journey(), journey(id="T" * 60)]))
+    parts = tab.locator(".status, .verdict, .ring, .agenda li")
+    assert tab.locator(".ring").count() == 3
+    outside = """parts => parts.filter(part => {
+        const box = part.getBoundingClientRect(), room = part.closest("td, body").getBoundingClientRect();
+        return !box.width || box.left < 0 || box.right > Math.min(innerWidth, room.right + 1);
+    }).map(part => part.outerHTML)"""
+    assert parts.evaluate_all(outside) == []
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_on_a_phone_failures_come_first_and_name_their_measure(tab, show):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    show(tab, page_of(plan(NIGHT, SNACK)))
+    for parts, first in [("#totals tbody th", "sleep"), (".grid td", "sleep ✗ fail 1")]:
+        placed = "all => all.map(one => [one.getBoundingClientRect().top, one.offsetLeft, one.innerText])"
+        assert min(tab.locator(parts).evaluate_all(placed))[2].splitlines()[0] == first

@@ -38,9 +38,9 @@ def plan(*events, **more):
     return msgspec.convert(record | more, Plan)
 
 
-def page_of(*plans, journeys=None):
+def page_of(*plans, journeys=None, changes=None):
     journeys = journeys or [journey()]
-    return render_page(evaluate(journeys, plans), journeys, plans)
+    return render_page(evaluate(journeys, plans), journeys, plans, changes)
 
 
 NIGHT = event("night", "sleep", "2026-10-01T23:00:00+01:00", "2026-10-02T07:00:00+01:00")

@@ -31,4 +31,4 @@ def agenda(row: Row) -> list[Entry]:
         if mark.bar is None:
             times = day.times(datetime.fromtimestamp(mark.at, UTC))
             entries.append(Entry(mark.at, times, f"{mark.measure} finding", {mark.number: mark.status}))
-    return sorted(entries, key=lambda entry: entry.at)
+    return sorted(entries, key=lambda entry: (entry.at, entry.advice.span[1] if entry.advice else entry.at))

@@ -43,12 +43,11 @@ def sum_up(results: Sequence[PlanResult]) -> str:
     journeys = counted(len(results), "journey")
     if hard:
         failing = sum(bool(result.failed) for result in results)
-        measures = ", ".join(f"{measure} {count}" for measure, count in hard.most_common())
-        text = f"fails on {failing} of {journeys}, with {counted(hard.total(), 'hard finding')} ({measures})"
+        text = f"has {tallied(hard, 'hard finding')} on {failing} of {journeys}"
     else:
         text = f"has no hard finding on {journeys}"
     if advisories:
-        text += f", {'and' if hard else 'but has'} {counted(advisories.total(), 'advisory finding')}"
+        text += f", {'and' if hard else 'but'} {tallied(advisories, 'advisory finding')}"
     unassessed = Counter(
         measure
         for result in results
@@ -62,21 +61,27 @@ def sum_up(results: Sequence[PlanResult]) -> str:
     return f"{text} (never assessed: {', '.join(never)})." if never else f"{text}."
 
 
-def _findings(results: Sequence[PlanResult], status: Status) -> Counter[str]:
-    return Counter(
+def tallied(measures: Sequence[str], noun: str) -> str:
+    """From each finding's measure, such as `3 hard findings (sleep 2, light 1)`."""
+    parts = ", ".join(f"{measure} {count}" for measure, count in Counter(measures).most_common())
+    return f"{counted(len(measures), noun)} ({parts})" if measures else f"no {noun}"
+
+
+def _findings(results: Sequence[PlanResult], status: Status) -> list[str]:
+    return [
         measure
         for result in results
-        for measure, outcome in result.measures.items()
+        for measure, outcome in result.outcomes.items()
         if outcome.status == status
         for _ in outcome.findings
-    )
+    ]
 
 
-def by_outcome(sections: Iterable[Section], measure: Measure) -> list[Group]:
+def by_outcome(sections: Iterable[Section], measure: str) -> list[Group]:
     """The journeys that share a status and a reason, the worst first."""
     groups: dict[tuple[Status, str | None], list[Section]] = {}
     for section in sections:
-        outcome = section.result.measures[measure]
+        outcome = section.result.outcomes[measure]
         groups.setdefault((outcome.status, outcome.reason), []).append(section)
     return [Group(*key, groups[key]) for key in sorted(groups, key=lambda key: list(SIGNS).index(key[0]))]
 
@@ -85,3 +90,13 @@ def cells(result: PlanResult) -> list[tuple[list[Measure], MeasureResult]]:
     """Neighbours that are unassessable for one reason share a cell, so that it is said once."""
     runs = [list(run) for _, run in groupby(MEASURES, lambda name: result.measures[name].reason or name)]
     return [(run, result.measures[run[0]]) for run in runs]
+
+
+def extra_cell(result: PlanResult) -> tuple[list[str], MeasureResult]:
+    """The extra checks share a cell, which shows those with the worst status."""
+    checks = result.extra_checks
+    worst = min((outcome.status for outcome in checks.values()), key=list(SIGNS).index)
+    names: list[str] = [name for name, outcome in checks.items() if outcome.status == worst]
+    outcomes = [result.outcomes[name] for name in names]
+    findings = tuple(finding for outcome in outcomes for finding in outcome.findings)
+    return names, MeasureResult(worst, findings, reason=outcomes[0].reason)

@@ -5,34 +5,43 @@ from functools import cache
 
 import jinja2
 
+from pytest_orefval.base.text import printable
+from pytest_orefval.jetlag.changes import Change, Changes
 from pytest_orefval.jetlag.evaluation import Evaluation
-from pytest_orefval.jetlag.findings import MEASURES
+from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
+from pytest_orefval.jetlag.picture import overview
 from pytest_orefval.jetlag.picture import rows as drawing
 from pytest_orefval.jetlag.picture.agenda import agenda
-from pytest_orefval.jetlag.picture.overview import MEANINGS, SIGNS, by_outcome, cells, sum_up
 from pytest_orefval.jetlag.picture.rows import as_text
-from pytest_orefval.jetlag.picture.sections import sections_of
+from pytest_orefval.jetlag.picture.sections import in_turns, sections_of
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.report.pages import inline, templates
 
 PACKAGE = "pytest_orefval.jetlag.picture"
 
 
-def render_page(evaluation: Evaluation, journeys: Sequence[Journey], plans: Sequence[Plan]) -> str:
-    sections = sections_of(evaluation.results, journeys, plans)
-    return _template().render(evaluation=evaluation, sections=sections, style=inline(PACKAGE, "page.css"))
+def render_page(
+    evaluation: Evaluation, journeys: Sequence[Journey], plans: Sequence[Plan], changes: Changes | None = None
+) -> str:
+    changes = changes or Changes()
+    sections = sections_of(evaluation.results, journeys, plans, changes.findings)
+    style = inline(PACKAGE, "page.css")
+    return _template().render(evaluation=evaluation, sections=sections, changes=changes, style=style)
 
 
 @cache
 def _template() -> jinja2.Template:
     environment = templates(PACKAGE)
     environment.filters.update(as_text=as_text, without=_without, distinct=_distinct)
-    environment.globals.update(MEASURES=MEASURES, MEANINGS=MEANINGS, HOLDOUT=HOLDOUT, SIGNS=SIGNS)
-    environment.globals.update(
-        drawing=drawing, agenda=agenda, sum_up=sum_up, by_outcome=by_outcome, cells=cells
-    )
+    environment.filters.update(measures_in_turn=_measures_in_turn, printable=printable)
+    environment.globals.update(MEASURES=MEASURES, EXTRA_CHECKS=EXTRA_CHECKS, HOLDOUT=HOLDOUT)
+    environment.globals.update(SIGNS=overview.SIGNS, drawing=drawing, agenda=agenda, top=overview)
     return environment.get_template("page.html")
+
+
+def _measures_in_turn(changes: Iterable[Change]) -> list[Change]:
+    return list(in_turns(changes, lambda change: (change.measure, bool(change.lost), bool(change.variation))))
 
 
 def _without(value: object, *keys: str) -> object:

@@ -85,7 +85,7 @@ class Advice:
     @property
     def source(self) -> str | None:
         event = self.instruction.event
-        return None if event is None or event.source is None else shorten(as_text(event.source), 200)
+        return None if event is None or event.source is None else shorten(as_text(event.source), 800)
 
 
 @dataclass

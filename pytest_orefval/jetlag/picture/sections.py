@@ -1,11 +1,13 @@
 """Laying out each plan: what is drawn, on which dates, and what is left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
+from typing import TypeVar
 
 from pytest_orefval.base.text import counted
-from pytest_orefval.jetlag.findings import MEASURES, Finding, Measure, PlanResult, Status
+from pytest_orefval.jetlag.changes import Change, State
+from pytest_orefval.jetlag.findings import Finding, PlanResult, Status
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.measures.schedule import instructions_of
 from pytest_orefval.jetlag.picture.local_days import LocalDay, day_at, days_during, local_days
@@ -15,17 +17,23 @@ from pytest_orefval.jetlag.plan import Plan
 MOST_FINDINGS = 40
 MOST_BARS = 600
 
+T = TypeVar("T")
 Key = tuple[str, str]
 Drawn = dict[Key, list[tuple[Row, Bar]]]
 
 
 @dataclass
 class Listed:
-    number: int
-    measure: Measure
+    measure: str
     status: Status
     finding: Finding
+    state: State | None
+    number: int = 0
     marked: bool = False
+
+    @property
+    def at(self) -> float:
+        return self.finding.at.timestamp() if self.finding.at else float("-inf")
 
     @property
     def keys(self) -> list[Key]:
@@ -40,18 +48,33 @@ class Timeline:
     left_out: list[str]
 
 
-def _listed_findings(result: PlanResult) -> list[Listed]:
-    """Measures take turns for the room there is, so that a flood in one cannot hide another."""
-    by_measure = [
-        [(measure, finding) for finding in result.measures[measure].findings[:MOST_FINDINGS]]
-        for measure in MEASURES
-    ]
-    chosen = list(islice(filter(None, chain.from_iterable(zip_longest(*by_measure))), MOST_FINDINGS))
-    chosen.sort(key=lambda pair: pair[1].at.timestamp() if pair[1].at else float("-inf"))
-    return [
-        Listed(number, measure, result.measures[measure].status, finding)
-        for number, (measure, finding) in enumerate(chosen, 1)
-    ]
+def in_turns(items: Iterable[T], kind: Callable[[T], Hashable]) -> Iterator[T]:
+    """Kinds take turns for the room there is, so that a flood of one cannot hide another."""
+    kinds: dict[Hashable, list[T]] = {}
+    for item in items:
+        kinds.setdefault(kind(item), []).append(item)
+    return (item for turn in zip_longest(*kinds.values()) for item in turn if item is not None)
+
+
+def _listed_findings(result: PlanResult, changes: Sequence[Change]) -> list[Listed]:
+    """New findings get their room first, and come first."""
+    states = {(change.measure, change.finding): change.state for change in changes if _is_in_the_plan(change)}
+    every = (
+        Listed(measure, outcome.status, finding, states.get((measure, finding)))
+        for measure, outcome in result.outcomes.items()
+        for finding in outcome.findings
+    )
+    chosen = sorted(
+        in_turns(every, lambda each: (each.measure, each.state)), key=lambda each: each.state != "new"
+    )
+    chosen = sorted(chosen[:MOST_FINDINGS], key=lambda each: (each.state != "new", each.at))
+    for number, listed in enumerate(chosen, 1):
+        listed.number = number
+    return chosen
+
+
+def _is_in_the_plan(change: Change) -> bool:
+    return change.state != "fixed" and not change.lost and not change.variation
 
 
 def _lay_out(journey: Journey, plan: Plan, findings: Sequence[Listed]) -> Timeline:
@@ -146,33 +169,62 @@ class Section:
     plan: Plan | None
     findings: list[Listed]
     timeline: Timeline | None
+    changes: list[Change]
+
+    @property
+    def changes_elsewhere(self) -> list[Change]:
+        """Those that are about the earlier plan or a variation, and so have no place on the timeline."""
+        others = [change for change in self.changes if not _is_in_the_plan(change)]
+        return sorted(others, key=lambda change: (change.state != "new", change.state == "fixed"))
+
+    def new_in(self, measures: Sequence[str]) -> int:
+        return sum(
+            each.state == "new" and not each.variation and each.measure in measures for each in self.changes
+        )
+
+    @property
+    def varied_findings(self) -> int:
+        return sum(bool(change.variation) and change.state != "fixed" for change in self.changes)
+
+    def anchor_of(self, change: Change) -> str:
+        for listed in self.findings if _is_in_the_plan(change) else ():
+            if (listed.measure, listed.finding) == (change.measure, change.finding):
+                return f"{self.anchor}-finding-{listed.number}"
+        return self.anchor
 
     @property
     def unlisted_findings(self) -> int:
-        return sum(len(result.findings) for result in self.result.measures.values()) - len(self.findings)
+        return sum(len(result.findings) for result in self.result.outcomes.values()) - len(self.findings)
 
     @property
     def unassessable(self) -> dict[str, list[str]]:
         """Measures, by the reason."""
         reasons: dict[str, list[str]] = {}
-        for measure, result in self.result.measures.items():
+        for measure, result in self.result.outcomes.items():
             if result.status == "unassessable":
                 reasons.setdefault(result.reason or "no reason given", []).append(measure)
         return reasons
 
 
 def sections_of(
-    results: Sequence[PlanResult], journeys: Sequence[Journey], plans: Sequence[Plan]
+    results: Sequence[PlanResult],
+    journeys: Sequence[Journey],
+    plans: Sequence[Plan],
+    changes: Sequence[Change],
 ) -> dict[tuple[str, str], list[Section]]:
     """By system and version."""
     journey_of = {journey.id: journey for journey in journeys}
     plan_of = {(plan.system, plan.version, plan.scenario): plan for plan in plans}
+    changes_of: dict[tuple[str, str, str], list[Change]] = {}
+    for change in changes:
+        changes_of.setdefault((change.system, change.version, change.scenario), []).append(change)
     sections: dict[tuple[str, str], list[Section]] = {}
     for number, result in enumerate(results, 1):
-        journey, findings = journey_of[result.scenario], _listed_findings(result)
-        plan = plan_of.get((result.system, result.version, result.scenario))
+        key = result.system, result.version, result.scenario
+        journey, plan, own = journey_of[result.scenario], plan_of.get(key), changes_of.get(key, [])
+        findings = _listed_findings(result, own)
         judged = plan is not None and plan.status == "supported" and plan.events
         timeline = _lay_out(journey, plan, findings) if plan and judged else None
-        section = Section(f"plan-{number}", journey, result, plan, findings, timeline)
+        section = Section(f"plan-{number}", journey, result, plan, findings, timeline, own)
         sections.setdefault((result.system, result.version), []).append(section)
     return sections
