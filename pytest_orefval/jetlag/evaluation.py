@@ -11,6 +11,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.findings import MEASURES, Measure, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
+from pytest_orefval.jetlag.journeys import own_notes
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
 from pytest_orefval.jetlag.measures.days import complete_dates, shown_dates
 from pytest_orefval.jetlag.plan import Plan
@@ -36,6 +37,8 @@ NOTICE = (
     "quality, adherence, wording other than a quiet card's sleep times, and completed actions in a history "
     "view. Cabin light is an assumption.",
 )
+
+_MOST_NOTES = 10
 
 _FEATURES = {
     "sleep guidance": {"sleep", "bedtime", "wake"},
@@ -111,7 +114,13 @@ def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan], *, strict: bool
         ]
         results.extend(judged)
         systems.append(_summarize(by_id, [own[name] for name in by_id if name in own], judged))
-    return Evaluation(results=results, systems=systems, notice=list(NOTICE), strict=strict)
+    return Evaluation(results=results, systems=systems, notice=_notice(journeys), strict=strict)
+
+
+def _notice(journeys: Sequence[Journey]) -> list[str]:
+    notes = own_notes(journeys)
+    more = [f"Note: `orefval jetlag validate` lists all {len(notes)} notes."] * (len(notes) > _MOST_NOTES)
+    return [*NOTICE, *notes[:_MOST_NOTES], *more]
 
 
 def _by_system(

@@ -34,9 +34,10 @@ class Endpoint(msgspec.Struct, frozen=True):
     utc: datetime
 
 
-class Leg(msgspec.Struct, frozen=True):
+class Leg(msgspec.Struct, frozen=True, omit_defaults=True):
     departure: Endpoint
     arrival: Endpoint
+    description: str = ""
 
     @property
     def length(self) -> timedelta:
@@ -50,9 +51,9 @@ class Owner:
     name: str
     """`stop:0` is the origin, `flight:0` the first flight, `stop:1` the ground after it."""
     place: str
-    """`LHR`, or `JFK-LHR`."""
+    """`LHR`, `JFK-LHR`, or `NRT/HND` for a stop that is left from another airport."""
     zone: ZoneInfo
-    """For a flight, that of its destination."""
+    """For a flight, that of its destination. For a stop, that of the airport landed at."""
     start: datetime | None
     """None at the origin."""
     end: datetime | None
@@ -71,10 +72,11 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     profile: Profile
     """With the overrides applied."""
     profile_overrides: dict[str, Any] = {}
+    description: str = ""
 
     @property
     def route(self) -> str:
-        return "-".join([self.legs[0].departure.airport, *(leg.arrival.airport for leg in self.legs)])
+        return "-".join(owner.place for owner in self.owners().values() if not owner.is_flight)
 
     def as_dict(self) -> dict[str, Any]:
         """What a planner gets, and what a journeys file may hold."""
@@ -85,10 +87,13 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         """By name, in order of time. Each instant has exactly one."""
         origin = self.legs[0].departure
         owners = [Owner("stop:0", origin.airport, ZoneInfo(origin.zone), None, origin.utc)]
-        next_departures = [*(leg.departure.utc for leg in self.legs[1:]), None]
+        next_departures = [*(leg.departure for leg in self.legs[1:]), None]
         for number, (leg, leaves) in enumerate(zip(self.legs, next_departures, strict=True)):
             departure, arrival, zone = leg.departure, leg.arrival, ZoneInfo(leg.arrival.zone)
             route = f"{departure.airport}-{arrival.airport}"
             owners.append(Owner(f"flight:{number}", route, zone, departure.utc, arrival.utc))
-            owners.append(Owner(f"stop:{number + 1}", arrival.airport, zone, arrival.utc, leaves))
+            place = "/".join(dict.fromkeys([arrival.airport, (leaves or arrival).airport]))
+            owners.append(
+                Owner(f"stop:{number + 1}", place, zone, arrival.utc, leaves.utc if leaves else None)
+            )
         return {owner.name: owner for owner in owners}

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from pytest_orefval.jetlag.clock import happens_once, instant_of, local_at, local_text
 from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
 from pytest_orefval.jetlag.journeys import frozen_journeys, limits
+from pytest_orefval.jetlag.journeys.airports import quickest_transfer
 
 __all__ = ["journeys", "variations"]
 
@@ -24,6 +25,7 @@ _QUARTER = timedelta(minutes=15)
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
 _HALF_A_YEAR = timedelta(days=183)
+_TIME_TO_CHANGE_AIRPORTS = 4 * _HOUR
 
 
 def journeys() -> st.SearchStrategy[Journey]:
@@ -78,8 +80,8 @@ def _variant(journey: Journey, date_changes: list[timedelta], pick: _Picker) -> 
     for number, leg in enumerate(journey.legs):
         if legs:
             stay = leg.departure.utc - journey.legs[number - 1].arrival.utc
-            departure = _after_stay(pick, legs[-1].arrival, stay, room)
-        legs.append(Leg(departure, _after_flight(pick, departure, leg, room)))
+            departure = _after_stay(pick, legs[-1].arrival, leg.departure, stay, room)
+        legs.append(Leg(departure, _after_flight(pick, departure, leg, room), leg.description))
 
     profile = _with_other_sleep(pick, journey.profile)
     before, after = msgspec.to_builtins(journey.profile), msgspec.to_builtins(profile)
@@ -99,11 +101,17 @@ def _after_flight(pick: _Picker, departure: Endpoint, leg: Leg, room: timedelta)
     return _picked_near(pick, leg.arrival, departure.utc + leg.length, changes)
 
 
-def _after_stay(pick: _Picker, arrival: Endpoint, length: timedelta, room: timedelta) -> Endpoint:
-    days = _steps(limits.SHORTEST_STAY - length, min(length + _DAY, 3 * _DAY, room / 2), _DAY)
+def _after_stay(
+    pick: _Picker, arrival: Endpoint, place: Endpoint, length: timedelta, room: timedelta
+) -> Endpoint:
+    """A stay that is already shorter than `least` can only grow."""
+    least = limits.SHORTEST_STAY
+    if place.airport != arrival.airport:
+        least = _TIME_TO_CHANGE_AIRPORTS + quickest_transfer(arrival.airport, place.airport)
+    days = _steps(least - length, min(length + _DAY, 3 * _DAY, room / 2), _DAY)
     length += pick(_often_unchanged(days))
-    changes = _steps(max(limits.SHORTEST_STAY - length, -12 * _HOUR), min(12 * _HOUR, room / 2), _QUARTER)
-    return _picked_near(pick, arrival, arrival.utc + length, changes)
+    changes = _steps(max(least - length, -12 * _HOUR), min(12 * _HOUR, room / 2), _QUARTER)
+    return _picked_near(pick, place, arrival.utc + length, changes)
 
 
 def _picked_near(pick: _Picker, place: Endpoint, instant: datetime, changes: list[timedelta]) -> Endpoint:

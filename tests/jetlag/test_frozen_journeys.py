@@ -198,6 +198,16 @@ def test_editing_the_holdout_changes_only_the_hash_of_the_file(name, primary_sta
         (lambda by_id: by_id["S01"].update(finalRecoveryDays=8), r"\(SHA-256 of the primary journeys"),
         (lambda by_id: by_id["H01"].update(finalRecoveryDays=8), r"\(SHA-256 of the file"),
         (lambda by_id: by_id["S01"]["legs"][0]["arrival"].update(zone="Europe/Paris"), "S01.*disagrees"),
+        (lambda by_id: by_id["H01"]["legs"][1]["departure"].update(airport="LGW"), "H01 has a surface"),
+        (
+            lambda by_id: (
+                by_id["H01"]["legs"][0]["arrival"].update(local="2026-10-07T11:01", utc="2026-10-07T10:01Z")
+                or by_id["H01"]["legs"][0]["departure"].update(
+                    local="2026-10-06T19:00", utc="2026-10-06T23:00Z"
+                )
+            ),
+            "H01 has under 60 minutes",
+        ),
     ],
 )
 def test_a_changed_frozen_file_is_refused(edit, message, tmp_path, monkeypatch):

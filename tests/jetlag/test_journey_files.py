@@ -50,7 +50,9 @@ def read(tmp_path):
 
 
 def test_airports_and_local_times_resolve_to_the_holdout(read):
-    assert [journey.as_dict() for journey in read(CLEAN)] == [frozen_journeys()[-1].as_dict() | {"id": "T1"}]
+    (journey,) = read(on_journey('"referenceInstant": "2026-09-26T23:00Z"'))
+
+    assert journey.as_dict() == frozen_journeys()[-1].as_dict() | {"id": "T1"}
 
 
 AS_TYPED = {
@@ -99,7 +101,19 @@ REFUSED = [
     (on_arrival('"Zone": "UTC"'), ARRIVAL, 'unknown key "Zone". Did you mean "zone"?'),
     (on_arrival('"airport": "CDG"'), ARRIVAL, '"airport" is repeated'),
     (changed(f', "local": {LANDS}', ""), ARRIVAL, '"local" is missing'),
-    (changed('"LHR"', '"LGW"'), "journey T1, legs[1].departure", "lands at LGW"),
+    (
+        changed('"LHR"', '"GRU"').replace("10-07T", "09-30T"),
+        "legs[1].departure",
+        "even flying there takes 9h",
+    ),
+    (
+        changed(LEAVES_AGAIN, LANDS).replace("10-07T", "09-30T"),
+        "legs[1].departure",
+        "not after the leg before",
+    ),
+    (changed(LANDS, '"2026-10-25T01:30", "utc": "2026-10-25T02:30Z"'), f"{ARRIVAL}.local", "which is meant"),
+    (on_journey('"description": 5'), "journey T1, description", "text in quotes"),
+    (on_journey(r'"description": "\ud800"'), "journey T1, description", "2000 characters"),
     (on_arrival('"zone": "Europe/Lisbon"'), "journey T1, legs[1].departure", "same zone"),
     (changed("10-07T", "09-29T").replace("10-07T", "09-29T"), "legs[1].departure", "legs in order"),
     (CLEAN.replace("2026-10-07", "2027-10-07"), "journey T1, legs", "366 days"),
@@ -173,16 +187,10 @@ def test_a_wrong_value_anywhere_in_a_resolved_file_is_refused(wrong):
         container[key] = right
 
 
-def test_sixty_minutes_between_flights_pass_and_fifty_nine_fail(read):
-    connection = changed("2026-10-07T15:00", "2026-09-30T11:00")
-
-    assert read(connection.replace("2026-10-07T12:00", "2026-09-30T08:00"))
-    with pytest.raises(OrefvalError, match=r"0h59 after.*at least one hour"):
-        read(connection.replace("2026-10-07T12:00", "2026-09-30T07:59"))
-
-
 def test_the_reference_instant_is_72_elapsed_hours_earlier_across_a_clock_change(read):
-    (journey,) = read(CLEAN.replace("09-29", "11-02").replace("09-30", "11-03").replace("10-07", "11-07"))
+    (journey,) = read(
+        overriding("").replace("09-29", "11-02").replace("09-30", "11-03").replace("10-07", "11-07")
+    )
 
     assert journey.reference_instant == datetime.fromisoformat("2026-10-30T20:00-04:00")
 

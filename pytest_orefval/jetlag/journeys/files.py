@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -15,11 +16,12 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.base.text import counted, printable
-from pytest_orefval.jetlag.clock import length_text
+from pytest_orefval.jetlag.clock import happens_once, length_text
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
 from pytest_orefval.jetlag.journeys.fields import object_from_pairs
-from pytest_orefval.jetlag.journeys.limits import FORMAT_VERSION, MOST_FILE_BYTES
-from pytest_orefval.jetlag.journeys.resolving import airport_zones, resolve_journeys
+from pytest_orefval.jetlag.journeys.limits import FORMAT_VERSION, MOST_FILE_BYTES, SHORTEST_STAY
+from pytest_orefval.jetlag.journeys.notes import notes_on
+from pytest_orefval.jetlag.journeys.resolving import resolve_journeys
 
 FROZEN_FILE = FIXTURES / "journeys.json"
 
@@ -87,7 +89,7 @@ def validate(file: Path | None) -> tuple[list[Journey], list[str]]:
     """The journeys, and lines to print. Only the frozen ones (`None`) are held to counts and hashes."""
     journeys = read_journeys(file or FROZEN_FILE)
     lines = [_describe(journey) for journey in journeys]
-    lines += _notes(journeys) if file else _check_frozen(journeys, FROZEN_FILE)
+    lines += own_notes(journeys) if file else _check_frozen(journeys, FROZEN_FILE)
     name = printable(str(file)) if file else "The frozen journeys"
     legs = sum(len(journey.legs) for journey in journeys)
     return journeys, [*lines, f"{name}: {counted(len(journeys), 'journey')}, {counted(legs, 'leg')}, valid."]
@@ -101,14 +103,22 @@ def _describe(journey: Journey) -> str:
     return f"{line}; on the ground {stays}" if stays else line
 
 
-def _notes(journeys: list[Journey]) -> Iterator[str]:
+def own_notes(journeys: Iterable[Journey]) -> list[str]:
+    """The frozen journeys get none: their oddities are the protocol's."""
+    return [note for journey in journeys if journey not in frozen_journeys() for note in notes_on(journey)]
+
+
+def _breaches(journeys: list[Journey]) -> Iterator[str]:
+    """Of the protocol's rules for its own journeys, which a user's need not keep."""
     for journey in journeys:
-        places = {(end.airport, end.zone) for leg in journey.legs for end in (leg.departure, leg.arrival)}
-        for airport, zone in sorted(places):
-            if (usual := airport_zones().get(airport, zone)) != zone:
-                yield f"Note: {journey.id} puts {airport} in {zone}. The airport database has {usual}."
-        if journey.id == HOLDOUT:
-            yield f"Note: {HOLDOUT} is the id of the regression holdout, so it is totalled apart."
+        for before, after in pairwise(journey.legs):
+            if before.arrival.airport != after.departure.airport:
+                yield f"{journey.id} has a surface transfer"
+            if after.departure.utc - before.arrival.utc < SHORTEST_STAY:
+                yield f"{journey.id} has under 60 minutes between flights"
+        ends = [end for leg in journey.legs for end in (leg.departure, leg.arrival)]
+        if not all(happens_once(datetime.fromisoformat(end.local), end.zone) for end in ends):
+            yield f"{journey.id} has a repeated local time"
 
 
 def _category(journey: Journey) -> str:
@@ -131,9 +141,8 @@ def _check_frozen(journeys: list[Journey], file: Path) -> list[str]:
         ("SHA-256 of the primary journeys", primary, PRIMARY_SHA256),
         ("SHA-256 of the file", whole, FILE_SHA256),
     ]
-    if changes := [
-        f"{name}: {found}, not {expected}" for name, found, expected in facts if found != expected
-    ]:
+    changes = [f"{name}: {found}, not {expected}" for name, found, expected in facts if found != expected]
+    if changes := [*_breaches(journeys), *changes]:
         raise OrefvalError(
             f"{printable(str(file))}: the frozen journeys have changed ({'; '.join(changes)}). Restore the "
             "file or reinstall pytest-orefval, and keep your own journeys in another file."

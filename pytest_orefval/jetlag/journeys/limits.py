@@ -8,11 +8,13 @@ MOST_FILE_BYTES = 16 * 2**20
 MOST_JOURNEYS = 10_000
 MOST_LEGS = 30
 LONGEST_ID = 64
+LONGEST_DESCRIPTION = 2000
 
 FIRST_YEAR = 2000
 LAST_YEAR = 2099
 
 SHORTEST_STAY = timedelta(hours=1)
+"""For the frozen journeys, and for how far a variation shortens a stay. Users' own may have less."""
 LONGEST_FLIGHT = timedelta(hours=48)
 LONGEST_JOURNEY = timedelta(days=366)
 LONGEST_LEAD = timedelta(days=366)

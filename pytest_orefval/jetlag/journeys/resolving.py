@@ -7,7 +7,6 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache
 
-import airportsdata
 import msgspec
 
 from pytest_orefval.base.text import printable
@@ -21,6 +20,7 @@ from pytest_orefval.jetlag.clock import (
 )
 from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
 from pytest_orefval.jetlag.journeys import limits
+from pytest_orefval.jetlag.journeys.airports import airport_zones, quickest_transfer
 from pytest_orefval.jetlag.journeys.fields import (
     Field,
     quoted,
@@ -41,6 +41,8 @@ _A_ZONE = 'an IANA zone, such as "America/New_York", or leave "zone" out'
 # IANA fixes these all year, but people write them for New York, Denver and London, summer included.
 _MISLEADING_ZONES = {"EST", "MST", "GMT"}
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 _A_PACE = 'one short word that your planner knows, such as "comfortable"'
 
 
@@ -57,7 +59,7 @@ def resolve_journeys(document: object, source: str) -> list[Journey]:
         raise members["description"].is_not("text in quotes")
     journeys: dict[str, Journey] = {}
     for entry in members["journeys"].entries("journey", limits.MOST_JOURNEYS):
-        journey = _read_journey(entry)
+        journey = read_journey(entry)
         if journey.id in journeys:
             raise entry.error(f"duplicate id {quoted(journey.id)}. Give each journey its own.")
         journeys[journey.id] = journey
@@ -89,9 +91,10 @@ def _named(entry: Field) -> Field:
     return Field(entry.value, f"{entry.source}: journey {name}")
 
 
-def _read_journey(entry: Field) -> Journey:
+def read_journey(entry: Field) -> Journey:
     members = _named(entry).members(
-        ["id", "legs"], ["profileOverrides", "profile", "referenceInstant", "finalRecoveryDays"]
+        ["id", "legs"],
+        ["profileOverrides", "profile", "referenceInstant", "finalRecoveryDays", "description"],
     )
     legs = _read_legs(members["legs"])
     profile, overrides = _read_profile(members.get("profile"), members.get("profileOverrides"))
@@ -99,17 +102,36 @@ def _read_journey(entry: Field) -> Journey:
     return Journey(
         id=_read_id(members["id"]),
         legs=legs,
-        reference_instant=_read_reference(members.get("referenceInstant"), legs[0].departure.utc),
+        reference_instant=_read_reference(members.get("referenceInstant"), legs[0].departure, profile),
         final_recovery_days=days.whole_number(0, limits.MOST_RECOVERY_DAYS),
         profile=profile,
         profile_overrides=overrides,
+        description=_read_description(members.get("description")),
     )
 
 
-def _read_reference(field: Field | None, departure: datetime) -> datetime:
+def _read_description(field: Field | None) -> str:
+    text = field.value if field else ""
+    # Half a surrogate pair cannot be written out again.
+    if isinstance(text, str) and len(text) <= limits.LONGEST_DESCRIPTION and not _SURROGATE.search(text):
+        return text
+    assert field is not None
+    raise field.is_not(f"text in quotes, of at most {limits.LONGEST_DESCRIPTION} characters")
+
+
+def _default_reference(origin: Endpoint, profile: Profile) -> datetime:
+    """A planner prepares only from its "now", so that must leave all the days that the traveller allows."""
+    lead = timedelta(days=profile.preparation_days)
+    if lead <= DEFAULT_LEAD:
+        return origin.utc - DEFAULT_LEAD
+    # Across a change of the clocks, a planner may count either hours or dates.
+    return min(origin.utc - lead, instant_of(datetime.fromisoformat(origin.local) - lead, origin.zone))
+
+
+def _read_reference(field: Field | None, origin: Endpoint, profile: Profile) -> datetime:
     if field is None:
-        return departure - DEFAULT_LEAD
-    instant = read_instant(field)
+        return _default_reference(origin, profile)
+    instant, departure = read_instant(field), origin.utc
     if not departure - limits.LONGEST_LEAD <= instant <= departure:
         raise field.is_not(
             f"an instant in the {limits.LONGEST_LEAD.days} days up to the first departure, "
@@ -121,8 +143,12 @@ def _read_reference(field: Field | None, departure: datetime) -> datetime:
 def _read_legs(field: Field) -> tuple[Leg, ...]:
     legs: list[Leg] = []
     for entry in field.entries("leg", limits.MOST_LEGS):
-        members = entry.members(["departure", "arrival"])
-        leg = Leg(_read_endpoint(members["departure"]), _read_endpoint(members["arrival"]))
+        members = entry.members(["departure", "arrival"], ["description"])
+        leg = Leg(
+            _read_endpoint(members["departure"]),
+            _read_endpoint(members["arrival"]),
+            _read_description(members.get("description")),
+        )
         _check_flight(leg, members["arrival"])
         if legs:
             _check_stay(legs[-1].arrival, leg.departure, members["departure"])
@@ -155,30 +181,20 @@ def _check_flight(leg: Leg, arrival: Field) -> None:
 
 
 def _check_stay(landed: Endpoint, leaves: Endpoint, departure: Field) -> None:
-    if leaves.airport != landed.airport:
-        raise departure.error(
-            f"the airport is {leaves.airport}, but the leg before lands at {landed.airport}. Surface "
-            "transfers are not supported: use one airport, or split the journey."
-        )
-    if leaves.zone != landed.zone:
+    if leaves.airport == landed.airport and leaves.zone != landed.zone:
         raise departure.error(
             f"the zone is {leaves.zone}, but the leg before lands in {landed.zone}. Give both the same zone."
         )
-    if leaves.utc < landed.utc:
+    if (stay := leaves.utc - landed.utc) <= timedelta(0):
         raise departure.error(
-            f"it leaves {_when(leaves)}, before the leg before lands, {_when(landed)}. "
+            f"it leaves {_when(leaves)}, which is not after the leg before lands, {_when(landed)}. "
             "Check the dates, and list the legs in order."
         )
-    if leaves.utc - landed.utc < limits.SHORTEST_STAY:
+    if stay < (least := quickest_transfer(landed.airport, leaves.airport)):
         raise departure.error(
-            f"it leaves {length_text(leaves.utc - landed.utc)} after the leg before lands. "
-            "Leave at least one hour (60 minutes) between flights."
+            f"it leaves {leaves.airport} {length_text(stay)} after the leg before lands at {landed.airport}, "
+            f"and even flying there takes {length_text(least)}. Check the airports and the dates."
         )
-
-
-@cache
-def airport_zones() -> dict[str, str]:
-    return {code: airport["tz"] for code, airport in airportsdata.load("IATA").items()}
 
 
 @cache
@@ -200,18 +216,26 @@ def _read_zone(field: Field, of_airport: str | None) -> str:
     return zone
 
 
-def _only_instant(field: Field, local: datetime, zone: str) -> datetime:
+def _only_instant(field: Field, local: datetime, zone: str, stated: datetime | None) -> datetime:
     try:
         instant = instant_of(local, zone)
     except zoneinfo.ZoneInfoNotFoundError:
         raise field.error(f"the zone database lacks {zone}. Upgrade the tzdata package.") from None
     if happens_once(local, zone):
         return instant
-    if local_at(instant, zone) == local:
-        problem = f"is repeated in {zone}: the clocks go back, so it is ambiguous"
-    else:
-        problem = f"is skipped in {zone}: the clocks go forward, so it does not exist"
-    raise field.error(f"{local_text(local)} {problem}. Choose a time before or after the change.")
+    if local_at(instant, zone) != local:
+        raise field.error(
+            f"{local_text(local)} is skipped in {zone}: the clocks go forward, so it does not exist. "
+            "Choose a time before or after the change."
+        )
+    passes = instant, instant_of(local.replace(fold=1), zone)
+    if stated is None or stated not in passes:
+        first, second = map(instant_text, passes)
+        raise field.error(
+            f"{local_text(local)} is repeated in {zone}: the clocks go back, so it is ambiguous. "
+            f'Say which is meant, with "utc": "{first}" or "utc": "{second}".'
+        )
+    return stated
 
 
 def _read_endpoint(field: Field) -> Endpoint:
@@ -228,8 +252,9 @@ def _read_endpoint(field: Field) -> Endpoint:
             'or add its IANA "zone".'
         )
     local = read_local(members["local"])
-    instant = _only_instant(members["local"], local, zone)
-    if "utc" in members and read_instant(members["utc"]) != instant:
+    stated = read_instant(members["utc"]) if "utc" in members else None
+    instant = _only_instant(members["local"], local, zone, stated)
+    if stated and stated != instant:
         raise members["utc"].error(
             f"{quoted(members['utc'].value)} disagrees with {local_text(local)} in {zone}, which is "
             f'{instant_text(instant)}. Correct one of them, or leave "utc" out.'
