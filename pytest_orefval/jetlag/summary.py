@@ -1,5 +1,6 @@
 """An evaluation as text for a terminal."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 
@@ -22,7 +23,8 @@ def summary_lines(evaluation: Evaluation, *, most_findings: int = 10) -> Iterato
         results.setdefault((result.system, result.version), []).append(result)
     for system in evaluation.systems:
         for line in _system_lines(system, results[system.system, system.version], most_findings):
-            yield shorten(printable(line), _WIDTH)
+            # A planner's traceback or log keeps its lines, whose margin marks them as not ours.
+            yield from (shorten(printable(part), _WIDTH) for part in re.split(r"\n(?=    \| )", line))
         yield ""
     yield from evaluation.notice
     yield ""

@@ -11,11 +11,13 @@ import importlib
 import importlib.util
 import inspect
 import json
+import os
 import re
 import sys
 import traceback
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -51,12 +53,24 @@ def why_unsupported(function: Callable[..., Any]) -> str | None:
     return None
 
 
-def answer(function: Callable[..., Any], line: bytes) -> str:
+def answer(function: Callable[..., Any], root: Path, line: bytes) -> str:
     try:
         return json.dumps({"value": function(json.loads(line))}, allow_nan=False, default=as_iso)
     except Exception as error:
-        traceback.print_exc()
-        return json.dumps({"error": f"{type(error).__name__}: {error}"})
+        return json.dumps(described(error, root))
+
+
+def described(error: Exception, root: Path) -> dict[str, str]:
+    """The traceback has only the planner's frames, and is empty if there are none."""
+    trace = traceback.TracebackException.from_exception(error)
+    machinery = (__file__, "<frozen importlib", importlib.__file__, str(Path(json.__file__).parent) + os.sep)
+    trace.stack[:] = dropwhile(lambda frame: frame.filename.startswith(machinery), trace.stack)
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith("<frozen importlib")]
+    text = "".join(trace.format()) if trace.stack else ""
+    # A revision's private checkout is gone by the time that anyone reads this.
+    text = text.replace(f'File "{root}{os.sep}', 'File "')
+    said = {"error": f"{type(error).__name__}: {error}", "traceback": text}
+    return {key: value.encode(errors="backslashreplace").decode() for key, value in said.items()}
 
 
 def as_iso(value: Any) -> Any:
@@ -75,11 +89,11 @@ def main() -> None:
         function = load(str(target))
         greeting = {"unsupported": why_unsupported(function)}
     except Exception as error:
-        greeting = {"error": f"{type(error).__name__}: {error}"}
+        greeting = {**described(error, root)}
     for number, line in enumerate(requests):
         sys.stderr.flush()
         replies.write(
-            answer_in_fork(partial(answer, function, line))
+            answer_in_fork(partial(answer, function, root, line))
             if number
             else json.dumps(greeting).encode() + b"\n"
         )

@@ -105,8 +105,9 @@ def _early_preparation(schedule: Schedule) -> Iterator[Finding]:
     days = journey.profile.preparation_days
     # Planners differ on whether the evening before the first day counts, so that date is left to them.
     begins = midnight(in_zone(journey.legs[0].departure.utc, home.zone).date() - (days + 1) * _DAY, home.zone)
+    first, _ = _reach(journey)  # What comes earlier is a finding of `dates`.
     for each in schedule.accepted:
-        if each.owner == home and each.start < begins and _shifts_the_clock(each, journey):
+        if each.owner == home and first <= each.start < begins and _shifts_the_clock(each, journey):
             fact = f"{each} prepares for the trip too early: the profile's `preparationDays` is {days}"
             yield finding("profile.early-preparation", fact, [each])
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import msgspec
+
 from pytest_orefval.jetlag.findings import (
     EXTRA_CHECKS,
     MEASURES,
@@ -58,8 +60,10 @@ def judge_missing(journey: Journey, system: str, version: str) -> PlanResult:
 def _capability(journey: Journey, plan: Plan) -> MeasureResult:
     if plan.status != "supported":
         outcome = "is unsupported" if plan.status == "unsupported" else "failed"
-        fact = f"{journey.id} {outcome}: {(plan.reason or 'no reason given').removesuffix('.')}"
-        return assessed([finding(f"capability.{plan.status}", fact)])
+        # A traceback or a log goes below the sentence, and not in the middle of it.
+        reason, margin, rest = (plan.reason or "no reason given").partition("\n    | ")
+        found = finding(f"capability.{plan.status}", f"{journey.id} {outcome}: {reason.removesuffix('.')}")
+        return assessed([msgspec.structs.replace(found, message=found.message + margin + rest)])
     if not any(event.is_accepted for event in plan.events):
         fact = f"the plan for {journey.id} is marked supported, but has no accepted event"
         return assessed([finding("capability.no-accepted-event", fact)])

@@ -24,10 +24,16 @@ from pytest_orefval.jetlag.planners import dawnward
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
 
 _FAULTS = (CrashError, GarbledError, UnreadableError)
+_MOST_TRACEBACK_LINES = 60
 
 
 class _NoPlanError(Exception):
     """The message is the reason."""
+
+
+def _raised(reply: dict[str, str]) -> str:
+    lines = last_lines(reply.get("traceback", "").encode(), _MOST_TRACEBACK_LINES)
+    return f"{shorten(reply['error'], 2000)}\n{lines}".rstrip()
 
 
 class Planner:
@@ -113,7 +119,7 @@ class Planner:
             self.close()
             raise self._fault(error, log) from None
         if "error" in reply:
-            raise _NoPlanError(f"it raised {shorten(reply['error'], 2000)}")
+            raise _NoPlanError(f"it raised {_raised(reply)}")
         return reply["value"]
 
     def _running_child(self) -> Child:
@@ -131,7 +137,7 @@ class Planner:
             if "error" in greeting:
                 self.close()
                 raise OrefvalError(
-                    f"cannot load the planner {spec.text!r} in {spec.folder}: {greeting['error']}"
+                    f"cannot load the planner {spec.text!r} in {spec.folder}: {_raised(greeting)}"
                 )
             self._unsupported = greeting["unsupported"]
         return self._child
