@@ -1,12 +1,19 @@
+import importlib
 import os
+import pkgutil
 import shutil
 
 import hypothesis
 import pytest
 
-# pytester forgets modules that an in-process run imports, and extension modules cannot be imported twice.
+import pytest_orefval
 from support.browser import browser, tab  # noqa: F401
 from support.project import Project, make_repository
+
+# pytester forgets the modules that an in-process run imports. Importing them again is slow, and would give
+# two copies of a class.
+for module in pkgutil.walk_packages(pytest_orefval.__path__, "pytest_orefval."):
+    importlib.import_module(module.name)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from pytest_orefval.cli import main
+from support.nightscout import as_arrays, export
 from support.project import REAL_HOME, finish, git, read_files, start, write_files
 
 ROOT = Path(__file__).parent.parent
@@ -91,12 +92,14 @@ def test_the_readmes_commands_work_as_typed_and_so_do_a_wheel_and_a_git_url(
     monkeypatch.setenv("HOME", str(REAL_HOME))
     monkeypatch.setenv("PIP_NO_COMPILE", "0")  # That is how pip spells --no-compile.
     monkeypatch.setenv("PYTEST_ADDOPTS", f"--orefval-cache={tmp_path_factory.getbasetemp() / 'oref0-cache'}")
+    write_files(clone / "export", as_arrays(export()))
     # Only the number of records is smaller than as typed.
     lines = [re.sub(r"--count \d+", "--count 3", line) for line in readme_commands()]
     run = finish(start(["bash", "-c", "".join(f'{line}\necho "exit $?"\n' for line in lines)], clone))
     codes = [int("oref0@" in line) for line in lines]
     assert list(map(int, re.findall(r"^exit (\d+)$", run.text, re.MULTILINE))) == codes, run
-    assert (run.verdict.split(":")[0], sum(codes), "11 passed" in run.text) == ("DIFFERENT", 1, True)
+    assert (run.text.count("\nDIFFERENT: "), sum(codes), "11 passed" in run.text) == (2, 2, True)
+    assert "loop cycles compared: 1 " in run.text
     assert git(clone, "status", "--short") == ""
 
     python = clone / ".venv/bin/python"

@@ -24,6 +24,8 @@ COMMANDS = {
     "merge": (["nowhere", ACCEPT], ["--output", "--junitxml", "--markdown", "--html"]),
     "demo": ([], ["folder"]),
     "synth": ([], ["--output"]),
+    "import": (["fixed_bug_inputs", "--output=new", "--rev=dev"], ["--output", "--cache"]),
+    "accept suggest": (["mismatches.json"], ["--output"]),
     "cache": ([], []),
     "jetlag validate": ([], ["--output"]),
     "jetlag plan": (["--planner=reference"], ["--output"]),
@@ -47,7 +49,18 @@ ONLY_READ = {
         "plans",
         "journeys",
     ),
-    *("file", "files", "before", "after", "tree_a", "tree_b", "folders"),
+    *(
+        "file",
+        "files",
+        "before",
+        "after",
+        "tree_a",
+        "tree_b",
+        "folders",
+        "sources",
+        "settings",
+        "mismatch_file",
+    ),
 }
 VICTIMS = [
     *("notes.txt", "pom.xml", "trips.json", "accept.toml", "link.md"),

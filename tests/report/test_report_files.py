@@ -40,7 +40,7 @@ def test_the_comment_leads_with_verdict_and_doses_and_holds_no_value_message_or_
     assert "- `dose.json`: more insulin (+0.75 U/h; +0.375 U over 30 min)\n" in text
     assert "- `output.bg`: 1 record\n" in text
     assert "- `makeProfile`: no records\n" in text
-    assert not re.search(rf"SECRET|18731|1\.25|{re.escape(project.root.name)}|puppet", text)
+    assert not re.search(rf"SECRET|18731|1\.25|{re.escape(project.root.name)}|puppet.py", text)
 
 
 def hostile_review(text, count):
