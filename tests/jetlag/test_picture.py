@@ -297,3 +297,8 @@ def test_the_reference_plans_are_drawn_whole_on_a_small_page():
     assert "dates drawn" not in html
     assert "over the limit" not in html
     assert len(html) < 1_500_000
+
+
+def test_a_journeys_description_is_shown_as_text():
+    trip = msgspec.structs.replace(journey(), description=HOSTILE)
+    assert text(having(parsed(page_of(plan(NIGHT), journeys=[trip])), "description")[0]) == HOSTILE
