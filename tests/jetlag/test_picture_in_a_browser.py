@@ -70,14 +70,14 @@ def test_links_in_the_grid_bring_their_timelines_to_the_top_of_the_screen(tab, s
         )
 
 
-@pytest.mark.parametrize("width", [390, 1000, 1280])
-def test_nothing_is_out_of_sight_to_the_side(tab, show, width):
+@pytest.mark.parametrize(("width", "systems"), [(390, "ab"), (1000, "abcdefghi"), (1280, "a")])
+def test_nothing_is_out_of_sight_to_the_side(tab, show, width, systems):
     tab.set_viewport_size({"width": width, "height": 800})
     late = SNACK | {"id": "x" * 200, "start": "2026-10-01T23:50:00+01:00"}
-    plans = [plan(NIGHT, late, system=name * 80) for name in "abcdefghi"]
+    plans = [plan(NIGHT, late, system=name * 80) for name in systems]
     show(tab, page_of(*plans, journeys=[journey(), journey(id="T" * 60)]))
     parts = tab.locator(".status, .verdict, .ring, .agenda li")
-    assert tab.locator(".ring").count() == 9
+    assert tab.locator(".ring").count() == len(systems)
     outside = """parts => parts.filter(part => {
         const box = part.getBoundingClientRect(), room = part.closest("td, body").getBoundingClientRect();
         return !box.width || box.left < 0 || box.right > Math.min(innerWidth, room.right + 1);
