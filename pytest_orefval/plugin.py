@@ -94,6 +94,11 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_orefval.session.comparison import Comparison
 
         config.pluginmanager.register(Comparison(), "orefval-controller")
+    elif not hasattr(config, "workerinput"):
+        for word in map(str, config.invocation_params.args):
+            # Ordinary tests alone would pass for a gate.
+            if (flag := word.partition("=")[0]) in ("--orefval-baseline", "--orefval-fail-on"):
+                pytest.exit(f"{flag} does not apply without --orefval-planner or --orefval-plans.", 2)
 
 
 @pytest.fixture(scope="session")

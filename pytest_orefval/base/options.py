@@ -87,11 +87,14 @@ OPTIONS = (
     Option("plans", "FILE", "judge the jet-lag plans in this file", repeatable=True),
     Option("journeys", "FILE", "your own journeys, in place of the frozen ones"),
     Option("variations", "N", "examples for each journey's property; 0 for none (default: 25)"),
+    Option("baseline", "FILE", "an earlier jet-lag evaluation, to tell new findings from known ones"),
+    Option("fail-on", "any|new", "which jet-lag findings fail the run (default: any)"),
 )
 
 _NAMING_FILES = (
     *("a", "b", "repo", "input", "output", "harness", "cache", "accept", "markdown", "html"),
     *("build", "build-a", "build-b", "worker", "worker-a", "worker-b", "planner", "plans", "journeys"),
+    "baseline",
 )
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
@@ -134,6 +137,10 @@ class Options:
         """Those that the guard needs. Reading them cannot fail, however wrong the rest are."""
         kept = {n: value for n, value in self._values.items() if n in _NAMING_FILES and not _is_empty(value)}
         return Options(kept, self.current, self.project)
+
+    def without(self, *names: str) -> "Options":
+        kept = {name: value for name, value in self._values.items() if name not in names}
+        return Options(kept, self.current, self.project, self._problem)
 
     def text(self, name: str) -> str | None:
         return self._values[name].texts[-1] if name in self else None

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import write_file
 from pytest_orefval.base.guard import PAGE, FileKind, Output, check_outputs
+from pytest_orefval.base.marks import has_mark
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import read_settings
 from pytest_orefval.base.text import counted, printable_lines
@@ -26,6 +29,12 @@ def _journeys_option() -> Callable[[Command], Command]:
 
 def _output_option(holds: str, *, required: bool = False) -> Callable[[Command], Command]:
     return click.option("--output", type=FILE, required=required, help=f"write {holds} to this file")
+
+
+def _once(_: click.Context, __: click.Parameter, values: tuple[object, ...]) -> object:
+    if values[1:]:
+        raise click.BadParameter("it is given twice, and only one can be used.")
+    return values[0] if values else None
 
 
 def _journeys(own: Path | None) -> "list[Journey]":
@@ -68,7 +77,13 @@ def validate(file: Path | None, output: Path | None) -> None:
 
 
 @jetlag.command()
-@click.option("--planner", required=True, help="reference, dawnward:PATH, MODULE:FUNCTION or a command")
+@click.option(
+    "--planner",
+    required=True,
+    multiple=True,
+    callback=_once,
+    help="reference, dawnward:PATH, MODULE:FUNCTION or a command",
+)
 @_output_option("the plans", required=True)
 @_journeys_option()
 @click.option(
@@ -84,6 +99,14 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
     journeys = _journeys(own)
     with closing(Planner(planner_spec(planner, Path.cwd()), timeout)) as running:
         plans = running.plan_each(journeys)
+    statuses = {made.status for made in plans}
+    if "failed" in statuses and "supported" not in statuses and has_mark(output, outputs.PLANS.ours):
+        first = next(made for made in plans if made.status == "failed")
+        raise OrefvalError(
+            printable_lines(
+                f"the planner made no plan, so {output} was left as it is. {first.scenario}: {first.reason}"
+            )
+        )
     write_file(output, plans_file(plans))
     for made in plans:
         if made.status != "supported":
@@ -101,6 +124,19 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
 @_journeys_option()
 @click.option("--self-test", is_flag=True, help="run the evaluator's boundary cases")
 @click.option("--strict", is_flag=True, help="an advisory fails too")
+@click.option(
+    "--baseline",
+    type=FILE,
+    multiple=True,
+    callback=_once,
+    help="an earlier evaluation, to tell new findings from known ones",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["any", "new"], case_sensitive=False),
+    help="which findings fail (default: any)",
+)
+@click.option("-v", "--verbose", is_flag=True, help="with --baseline, list every finding")
 def evaluate(
     files: tuple[Path, ...],
     output: Path | None,
@@ -108,29 +144,44 @@ def evaluate(
     own: Path | None,
     self_test: bool,
     strict: bool,
+    baseline: Path | None,
+    fail_on: str | None,
+    verbose: bool,
 ) -> None:
     """Judge the plans in each FILE."""
     from pytest_orefval.jetlag import evaluation
+    from pytest_orefval.jetlag.change_text import change_lines
+    from pytest_orefval.jetlag.gate import against_baseline
     from pytest_orefval.jetlag.plan_files import read_plans
     from pytest_orefval.jetlag.self_test import run_self_test
-    from pytest_orefval.jetlag.summary import summary_lines
+    from pytest_orefval.jetlag.summary import evaluation_lines, summary_lines
 
-    if not files and (output or html or not self_test):
+    if not files and (output or html or own or strict or baseline or fail_on or not self_test):
         raise click.UsageError("name at least one file of plans, or give --self-test alone.")
+    if baseline is None and (fail_on == "new" or verbose):
+        raise click.UsageError(f"{'-v' if verbose else '--fail-on=new'} does not apply without --baseline.")
     if self_test:
         passed, lines = run_self_test()
         click.echo("\n".join(lines))
         if not (passed and files):
             raise SystemExit(0 if passed else 1)
-    _guard(output, outputs.EVALUATION, html, journeys=own, plans=files)
+    _guard(output, outputs.EVALUATION, html, journeys=own, plans=files, baseline=baseline)
     journeys = _journeys(own)
     plans = read_plans(files, journeys)
     judged = evaluation.evaluate(journeys, plans, strict=strict)
+    summary: Iterable[str] = summary_lines(judged)
+    changes, exit_code, report = None, judged.exit_code, msgspec.to_builtins(judged)
+    if baseline:
+        changes, verdict = against_baseline(judged, journeys, plans, baseline, only_new=fail_on == "new")
+        summary = chain(
+            change_lines(changes, whole=verbose), evaluation_lines(judged, most_findings=0), [verdict.line]
+        )
+        exit_code, report["changes"] = verdict.exit_code, changes
     if html:
         from pytest_orefval.jetlag.picture import render_page
 
-        write_file(html, render_page(judged, journeys, plans).encode())
-    _conclude(summary_lines(judged), judged, output, judged.exit_code)
+        write_file(html, render_page(judged, journeys, plans, changes).encode())
+    _conclude(summary, report, output, exit_code)
 
 
 @jetlag.command()

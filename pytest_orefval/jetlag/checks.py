@@ -1,21 +1,18 @@
 """What a jet-lag run checks, one measure of one journey at a time, and the ruling on each."""
 
-from collections.abc import Sequence
-
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import printable_lines
-from pytest_orefval.jetlag.findings import Finding
+from pytest_orefval.jetlag.changes import Change, State
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.journeys import journeys_file
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
+from pytest_orefval.jetlag.rulings import Ruling, describe_findings
 
 JETLAG_ID = "orefval::jetlag"
 VARIATIONS, STABILITY = "variations", "stability"
-
-_MOST_FINDINGS_SHOWN = 10
 
 
 class Check(msgspec.Struct, frozen=True, array_like=True):
@@ -28,11 +25,6 @@ class Check(msgspec.Struct, frozen=True, array_like=True):
         return f"{JETLAG_ID}::{self.system}::{self.measure}[{self.journey}]"
 
 
-class Ruling(msgspec.Struct, frozen=True, array_like=True):
-    status: str
-    message: str = ""
-
-
 class CheckPlan(msgspec.Struct):
     """What the items need, in any process. The controller has judged all but the properties."""
 
@@ -40,26 +32,23 @@ class CheckPlan(msgspec.Struct):
     rulings: dict[str, Ruling] = {}
     journeys: list[Journey] = []
     planner: PlannerSpec | None = None
+    earlier_planner: PlannerSpec | None = None
+    """Revision A's."""
+    only_new: bool = False
     variations: int = 0
     seed: str = ""
     timeout: float = 0.0
 
 
-def describe_findings(findings: Sequence[Finding]) -> str:
-    lines = [finding.message for finding in findings[:_MOST_FINDINGS_SHOWN]]
-    if more := findings[_MOST_FINDINGS_SHOWN:]:
-        lines.append(f"and {len(more)} more")
-    return printable_lines("\n".join(lines))
-
-
 class Checker:
     def __init__(self, plan: CheckPlan) -> None:
         self._plan = plan
-        self._planner: Planner | None = None
+        specs = filter(None, (plan.planner, plan.earlier_planner))
+        self._planners = [Planner(spec, plan.timeout) for spec in specs]
 
     def close(self) -> None:
-        if self._planner is not None:
-            self._planner.close()
+        for planner in self._planners:
+            planner.close()
 
     def ruling(self, check: Check) -> Ruling:
         if check.measure != VARIATIONS:
@@ -73,19 +62,32 @@ class Checker:
         from pytest_orefval.jetlag.properties import find_counterexamples  # Hypothesis is slow to import.
 
         plan = self._plan
-        assert plan.planner is not None
-        self._planner = self._planner or Planner(plan.planner, plan.timeout)
-        found = find_counterexamples(self._planner, journey, plan.variations, plan.seed)
-        if found is None:
-            return Ruling("unassessable", "no variation gave any measure something to judge")
+        planner, earlier = self._planners[0], self._planners[1] if plan.earlier_planner else None
+        found, was_assessed = find_counterexamples(
+            planner, journey, plan.variations, plan.seed, earlier=earlier, shrinks_known=not plan.only_new
+        )
         if not found:
-            return Ruling("pass")
+            why = "no variation gave any measure something to judge"
+            return Ruling("pass", "", [], True) if was_assessed else Ruling("unassessable", why)
+        found.sort(key=lambda example: not example.is_new)
         lines = [f"variations of {journey.id} fail {', '.join(example.measure for example in found)}"]
+        changes = []
         for example in found:
-            findings = example.result.measures[example.measure].findings
-            lines += [
-                f"\n{example.measure}: {describe_findings(findings)}",
-                "Save this line, and give the file to --orefval-journeys:",
-                journeys_file([example.journey]).decode().strip(),
+            result, measure = example.result, example.measure
+            findings = result.measures[measure].findings
+            saved = journeys_file([example.journey]).decode().strip()
+            state: State = "new" if example.is_new else "unchanged" if earlier else "uncompared"
+            changes += [
+                Change(state, result.system, result.version, journey.id, measure, each, variation=saved)
+                for each in findings
             ]
-        return Ruling("fail", "\n".join(lines))
+            how = {"new": " (new: A does not fail it)", "unchanged": " (A fails it too)"}.get(state, "")
+            lines += [
+                f"\n{measure}{how}: {describe_findings(findings)}",
+                "Save this line, and give the file to --orefval-journeys:",
+                saved,
+            ]
+        is_known = plan.only_new and not found[0].is_new
+        # An expected failure's reason is shown on one line.
+        message = lines[0] + (", as in A" if earlier else ", not compared") if is_known else "\n".join(lines)
+        return Ruling("known" if is_known else "fail", message, changes, was_assessed)

@@ -87,6 +87,8 @@ class Evaluation(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     notice: list[str]
     strict: bool = False
     """An advisory fails too."""
+    journeys: dict[str, str] = {}
+    """Each journey's fingerprint, for a run that takes this as its baseline."""
 
     @property
     def fails_on_an_advisory(self) -> bool:
@@ -114,7 +116,8 @@ def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan], *, strict: bool
         ]
         results.extend(judged)
         systems.append(_summarize(by_id, [own[name] for name in by_id if name in own], judged))
-    return Evaluation(results=results, systems=systems, notice=_notice(journeys), strict=strict)
+    prints = {journey.id: journey.fingerprint for journey in journeys}
+    return Evaluation(results=results, systems=systems, notice=_notice(journeys), strict=strict, journeys=prints)
 
 
 def _notice(journeys: Sequence[Journey]) -> list[str]:

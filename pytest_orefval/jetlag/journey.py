@@ -1,5 +1,6 @@
 """A resolved journey: every time has its zone and its instant."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -77,6 +78,13 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     @property
     def route(self) -> str:
         return "-".join(owner.place for owner in self.owners().values() if not owner.is_flight)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that a plan depends on, to tell a journey from another of the same id."""
+        flights = [(leg.departure, leg.arrival) for leg in self.legs]
+        facts = (flights, self.reference_instant, self.final_recovery_days, self.profile)
+        return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:16]
 
     def as_dict(self) -> dict[str, Any]:
         """What a planner gets, and what a journeys file may hold."""

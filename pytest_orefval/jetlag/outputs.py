@@ -24,4 +24,10 @@ def jetlag_inputs(options: Options) -> list[Path | None]:
     words = re.split(r"[\s:'\"]+", options.text("planner") or "")
     forms = (form for word in words for form in (word, f"{word.replace('.', '/')}.py"))
     planner = filter(os.path.isfile, (options.current / form for form in forms))
-    return [FIXTURES / "journeys.json", options.path("journeys"), *options.paths("plans"), *planner]
+    return [
+        FIXTURES / "journeys.json",
+        options.path("journeys"),
+        options.path("baseline"),
+        *options.paths("plans"),
+        *planner,
+    ]

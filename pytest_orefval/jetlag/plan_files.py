@@ -71,16 +71,23 @@ def parse_json(text: str) -> Any:
     return document
 
 
-def _records(file: Path) -> Iterator[tuple[str, object]]:
-    with explaining_os_errors("read the plans"), file.open("rb") as stream:
+def read_text(file: Path, what: str) -> str:
+    with explaining_os_errors(f"read {what}"), file.open("rb") as stream:
         saved = stream.read(MAX_BYTES + 1)
     if len(saved) > MAX_BYTES:
-        raise OrefvalError(f"{file} is over the limit of {MAX_BYTES >> 20} MiB for plans. Split it.")
+        raise OrefvalError(
+            f"{file} is over the limit of {MAX_BYTES >> 20} MiB for {what.removeprefix('the ')}. Split it."
+        )
     try:
-        text = as_text(saved)
-        document = parse_json(text)
+        return as_text(saved)
     except UnicodeError:
         raise OrefvalError(f"{file} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+
+
+def _records(file: Path) -> Iterator[tuple[str, object]]:
+    text = read_text(file, "the plans")
+    try:
+        document = parse_json(text)
     except UnreadableError as error:
         if LOG_TAG not in text:
             raise OrefvalError(f"cannot read {file}: {error}. It has no {LOG_TAG} line either.") from None
@@ -88,7 +95,7 @@ def _records(file: Path) -> Iterator[tuple[str, object]]:
         return
     if isinstance(document, dict):
         if document.get("format") == _FORMAT:
-            _check_version(file, document.get("version"))
+            check_version(file, document.get("version"))
         if str(document.get("format")).startswith("orefval-") and document["format"] != _FORMAT:
             raise OrefvalError(f"{file} holds no plans: its `format` is {document['format']}.")
         document = document.get("results")
@@ -99,7 +106,7 @@ def _records(file: Path) -> Iterator[tuple[str, object]]:
     yield from ((f"{file}, record {number}", record) for number, record in enumerate(document, 1))
 
 
-def _check_version(file: Path, version: object) -> None:
+def check_version(file: Path, version: object) -> None:
     text = str(version).strip().removesuffix(".0")
     if text.isdecimal() and text.strip("0") and text != str(_VERSION):
         raise OrefvalError(f"{file} is in a later `version` of the format. Upgrade pytest-orefval.")

@@ -23,25 +23,37 @@ class Counterexample:
     measure: Measure
     journey: Journey
     result: PlanResult
+    is_new: bool
+    """There is an earlier planner, and it does not fail this measure on this journey."""
 
 
 def find_counterexamples(
-    planner: Planner, journey: Journey, count: int, seed: str
-) -> list[Counterexample] | None:
-    """A shrunk one for each measure that fails, so that none hides another. None if nothing was assessed."""
+    planner: Planner, journey: Journey, count: int, seed: str, *, earlier: Planner | None, shrinks_known: bool
+) -> tuple[list[Counterexample], bool]:
+    """One for each measure that fails, so that none hides another; and whether a schedule was assessed."""
     judged: dict[bytes, tuple[Journey, PlanResult]] = {}
-    budget, hangs = count, planner.hangs
+    failed_before: dict[bytes, list[Measure]] = {}
+
+    planners = [planner, *filter(None, [earlier])]
+    budget, hangs = count, sum(each.hangs for each in planners)
 
     def failed(variant: Journey) -> list[Measure]:
         nonlocal budget
         key = journeys_file([variant])
         if key not in judged:
             # Each further hang would cost a whole timeout.
-            if budget <= 0 or planner.hangs > hangs:
+            if budget <= 0 or sum(each.hangs for each in planners) > hangs:
                 return []
             budget -= 1
             judged[key] = variant, judge_plan(variant, planner.plan(variant))
         return judged[key][1].failed
+
+    def newly_failed(variant: Journey) -> list[Measure]:
+        if earlier is None or not (now := failed(variant)):
+            return []
+        if (key := journeys_file([variant])) not in failed_before:
+            failed_before[key] = judge_plan(variant, earlier.plan(variant)).failed
+        return [measure for measure in now if measure not in failed_before[key]]
 
     def search(condition: Callable[[Journey], bool]) -> Journey | None:
         settings = hypothesis.settings(
@@ -63,9 +75,12 @@ def find_counterexamples(
     search(lambda variant: failed(variant) is None)
     found = []
     for measure in MEASURES:
-        if first := next((variant for variant, result in judged.values() if measure in result.failed), None):
-            budget = _MOST_PLANS_TO_SHRINK
-            shrunk = search(lambda variant, measure=measure: measure in failed(variant)) or first  # type: ignore[misc]
-            found.append(Counterexample(measure, *judged[journeys_file([shrunk])]))
-    was_assessed = any(result.assessed_a_schedule for _, result in judged.values())
-    return found if found or was_assessed else None
+        # A new failure is looked for first, or a known one of the same measure would hide it.
+        for fails in (newly_failed, failed):
+            if first := next((variant for variant, _ in judged.values() if measure in fails(variant)), None):
+                is_new, budget = fails is newly_failed, _MOST_PLANS_TO_SHRINK
+                if is_new or shrinks_known:
+                    first = search(lambda variant, m=measure, f=fails: m in f(variant)) or first  # type: ignore[misc]
+                found.append(Counterexample(measure, *judged[journeys_file([first])], is_new))
+                break
+    return found, any(result.assessed_a_schedule for _, result in judged.values())

@@ -17,7 +17,12 @@ _WIDTH = 700
 
 
 def summary_lines(evaluation: Evaluation, *, most_findings: int = 10) -> Iterator[str]:
-    """`most_findings` is for each system."""
+    yield from evaluation_lines(evaluation, most_findings=most_findings)
+    yield _verdict(evaluation)
+
+
+def evaluation_lines(evaluation: Evaluation, *, most_findings: int) -> Iterator[str]:
+    """All but a verdict. `most_findings` is for each system."""
     results: dict[tuple[str, str], list[PlanResult]] = {}
     for result in evaluation.results:
         results.setdefault((result.system, result.version), []).append(result)
@@ -28,7 +33,6 @@ def summary_lines(evaluation: Evaluation, *, most_findings: int = 10) -> Iterato
         yield ""
     yield from evaluation.notice
     yield ""
-    yield _verdict(evaluation)
 
 
 def _verdict(evaluation: Evaluation) -> str:

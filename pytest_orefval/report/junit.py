@@ -2,12 +2,14 @@
 
 import xml.etree.ElementTree as ET
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.text import counted, printable, printable_lines
 from pytest_orefval.corpus.records import SEE_IMPORT
 from pytest_orefval.corpus.routing import cause_with_files
+from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.review import Review, verdict_line
 from pytest_orefval.report.searching import item_results
 from pytest_orefval.verdict.findings import Findings
@@ -28,12 +30,15 @@ class JUnit:
     def is_red(self) -> bool:
         return (self._suite.get("failures"), self._suite.get("errors")) != ("0", "0")
 
-    def describe(self, result: Result) -> None:
-        for letter, side in zip("ab", result.sides, strict=False):
-            self._add_property(letter, side.revision)
-            self._add_property(f"{letter}_commit", side.commit)
+    def describe_sides(self, sides: Sequence[SideReport]) -> None:
+        for letter, side in zip("ab", sides, strict=False):
+            self.add_property(letter, side.revision)
+            self.add_property(f"{letter}_commit", side.commit)
             if side.runtime:
-                self._add_property(f"{letter}_runtime", side.runtime)
+                self.add_property(f"{letter}_runtime", side.runtime)
+
+    def describe(self, result: Result) -> None:
+        self.describe_sides(result.sides)
         for cause, paths in sorted(result.skipped.items()):
             reason = f"{counted(len(paths), 'file')} skipped, {cause_with_files(cause, paths, 100)}"
             self.add_case(f"skipped[{cause.removesuffix(SEE_IMPORT)}]", "skipped", reason)
@@ -66,7 +71,7 @@ class JUnit:
 
     def add_verdict(self, review: Review) -> None:
         tally, line = review.tally, verdict_line(review)
-        self._add_property("verdict", line)
+        self.add_property("verdict", line)
         if tally.missing or review.result.gaps or (tally.verdict.exit_code and not self.is_red):
             self.add_case("verdict", "error", line)
         if "time" not in self._suite.attrib:
@@ -81,19 +86,32 @@ class JUnit:
         )
         if kind:
             ET.SubElement(case, kind, message=printable_lines(message)).text = printable_lines(message)
-        for total in map(_TOTALS.__getitem__, filter(None, ("testcase", kind))):
-            self._suite.set(total, str(int(self._suite.attrib[total]) + 1))
+        self._count(case, 1)
+
+    def sort_cases(self, rank: Callable[[str, str], int | None]) -> None:
+        """By the rank of each one's class and name. One without a rank is dropped."""
+        cases = self._suite.findall("testcase")
+        ranks = {case: rank(case.get("classname", ""), case.get("name", "")) for case in cases}
+        kept = sorted((case for case in cases if ranks[case] is not None), key=lambda case: ranks[case] or 0)
+        self._suite[:] = [*(each for each in self._suite if each not in ranks), *kept]
+        for case in cases:
+            if ranks[case] is None:
+                self._count(case, -1)
 
     def write(self, file: Path) -> None:
         with explaining_os_errors(f"write {file}"), replacing(file) as stream:
             ET.ElementTree(self._root).write(stream, encoding="utf-8", xml_declaration=True)
+
+    def _count(self, case: ET.Element, step: int) -> None:
+        for total in (_TOTALS[each.tag] for each in case.iter() if each.tag in _TOTALS):
+            self._suite.set(total, str(int(self._suite.attrib[total]) + step))
 
     def _add_searches(self, review: Review, *kinds: str) -> None:
         for function, (kind, message) in item_results(review.result.search) if review.result.search else ():
             if kind in kinds:
                 self.add_case(function, kind, message, zone="search")
 
-    def _add_property(self, name: str, value: str) -> None:
+    def add_property(self, name: str, value: str) -> None:
         if (properties := self._suite.find("properties")) is None:
             self._suite.insert(0, properties := ET.Element("properties"))
         ET.SubElement(properties, "property", name=f"orefval_{name}", value=printable(value))

@@ -45,38 +45,38 @@ def _blocks(review: Review) -> Iterator[str]:
                 ["| consequence | determinations | accepted | largest |", "|---|--:|--:|---|", *rows]
             )
         worst = (f"{_record(outcome)}: {dose.summary()}" for outcome, dose in doses.changed)
-        yield _list("", worst, len(doses.changed), _MOST_RECORDS)
+        yield bullets("", worst, len(doses.changed), _MOST_RECORDS)
         yield doses.caveat or ""
     yield from () if review.limits.only_b else _limits(review.limits)
     yield from _invariants(review) if result.has_invariants and not review.invariants.only_b else ()
-    apart = public_apart_lines(review, _code)
-    yield _list(APART_HEADING.capitalize(), apart, len(apart))
+    apart = public_apart_lines(review, code)
+    yield bullets(APART_HEADING.capitalize(), apart, len(apart))
     yield from _search(result.search) if result.search else ()
     a, b = result.sides
     is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
     is_one &= (a.worker, a.sources) == (b.worker, b.sources) or not a.worker
     alike = " **They are the same revision.**" if is_one else ""
-    runtimes = f" A runs on {_code(a.runtime)} and B on {_code(b.runtime)}." * bool(a.runtime and b.runtime)
+    runtimes = f" A runs on {code(a.runtime)} and B on {code(b.runtime)}." * bool(a.runtime and b.runtime)
     yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}{runtimes}"
     yield from (f"`{line}`" for line in counts_lines(tally))
     yield from (f"{line[0].upper()}{line[1:]}." for line in loop_assumptions(review))
     yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
     functions = most_first(outcome.kind for outcome in tally.differing)
-    yield _list("", (f"{_code(name)}: {n} did not match" for name, n in functions), len(functions))
+    yield bullets("", (f"{code(name)}: {n} did not match" for name, n in functions), len(functions))
     yield from _changed_lines(review.coverage)
     yield _remarks("Noise", noise_remarks(review))
     rules = (
-        f"rule {rule.number}, {_code(f'{rule.function} {rule.place}')}, {_code(rule.limits)}: "
+        f"rule {rule.number}, {code(f'{rule.function} {rule.place}')}, {code(rule.limits)}: "
         + "; ".join(filter(None, (f"{accepted} accepted", remark)))
         for rule, accepted, remark in rule_uses(review)
     )
-    yield _list("Accept rules", rules, len(result.rules))
-    keys = (f"{_code(key)}: {counted(records, 'record')}" for key, records in review.open_keys)
-    yield _list("Differing keys" + " outside the rules" * bool(result.rules), keys, len(review.open_keys))
+    yield bullets("Accept rules", rules, len(result.rules))
+    keys = (f"{code(key)}: {counted(records, 'record')}" for key, records in review.open_keys)
+    yield bullets("Differing keys" + " outside the rules" * bool(result.rules), keys, len(review.open_keys))
     others = [o for o in review.examples if not (o.accepted or (o.dose and o.dose.has_changed))]
-    yield _list("Worst of the other mismatches", map(_mismatch, others), len(others), _MOST_RECORDS)
+    yield bullets("Worst of the other mismatches", map(_mismatch, others), len(others), _MOST_RECORDS)
     masks = [Remark("masked", f"{function} {key}") for function, keys in result.masks.items() for key in keys]
-    settings = [Remark(each.briefly(_code)) for each in never_varied(review)]
+    settings = [Remark(each.briefly(code)) for each in never_varied(review)]
     yield _remarks("Blind spots", [*blind_spots(review), *masks, *settings])
     yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
 
@@ -87,7 +87,7 @@ def _limits(limits: BrokenLimits) -> Iterator[str]:
         rows = (f"| `{k.limit}` | {k.meaning} | {k.in_a} | {k.in_b} | {k.only_b} |" for k in limits.kinds)
         yield "\n".join(["| limit | breach | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
         worst = (f"`{kind.limit}`, at worst: {_record(kind.worst[0][0])}" for kind in limits.kinds)
-        yield from (_list("", worst, len(limits.kinds)), NO_THERAPY)
+        yield from (bullets("", worst, len(limits.kinds)), NO_THERAPY)
 
 
 def _invariants(review: Review) -> Iterator[str]:
@@ -96,26 +96,26 @@ def _invariants(review: Review) -> Iterator[str]:
     if kinds:
         rows = (f"| `{k.invariant}` | {k.meaning} | {' | '.join(map(str, k.numbers))} |" for k in kinds)
         yield "\n".join(["| invariant | meaning | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
-    worst = [f"`{kind.invariant}`, at worst: {_code(kind.worst[0].path)}" for kind in kinds]
-    yield _list("", [*worst, *invariants.gaps], len(worst) + len(invariants.gaps))
+    worst = [f"`{kind.invariant}`, at worst: {code(kind.worst[0].path)}" for kind in kinds]
+    yield bullets("", [*worst, *invariants.gaps], len(worst) + len(invariants.gaps))
     yield f"`{invariants.doubtful_line}`"
     doubtful = (
-        f"{kind}: {len(doubts)}, such as {_code(doubts[0].path)}"
+        f"{kind}: {len(doubts)}, such as {code(doubts[0].path)}"
         for kind, doubts in invariants.doubtful.items()
     )
-    yield _list("", doubtful, len(invariants.doubtful))
+    yield bullets("", doubtful, len(invariants.doubtful))
     yield NO_THERAPY if kinds and not review.limits.kinds else ""
 
 
 def _search(searched: Searched) -> Iterator[str]:
     yield f"### Search\n\nIt made {what_search_found(searched)}." if searched.found else ""
     entries = (
-        f"{_code(f'{FOUND}/{found.outcome.path}')}, {_code(found.outcome.function)}: {_code(what)}"
-        + f", with {_code(edits)}" * bool(edits)
+        f"{code(f'{FOUND}/{found.outcome.path}')}, {code(found.outcome.function)}: {code(what)}"
+        + f", with {code(edits)}" * bool(edits)
         for found in searched.found
         for what, edits in [public_lines(found)]
     )
-    yield _list("", entries, len(searched.found), _MOST_RECORDS)
+    yield bullets("", entries, len(searched.found), _MOST_RECORDS)
 
 
 def _changed_lines(coverage: Coverage) -> Iterator[str]:
@@ -125,12 +125,12 @@ def _changed_lines(coverage: Coverage) -> Iterator[str]:
         *(("not run", gap) for gap in stretches_not_run(coverage)),
         *(("also changed, but not loaded by the algorithm", Gap(path)) for path in coverage.unloaded),
     ]
-    yield _list("", (f"{label}: {Gap(_code(place), note)}" for label, (place, note) in gaps), len(gaps))
+    yield bullets("", (f"{label}: {Gap(code(place), note)}" for label, (place, note) in gaps), len(gaps))
 
 
-def _code(text: str) -> str:
+def code(text: str, width: int = 200) -> str:
     """In a code span, text is no markup, link or mention. Not so in a table, which `|` would break."""
-    text = shorten(printable(text), 200)
+    text = shorten(printable(text), width)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
@@ -138,27 +138,27 @@ def _code(text: str) -> str:
 def _side(side: SideReport) -> str:
     if side.commit.startswith("dir:") or not side.worker:
         # The name of a folder or a tree says where somebody keeps their files.
-        return _code(side.commit[:16]) + (" with uncommitted work" if side.is_dirty else "")
-    return _code(side.revision) + ("" if side.commit in side.revision else f" at {_code(side.commit[:12])}")
+        return code(side.commit[:16]) + (" with uncommitted work" if side.is_dirty else "")
+    return code(side.revision) + ("" if side.commit in side.revision else f" at {code(side.commit[:12])}")
 
 
 def _record(outcome: Outcome) -> str:
-    return _code(outcome.key) + (" (accepted)" if outcome.accepted else "")
+    return code(outcome.key) + (" (accepted)" if outcome.accepted else "")
 
 
 def _mismatch(outcome: Outcome) -> str:
     keys = outcome.open_keys
     more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
-    what = ", ".join(map(_code, keys[:3])) + more if keys else _code("/".join(outcome.statuses))
+    what = ", ".join(map(code, keys[:3])) + more if keys else code("/".join(outcome.statuses))
     return f"{_record(outcome)}: {what}"
 
 
 def _remarks(heading: str, remarks: list[Remark]) -> str:
-    lines = (f"{_code(subject)}: {text}" if subject else text for text, subject in remarks)
-    return _list(heading, lines, len(remarks))
+    lines = (f"{code(subject)}: {text}" if subject else text for text, subject in remarks)
+    return bullets(heading, lines, len(remarks))
 
 
-def _list(heading: str, entries: Iterable[str], total: int, most: int = _MOST_IN_A_LIST) -> str:
+def bullets(heading: str, entries: Iterable[str], total: int, most: int = _MOST_IN_A_LIST) -> str:
     lines: list[str] = []
     room = _BYTES_FOR_A_LIST
     for entry in entries:

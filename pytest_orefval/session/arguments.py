@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import pytest
 
@@ -94,6 +94,13 @@ class OffLimits:
     def __init__(self, config: pytest.Config, folders: Iterable[bytes]) -> None:
         self._folders = set(folders)
         config.pluginmanager.register(self, "orefval-off-limits")
+
+    @staticmethod
+    def of(config: pytest.Config) -> "OffLimits":
+        return cast(OffLimits, config.pluginmanager.getplugin("orefval-off-limits"))
+
+    def add(self, folders: Iterable[bytes]) -> None:
+        self._folders.update(folders)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:

@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from pytest_orefval.base.text import counted
-from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.session.items import is_ours
 
 _MOST_DOTS_IN_A_LOG = 500
@@ -37,14 +36,16 @@ def forget_item_ids(config: pytest.Config) -> None:
 
 
 @contextmanager
-def listing_few_failures(terminal: Any, worst_first: Callable[[], Iterable[Outcome]]) -> Iterator[None]:
+def listing_few_failures(
+    terminal: Any, worst_first: Callable[[], Iterable[str]], noun: str
+) -> Iterator[None]:
     """The worst few: pytest scans every report for each failure that it prints, which could take hours."""
     failed = terminal.stats.get("failed", [])
     records = [report for report in failed if is_ours(report.nodeid)]
     if not records:
         yield
         return
-    ranks = {outcome.item_id: rank for rank, outcome in enumerate(worst_first())}
+    ranks = {item_id: rank for rank, item_id in enumerate(worst_first())}
     records.sort(key=lambda report: ranks.get(report.nodeid, -1))
     ordinary = [report for report in failed if not is_ours(report.nodeid)]
     terminal.stats["failed"] = ordinary + records[:_MOST_FAILURES_LISTED]
@@ -53,7 +54,7 @@ def listing_few_failures(terminal: Any, worst_first: Callable[[], Iterable[Outco
     finally:
         terminal.stats["failed"] = failed
     if unlisted := len(records[_MOST_FAILURES_LISTED:]):
-        terminal.write_line(f"and {counted(unlisted, 'more failed record')}")
+        terminal.write_line(f"and {counted(unlisted, f'more failed {noun}')}")
 
 
 class LeanReports:

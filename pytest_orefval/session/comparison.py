@@ -8,7 +8,6 @@ import pytest
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted
-from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.investigate.noise import look_for_noise
@@ -209,8 +208,8 @@ class Comparison(Controller):
             kind = "error" if self._session.exitstatus else "skipped"
             junit.add_case("verdict", kind, "Nothing was compared, so there is no verdict.")
 
-    def _worst_first(self) -> Iterable[Outcome]:
-        return self.review.examples if self.review else ()
+    def _worst_first(self) -> Iterable[str]:
+        return (outcome.item_id for outcome in self.review.examples) if self.review else ()
 
     def _summary(self) -> Iterator[Line]:
         run, review = self.run, self.review

@@ -17,12 +17,18 @@ from pytest_orefval.base.guard import RefusedOutputError
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted, printable, printable_lines
-from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.report.junit import JUnit
+from pytest_orefval.session.applicable import require_applicable, set_aside
 from pytest_orefval.session.arguments import Arguments, OffLimits, folders_off_limits
 from pytest_orefval.session.at_scale import listing_few_failures
 from pytest_orefval.session.junit import JUnitOfItems
-from pytest_orefval.session.startup import claim, options_of, was_asked_on_the_command_line
+from pytest_orefval.session.startup import (
+    claim,
+    option_names,
+    options_of,
+    typed_options,
+    was_asked_on_the_command_line,
+)
 
 if TYPE_CHECKING:
     from pytest_orefval.session.distribution import Distribution
@@ -36,6 +42,8 @@ class Line(NamedTuple):
 
 
 class Controller(ABC):
+    _ITEM = "record"
+
     def __init__(self) -> None:
         self.error: str | None = None
         self._arguments = Arguments()
@@ -67,7 +75,8 @@ class Controller(ABC):
     @abstractmethod
     def _summary(self) -> Iterable[Line]: ...
 
-    def _worst_first(self) -> Iterable[Outcome]:
+    def _worst_first(self) -> Iterable[str]:
+        """Item ids."""
         return ()
 
     @pytest.hookimpl(tryfirst=True)
@@ -87,13 +96,15 @@ class Controller(ABC):
 
     def _begin(self) -> None:
         config = self._config
-        options = options_of(config, config.option)
+        typed = typed_options(config)
+        options = set_aside(options_of(config, config.option), typed)
         try:
             settings = claim(options, config.option, is_dry_run=self._is_dry_run)
         except RefusedOutputError:
             if self._junit:
                 self._junit.is_refused = True
             raise
+        require_applicable(options, typed, option_names(map(str, config.invocation_params.args)))
         self._off_limits = folders_off_limits(settings) if settings.revisions else []
         OffLimits(config, self._off_limits)
         self._open(options, settings)
@@ -137,7 +148,7 @@ class Controller(ABC):
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self) -> Generator[None, object, object]:
         """Around pytest's own summary, so that the verdict comes last."""
-        with listing_few_failures(self._terminal, self._worst_first):
+        with listing_few_failures(self._terminal, self._worst_first, self._ITEM):
             outcome = yield
         self._write_summary()
         return outcome

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -87,7 +88,6 @@ def claim(options: Options, parsed: argparse.Namespace, *, is_dry_run: bool = Fa
             inputs=inputs,
             is_dry_run=is_dry_run,
             junit=file,
-            markdown=None,
             trees=(),
         )
     return claim_outputs(options, 2, *emptied, is_dry_run=is_dry_run, junit=file, saves_result=True)
@@ -122,6 +122,24 @@ def was_asked_on_the_command_line(config: pytest.Config) -> bool:
         for words in (_command_line(config), config.getini("addopts"))
     )
     return any(map(config.getoption, keys)) and bool(flags & typed or not flags & configured)
+
+
+def typed_options(config: pytest.Config) -> list[str]:
+    """The names of the options that were given for this run, and not by a configuration file."""
+    overridden = {each.partition("=")[0] for each in config.getoption("override_ini") or ()}
+    configured = {
+        word.removeprefix("-o").removeprefix("--override-ini=").partition("=")[0]
+        for word in config.getini("addopts")
+    }
+    return [
+        *option_names(_command_line(config)),
+        *(o.name for o in OPTIONS if o.key in overridden - configured),
+    ]
+
+
+def option_names(words: Iterable[str]) -> list[str]:
+    names = {option.flag: option.name for option in OPTIONS}
+    return [names[flag] for word in words if (flag := word.partition("=")[0]) in names]
 
 
 def _command_line(config: pytest.Config) -> list[str]:

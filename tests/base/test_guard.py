@@ -39,6 +39,7 @@ ONLY_READ = {
         "a",
         "b",
         "rev",
+        "baseline",
         "repo",
         "input",
         "harness",

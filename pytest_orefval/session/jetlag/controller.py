@@ -1,33 +1,39 @@
 """A jet-lag run in the process that the user started."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 import pytest
 
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
-from pytest_orefval.base.text import counted
+from pytest_orefval.jetlag.change_text import change_lines
+from pytest_orefval.jetlag.changes import Changes
 from pytest_orefval.jetlag.checks import JETLAG_ID, Check
+from pytest_orefval.jetlag.rulings import Ruling, Verdict
 from pytest_orefval.jetlag.run import JetlagRun
-from pytest_orefval.jetlag.summary import summary_lines
+from pytest_orefval.jetlag.summary import evaluation_lines
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.terminal import side_lines, warning_lines
-from pytest_orefval.session.arguments import Arguments
+from pytest_orefval.session.arguments import Arguments, OffLimits
 from pytest_orefval.session.controller import Controller, Line
-from pytest_orefval.session.jetlag.items import CheckItem, JetlagItems
+from pytest_orefval.session.jetlag.items import CheckItem, JetlagItems, ruling_of
+from pytest_orefval.session.jetlag.junit import arrange
 from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_lanes
 
 
 class JetlagController(Controller):
+    _ITEM = "item"
+
     def __init__(self) -> None:
         super().__init__()
         self._run: JetlagRun | None = None
-        self._waiting: set[str] = set()
-        self._failed = 0
-        self._is_judged = self._has_assessed = False
-        self._problem: str | None = None
+        self._selected: dict[str, Check] = {}
+        self._rulings: dict[Check, Ruling] = {}
+        """Those whose items have reported."""
+        self._changes = Changes()
+        self._verdict: Verdict | None = None
 
     def pytest_report_header(self) -> list[str]:
         sides = self._run.sides if self._run else None
@@ -35,15 +41,18 @@ class JetlagController(Controller):
         return [f"orefval: {line}" for line in lines]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.nodeid in self._waiting and (report.when == "call" or not report.passed):
-            self._waiting.remove(report.nodeid)
-            self._failed += report.failed
-            self._has_assessed |= not report.skipped and "::capability[" not in report.nodeid
+        if (check := self._selected.get(report.nodeid)) and (report.when == "call" or not report.passed):
+            self._rulings[check] = ruling_of(report)
 
     def _open(self, options: Options, settings: Settings) -> None:
-        self._arguments = Arguments.of(self._config, None)
         self._run = run = JetlagRun(options, settings)
         self._held.callback(run.close)
+        self._arguments = Arguments.of(self._config, None)
+        if self._config.args_source != self._config.ArgsSource.ARGS and run.is_inside_what_it_compares:
+            self._arguments.for_pytest = []  # The tests here are the planner's own, of neither revision.
+        if run.foreign_checkout:
+            self._off_limits.append(os.fsencode(os.path.realpath(run.foreign_checkout)))
+            OffLimits.of(self._config).add(self._off_limits)
         run.plan.seed = str(self._config.getoption("hypothesis_seed", None) or "")
 
     def _collect(self) -> None:
@@ -60,7 +69,7 @@ class JetlagController(Controller):
         selected = [item.check for item in self._session.items if isinstance(item, CheckItem)]
         if selected and not self._is_dry_run:
             self._run.judge(selected, verbose=self._config.getoption("verbose", 0) > 0)
-            self._waiting, self._is_judged = {check.nodeid for check in selected}, True
+            self._selected = {check.nodeid: check for check in selected}
         if self._distribution:
             self._distribution.hand_over(cut_into_lanes(self._session.items), self._assignment)
 
@@ -71,32 +80,45 @@ class JetlagController(Controller):
         return Assignment(self._off_limits, jetlag=msgspec.json.encode(self._run.plan))
 
     def _conclude(self) -> int | None:
-        if self.error or not self._is_judged:
+        if self.error or not self._selected or self._run is None:
             return None
-        if self._failed:
-            self._problem = f"FAILED: {counted(self._failed, 'item')}, properties and stability included."
-        elif self._waiting:
-            self._problem = f"INCOMPLETE: no result for {len(self._waiting)} of the items."
-            return pytest.ExitCode.INTERRUPTED
-        elif not self._has_assessed:
-            self._problem = "Nothing but capability was assessed, so this is no pass."
-        return int(self._problem is not None)
+        self._changes, self._verdict = self._run.conclude(self._selected.values(), self._rulings)
+        with self._failing_cleanly():
+            self._run.write_reports(self._changes)
+        return self._verdict.exit_code
 
     def _complete(self, junit: JUnit) -> None:
+        run, verdict = self._run, self._verdict
+        if run is not None:
+            junit.describe_sides(run.sides.reports if run.sides else ())
+            for name, value in run.subjects():
+                junit.add_property(name, value)
+        if run is not None and verdict is not None:
+            if self._changes.against:
+                junit.add_property("findings", self._changes.line)
+            junit.add_property("verdict", verdict.line)
+            arrange(junit, self._rulings, compact=run.settings.compact_junit)
         if self._session.exitstatus and not junit.is_red:
-            junit.add_case("verdict", "error", self._problem or "The run ended before all was judged.")
+            why = verdict.line if verdict and verdict.exit_code else "The run ended before all was judged."
+            junit.add_case("verdict", "error", why)
+
+    def _worst_first(self) -> Iterable[str]:
+        checks = [check for check in self._selected.values() if check in self._rulings]
+        return [check.nodeid for check in sorted(checks, key=lambda check: not self._rulings[check].has_new)]
 
     def _summary(self) -> Iterator[Line]:
-        evaluation = self._run.evaluation if self._run else None
-        lines = list(summary_lines(evaluation, most_findings=0)) if evaluation else []
-        # The evaluation's own verdict knows only the frozen plans.
-        yield from map(Line, lines[:-1] if self._problem or self.error else lines)
-        if self._run and not self._arguments.name_records:
+        run, verdict = self._run, self._verdict
+        yield from map(Line, change_lines(self._changes, whole=self._config.getoption("verbose", 0) > 0))
+        if run and run.evaluation:
+            yield from map(Line, evaluation_lines(run.evaluation, most_findings=0))
+        if run and not self._arguments.name_records:
             yield Line("Only ordinary tests were named. Add `orefval` to judge plans too.", "yellow")
-        elif self._run and not (self._is_judged or self._is_dry_run or self.error):
+        elif run and not (self._selected or self._is_dry_run or self.error):
             yield Line("Nothing was judged: no item is selected. See pytest's -k, -m and --lf.", "yellow")
-        if self._problem:
-            yield Line(self._problem, "red")
+        if verdict and not self.error:
+            yield Line(verdict.line, "red" if verdict.exit_code else "green")
+            if self._session.exitstatus and not verdict.exit_code:
+                yield Line("The run still fails, for a reason outside the jet-lag items: see above.", "red")
 
 
 def _names_of(check: Check) -> list[str]:

@@ -1,28 +1,43 @@
 """Measures and properties as pytest items: orefval::jetlag::<system>::<measure>[<journey>]."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+import msgspec
 import pytest
 
 from pytest_orefval.jetlag.checks import JETLAG_ID, Check, Checker, CheckPlan
+from pytest_orefval.jetlag.rulings import Ruling
 from pytest_orefval.session.items import ROOT_ID, AddedItems, ItemFailedError, PlainItem
+
+_REPORT_ATTRIBUTE = "orefval_ruling"
 
 
 class CheckItem(PlainItem):
     def __init__(self, *, check: Check, checker: Checker, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.check, self._checker = check, checker
+        self.ruling: Ruling | None = None
 
     def runtest(self) -> None:
-        ruling = self._checker.ruling(self.check)
+        self.ruling = ruling = self._checker.ruling(self.check)
         if ruling.status == "unassessable":
             pytest.skip(f"unassessable: {ruling.message}")
+        if ruling.status == "known":
+            pytest.xfail(ruling.message)
         if ruling.status == "fail":
             raise ItemFailedError(ruling.message)
         if ruling.message:
-            self.add_report_section("call", "advisory", ruling.message)
-            self.user_properties.append(("advisory", ruling.message))
+            self.add_report_section("call", ruling.status, ruling.message)
+            self.user_properties.append((ruling.status, ruling.message))
+
+
+def ruling_of(report: pytest.TestReport) -> Ruling:
+    """pytest's outcome has the last word, as it has in the exit code: a worker may crash, or a mark apply."""
+    packed = vars(report).pop(_REPORT_ATTRIBUTE, None)
+    ruling = msgspec.json.decode(packed, type=Ruling) if packed else Ruling("unassessable")
+    status = "fail" if report.failed else "known" if ruling.status == "fail" else ruling.status
+    return msgspec.structs.replace(ruling, status=status)
 
 
 class _Branch(pytest.Collector):
@@ -57,6 +72,16 @@ class JetlagItems(AddedItems):
     def root(self, session: pytest.Session) -> pytest.Collector:
         checks, checker = self._plan.checks, self._checker
         return _Branch.from_parent(session, name=ROOT_ID, nodeid=ROOT_ID, checks=checks, checker=checker)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, CheckItem) and item.ruling is not None:
+            setattr(report, _REPORT_ATTRIBUTE, msgspec.json.encode(item.ruling))
+            item.ruling = None
+        return report
 
     def pytest_sessionfinish(self) -> None:
         self._checker.close()

@@ -1,0 +1,76 @@
+"""The ruling on one check, and the one verdict on them all that gives a run its last line and exit code."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from pytest_orefval.base.text import counted, printable_lines
+from pytest_orefval.jetlag.changes import Change, Changes
+from pytest_orefval.jetlag.findings import Finding
+
+_MOST_FINDINGS_SHOWN = 10
+
+
+class Ruling(msgspec.Struct, frozen=True, array_like=True):
+    status: str
+    """A measure's, or `known` for an expected failure, or `replanned` for a change of plan that may be."""
+    message: str = ""
+    changes: list[Change] = []
+    assessed_a_schedule: bool = False
+
+    @property
+    def has_new(self) -> bool:
+        return any(change.state == "new" for change in self.changes)
+
+
+class Verdict(NamedTuple):
+    exit_code: int
+    line: str
+
+
+def describe_findings(findings: Sequence[Finding]) -> str:
+    return _first([finding.message for finding in findings])
+
+
+def describe_changes(changes: Sequence[Change]) -> str:
+    ordered = sorted(changes, key=lambda change: change.state != "new")
+    return _first(
+        [f"{change.state}{' (lost coverage)' * bool(change.lost)}: {change.text}" for change in ordered]
+    )
+
+
+def _first(lines: Sequence[str]) -> str:
+    more = len(lines) - _MOST_FINDINGS_SHOWN
+    return printable_lines("\n".join([*lines[:_MOST_FINDINGS_SHOWN], *[f"and {more} more"] * (more > 0)]))
+
+
+def verdict_on(
+    rulings: Collection[Ruling], changes: Changes, noun: str, *, missing: int = 0, unselected: int = 0
+) -> Verdict:
+    """`noun` is what a check is called. `unselected` are those with a hard finding that were left out."""
+    counts = Counter(ruling.status for ruling in rulings)
+    if counts["fail"]:
+        new = len(changes.of("new"))
+        found = f", with {counted(new, 'new finding') if new else 'no new finding'} against {changes.against}"
+        hint = "" if new or missing else " To fail only on new findings, set fail-on to `new`."
+        is_about_findings = all(
+            ruling.changes or ruling.assessed_a_schedule for ruling in rulings if ruling.status == "fail"
+        )
+        detail = f"{found}.{hint * is_about_findings}" if changes.against else "."
+        return Verdict(1, f"FAILED: {counted(counts['fail'], noun)}{detail}")
+    if missing:
+        return Verdict(2, f"INCOMPLETE: no result for {missing} of the {noun}s.")
+    if not any(ruling.assessed_a_schedule for ruling in rulings):
+        return Verdict(1, "FAILED: Nothing but capability was assessed, so this is no pass.")
+    parts = [
+        f"No {'new' if counts['known'] else 'hard'} finding in what was assessed",
+        *[f"{counted(counts['known'], noun)} failed as expected"] * bool(counts["known"]),
+        *[f"{counted(len(changes.of('uncompared')), 'finding')} on variations could not be compared"]
+        * bool(changes.of("uncompared")),
+        *[f"{counted(counts['advisory'], noun)} had advisories"] * bool(counts["advisory"]),
+        f"{counts['unassessable']} of {counted(len(rulings), noun)} were unassessable",
+        *[f"{counted(unselected, noun)} with hard findings left out by the selection"] * bool(unselected),
+    ]
+    return Verdict(0, f"{'; '.join(parts)}.")
