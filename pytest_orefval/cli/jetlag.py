@@ -17,7 +17,14 @@ from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import read_settings
 from pytest_orefval.base.text import counted, printable_lines
 from pytest_orefval.cli.flags import FILE, Command
-from pytest_orefval.jetlag import outputs
+from pytest_orefval.jetlag.outputs import (
+    EVALUATION,
+    FAULTS,
+    PLANS,
+    RESOLVED_JOURNEYS,
+    STABILITY,
+    jetlag_inputs,
+)
 
 if TYPE_CHECKING:
     from pytest_orefval.jetlag.journey import Journey
@@ -48,7 +55,7 @@ def _guard(output: Path | None, kind: FileKind, html: Path | None = None, **read
     named = (("--output", output, kind), ("--html", html, PAGE))
     options = Options.of(read).naming_files()
     written = [Output(option, file, its_kind) for option, file, its_kind in named if file]
-    check_outputs(written, read_settings(options, None), outputs.jetlag_inputs(options))
+    check_outputs(written, read_settings(options, None), jetlag_inputs(options))
 
 
 def _conclude(lines: Iterable[str], report: object, output: Path | None, exit_code: int) -> None:
@@ -71,7 +78,7 @@ def validate(file: Path | None, output: Path | None) -> None:
     """Check the frozen journeys, or those in FILE."""
     from pytest_orefval.jetlag import journeys
 
-    _guard(output, outputs.RESOLVED_JOURNEYS, journeys=file)
+    _guard(output, RESOLVED_JOURNEYS, journeys=file)
     resolved, lines = journeys.validate(file)
     _conclude(lines, msgspec.json.decode(journeys.journeys_file(resolved)), output, 0)
 
@@ -95,12 +102,12 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
     from pytest_orefval.jetlag.planners.planner import Planner
     from pytest_orefval.jetlag.planners.spec import planner_spec
 
-    _guard(output, outputs.PLANS, journeys=own, planner=planner)
+    _guard(output, PLANS, journeys=own, planner=planner)
     journeys = _journeys(own)
     with closing(Planner(planner_spec(planner, Path.cwd()), timeout)) as running:
         plans = running.plan_each(journeys)
     statuses = {made.status for made in plans}
-    if "failed" in statuses and "supported" not in statuses and has_mark(output, outputs.PLANS.ours):
+    if "failed" in statuses and "supported" not in statuses and has_mark(output, PLANS.ours):
         first = next(made for made in plans if made.status == "failed")
         raise OrefvalError(
             printable_lines(
@@ -165,7 +172,7 @@ def evaluate(
         click.echo("\n".join(lines))
         if not (passed and files):
             raise SystemExit(0 if passed else 1)
-    _guard(output, outputs.EVALUATION, html, journeys=own, plans=files, baseline=baseline)
+    _guard(output, EVALUATION, html, journeys=own, plans=files, baseline=baseline)
     journeys = _journeys(own)
     plans = read_plans(files, journeys)
     judged = evaluation.evaluate(journeys, plans, strict=strict)
@@ -193,7 +200,7 @@ def faults(file: Path, output: Path | None, own: Path | None) -> None:
     from pytest_orefval.jetlag.faults import fault_lines, inject_faults
     from pytest_orefval.jetlag.plan_files import read_plans
 
-    _guard(output, outputs.FAULTS, journeys=own, plans=file)
+    _guard(output, FAULTS, journeys=own, plans=file)
     journeys = _journeys(own)
     report = inject_faults(journeys, read_plans([file], journeys))
     _conclude(fault_lines(report), report, output, report.exit_code)
@@ -213,7 +220,7 @@ def stability(
     from pytest_orefval.jetlag.plan_files import read_plans
     from pytest_orefval.jetlag.stability import by_journey, compare_plans
 
-    _guard(output, outputs.STABILITY, journeys=own, plans=[before, after])
+    _guard(output, STABILITY, journeys=own, plans=[before, after])
     journeys = _journeys(own)
     report = compare_plans(
         journeys, *(by_journey(read_plans([f], journeys), str(f)) for f in (before, after))

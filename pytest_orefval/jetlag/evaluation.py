@@ -117,7 +117,9 @@ def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan], *, strict: bool
         results.extend(judged)
         systems.append(_summarize(by_id, [own[name] for name in by_id if name in own], judged))
     prints = {journey.id: journey.fingerprint for journey in journeys}
-    return Evaluation(results=results, systems=systems, notice=_notice(journeys), strict=strict, journeys=prints)
+    return Evaluation(
+        results=results, systems=systems, notice=_notice(journeys), strict=strict, journeys=prints
+    )
 
 
 def _notice(journeys: Sequence[Journey]) -> list[str]:

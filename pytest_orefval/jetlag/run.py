@@ -224,7 +224,11 @@ class JetlagRun:
         checkouts = [*self.settings.sources, *filter(None, [around])]
         for revision, build in zip(self.sides.revisions, self.sides.build(announce), strict=True):
             spec = planner_spec(
-                text, build.root, commit=revision.head or revision.commit, checkouts=checkouts
+                text,
+                build.root,
+                commit=revision.head or revision.commit,
+                is_modified=revision.is_dirty,
+                checkouts=checkouts,
             )
             yield Planner(spec, self.plan.timeout)
 

@@ -21,6 +21,7 @@ from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Plan, plan_from
 from pytest_orefval.jetlag.plan_files import parse_json
 from pytest_orefval.jetlag.planners import dawnward
+from pytest_orefval.jetlag.planners.provenance import with_declared
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
 
 _FAULTS = (CrashError, GarbledError, UnreadableError)
@@ -63,7 +64,14 @@ class Planner:
             plan.scenario: msgspec.structs.replace(plan, system=system, version=version)
             for plan in self._first
         }
-        return [known.get(journey.id) or self.plan(journey) for journey in journeys]
+        plans = [known.get(journey.id) or self.plan(journey) for journey in journeys]
+        # A failed plan has only what we can see, which would read as a second provenance.
+        whole = next((plan.provenance for plan in plans if plan.status != "failed"), self.spec.about)
+        shared = {key: value for key, value in whole.items() if key != "parameters"}
+        return [
+            msgspec.structs.replace(plan, provenance=shared) if plan.provenance is self.spec.about else plan
+            for plan in plans
+        ]
 
     def plan(self, journey: Journey) -> Plan:
         """Raises OrefvalError only if the planner cannot be loaded at all."""
@@ -106,7 +114,7 @@ class Planner:
         declared = (
             plan.provenance if isinstance(plan.provenance, dict | None) else {"declared": plan.provenance}
         )
-        return msgspec.structs.replace(plan, provenance=spec.about | (declared or {}))
+        return msgspec.structs.replace(plan, provenance=with_declared(spec.about, declared or {}))
 
     def _call(self, journey: Journey) -> Any:
         child = self._running_child()

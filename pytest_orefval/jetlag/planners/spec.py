@@ -5,8 +5,7 @@ import platform
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,9 +15,8 @@ from pytest_orefval import __version__
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import lies_in
 from pytest_orefval.base.resources import WORKERS
-from pytest_orefval.base.tools import checkout_around, run_tool
-from pytest_orefval.jetlag.planners import dawnward
-from pytest_orefval.revisions.git import Repository
+from pytest_orefval.base.tools import run_tool
+from pytest_orefval.jetlag.planners import dawnward, provenance
 
 _REFERENCE = "pytest_orefval.jetlag.planners.reference:plan"
 _FUNCTION = re.compile(r"(?P<module>[\w.]+|\S+\.py):[\w.]+")
@@ -48,7 +46,12 @@ class PlannerSpec(msgspec.Struct, frozen=True):
 
 
 def planner_spec(
-    text: str, folder: Path, *, commit: str | None = None, checkouts: Sequence[Path] = ()
+    text: str,
+    folder: Path,
+    *,
+    commit: str | None = None,
+    is_modified: bool = False,
+    checkouts: Sequence[Path] = (),
 ) -> PlannerSpec:
     """With `commit`, `folder` is that revision's private checkout, and the planner must be found in it.
 
@@ -61,6 +64,9 @@ def planner_spec(
             raise _outside(text, f"{path} is not in it")
         return path
 
+    def about_code(places: Iterable[Path]) -> dict[str, Any]:
+        return provenance.of_checkout(folder, commit, is_modified) if commit else provenance.of_code(places)
+
     def function(target: str, root: Path, package: str, about: dict[str, Any]) -> PlannerSpec:
         about = about | {"runtime": f"python {platform.python_version()}"}
         own_package = package if is_confined else ""
@@ -69,33 +75,33 @@ def planner_spec(
     if text.startswith("dawnward:"):
         checkout = inside(folder / os.path.expanduser(text.removeprefix("dawnward:")))  # noqa: PTH111
         root = dawnward.import_root(checkout)
-        about = dawnward.describe(checkout) | ({"commit": commit} if commit else {})
+        about = dawnward.describe(checkout) | ({"commit": commit, "modified": is_modified} if commit else {})
         target = f"{WORKERS / 'dawnward_call.py'}:raw_plan"
         return PlannerSpec(text, "dawnward", str(folder), about, target, str(root), "circadian", is_confined)
     if text == "reference":
         root = folder if is_confined else WORKERS.parent.parent
         inside(root / "pytest_orefval" / "jetlag" / "planners" / "reference")
-        about = _about(folder, commit) if commit else {"commit": f"pytest-orefval {__version__}"}
+        about = about_code(()) if commit else {"commit": f"pytest-orefval {__version__}"}
         return function(_REFERENCE, root, "pytest_orefval", about)
     if found := _FUNCTION.fullmatch(text):
         module = found["module"]
         root = inside(folder / module).parent if module.endswith(".py") else folder
-        return function(text, root, module.partition(".")[0], _about(folder, commit))
+        return function(
+            text, root, module.partition(".")[0], about_code(provenance.places_of_module(module, folder))
+        )
     _check_command(text, folder, checkouts if is_confined else None)
-    about = _about(folder, commit) | {"runtime": text}
+    about = about_code(_code_of_command(text, folder)) | {"runtime": text}
     return PlannerSpec(text, "command", str(folder), about, is_confined=is_confined)
 
 
-def _about(folder: Path, commit: str | None) -> dict[str, Any]:
-    is_modified: bool | None = False if commit else None
-    if commit is None and shutil.which("git") and checkout_around(folder):
-        with suppress(OrefvalError):  # A folder that git refuses has no provenance, and is still a planner.
-            commit, _, is_modified = Repository(folder).state()
-    licences = sorted(
-        path.name for path in folder.iterdir() if re.match(r"(?i)licen[cs]e|copying", path.name)
-    )
-    licence = f"see {licences[0]}" if licences else "not declared in a licence file"
-    return {"commit": commit, "modified": is_modified, "licence": licence}
+def _code_of_command(text: str, folder: Path) -> Iterator[Path]:
+    words = [os.path.expanduser(os.path.expandvars(word)) for word in shlex.split(text)]  # noqa: PTH111
+    for word in (word for word in words if not re.match(r"\w+=", word)):
+        if Path(word).name in _PROJECT_TOOLS:
+            yield folder
+        elif not _INTERPRETERS.fullmatch(Path(word).name):
+            forms = filter(None, (word, _as_path(word) and f"{_as_path(word)}.py", _as_path(word)))
+            yield from (folder / form for form in forms if os.path.exists(folder / form))  # noqa: PTH110
 
 
 def _check_command(text: str, folder: Path, checkouts: Sequence[Path] | None) -> None:
