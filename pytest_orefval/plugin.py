@@ -94,7 +94,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_orefval.session.comparison import Comparison
 
         config.pluginmanager.register(Comparison(), "orefval-controller")
-    elif not hasattr(config, "workerinput"):
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if not (hasattr(config := session.config, "workerinput") or is_switched_on(config)):
         for word in map(str, config.invocation_params.args):
             # Ordinary tests alone would pass for a gate.
             if (flag := word.partition("=")[0]) in ("--orefval-baseline", "--orefval-fail-on"):

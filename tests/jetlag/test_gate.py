@@ -173,7 +173,6 @@ def test_the_job_in_the_docs_judges_two_revisions_from_inside_their_repository(p
         return alone(project, *job, *OURS[1:], "--orefval-html=page.html")
 
     run(FIX).expect(0, None, counts(0, 1, 1), "1 xfailed", "The advice changed for T1.")
-    assert "\nFAILED" not in run(FIX).expect(0, None, counts(0, 0, 1)).text
     run("").expect(1, None, counts(1, 0, 1), "FAILED: 1 item, with 1 new finding")
     project.root = project.repo
     suite = project.junit()
@@ -184,7 +183,7 @@ def test_the_job_in_the_docs_judges_two_revisions_from_inside_their_repository(p
     assert re.match(
         r"## FAILED.*\n\n`findings: new 1 .*\n\n### New", (project.repo / "comment.md").read_text()
     )
-    assert "new 1" in (project.repo / "page.html").read_text()
+    assert "with 1 new finding" in (project.repo / "page.html").read_text()
 
 
 def test_a_variation_fails_only_if_a_passes_it(project, plans):

@@ -7,7 +7,11 @@ OF_OREF = {
     **dict.fromkeys(("input", "output", "accept", "worker", "worker-a", "worker-b", "known-function"), "=x"),
     **dict.fromkeys(("limit", "examples", "search", "cache-limit"), "=1"),
     **dict.fromkeys(("loop", "invariants", "trees"), ""),
-    "function": "=iob", "timezone": "=UTC", "shard": "=1/2", "coverage": "=off", "dose-limits": "=off",
+    "function": "=iob",
+    "timezone": "=UTC",
+    "shard": "=1/2",
+    "coverage": "=off",
+    "dose-limits": "=off",
 }
 OF_REVISIONS = dict.fromkeys(("repo", "build", "build-a", "build-b", "harness", "env"), "=x")
 OF_JETLAG = {"journeys": "=x", "variations": "=1", "baseline": "=x", "fail-on": "=new"}
