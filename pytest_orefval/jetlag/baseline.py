@@ -35,7 +35,7 @@ def read_baseline(file: Path) -> Earlier:
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
             raise OrefvalError(f"the baseline {file} is not an evaluation. {_HOW}")
         check_version(file, document.get("version"))
-        earlier = msgspec.convert(document, Earlier)
+        earlier = msgspec.convert(document, Earlier, strict=False)
     except (UnreadableError, msgspec.ValidationError) as error:
         problem = shorten(printable(str(error)), 300)
         raise OrefvalError(f"cannot read the baseline {file}: {problem}. {_HOW}") from None

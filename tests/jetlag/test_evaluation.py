@@ -148,7 +148,7 @@ def test_a_flood_of_findings_is_cut_short_without_hiding_another_measure():
 
 def test_the_file_has_the_documented_keys_and_no_score():
     document = msgspec.to_builtins(evaluate([JOURNEY], [plan(LATE)]))
-    assert list(document) == ["format", "version", "results", "systems", "notice", "strict"]
+    assert list(document) == ["format", "version", "results", "systems", "notice", "strict", "journeys"]
     assert (document["format"], document["version"]) == ("orefval-jetlag-evaluation", 1)
     assert document["results"][0]["measures"]["ownership"]["affectedEvents"] == 1
     assert document["systems"][0]["actionCounts"] == {"meal": 1}
