@@ -14,11 +14,11 @@ def explain_list(a: Value, b: Value, place: Place) -> str | None:
         a, b = _child(a, step), _child(b, step)
     if not (isinstance(a, list) and isinstance(b, list)) or max(len(a), len(b)) > _LONGEST_ALIGNED:
         return None
+    in_a, in_b = list(map(render, a)), list(map(render, b))
+    if sorted(in_a) == sorted(in_b):
+        return f"{path_of(place)} holds the same values in another order"
     from deepdiff import DeepDiff  # Slow to import, and only a failing run needs it.
 
-    in_a, in_b = list(map(render, a)), list(map(render, b))
-    if not DeepDiff(in_a, in_b, ignore_order=True, report_repetition=True, max_passes=0):
-        return f"{path_of(place)} holds the same values in another order"
     aligned = DeepDiff(in_a, in_b)
     if not aligned.keys() <= {"iterable_item_added", "iterable_item_removed"}:
         return None

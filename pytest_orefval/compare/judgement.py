@@ -13,6 +13,7 @@ from pytest_orefval.compare.dosing_inputs import DosingInputs
 from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.limits import LIMITS, Breach, check_limits
 from pytest_orefval.compare.masks import Declared
+from pytest_orefval.compare.rounding import ROUNDING_NOISE, rounding_keys
 from pytest_orefval.compare.values import Number, UnreadableError, change, relative_change
 from pytest_orefval.corpus.records import Input, Record, item_key
 from pytest_orefval.replay.answer import Answer, Source
@@ -44,6 +45,8 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
     breaches: tuple[Breach, ...] = ()
     unjudged: tuple[str, ...] = ()
     """The dose limits that could not be judged for a side."""
+    rounding_keys: tuple[str, ...] = ()
+    """Those of `keys` at which every difference is rounding noise."""
 
     @property
     def key(self) -> str:
@@ -74,6 +77,20 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return tuple(key for key in self.keys if key not in self.accepted_keys)
 
     @property
+    def is_rounding_noise(self) -> bool:
+        """Nothing else makes it fail or, if it is accepted, differ."""
+        return bool(self.rounding_keys) and set(self.open_keys or self.keys) <= set(self.rounding_keys)
+
+    def label(self, key: str, width: int = 80) -> str:
+        return shorten(key, width) + f" ({ROUNDING_NOISE})" * (key in self.rounding_keys)
+
+    @property
+    def telling_keys(self) -> list[str]:
+        """Those outside the rules: the dose first, and rounding noise last."""
+        dose = DOSE_PATHS if self.dose else ()
+        return sorted(self.open_keys, key=lambda key: (key not in dose, key in self.rounding_keys))
+
+    @property
     def passed(self) -> bool:
         # The only rules that a failed record can have are those on its statuses.
         return not (self.failed and not self.rules) and not self.open_keys
@@ -96,8 +113,7 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     def difference(self) -> str:
         """Why two outputs do not pass, in a line."""
-        dose_first = sorted(self.open_keys, key=lambda key: not (self.dose and key in DOSE_PATHS))
-        keys = first_of([shorten(key, 80) for key in dose_first], 12)
+        keys = first_of(list(map(self.label, self.telling_keys)), 12)
         outside = ", outside the accept rules" if self.rules else ""
         dose = f"{self.dose.summary()}: " if self.dose and self.dose.has_changed else ""
         limits = f". Only B breaks the dose limit {', '.join(self.newly_broken)}" * bool(self.newly_broken)
@@ -170,6 +186,9 @@ def judge(
         rules=rules_for_statuses(rules, function, [each.cause for each in answers]) or accepted.rules,
         dose=UNKNOWN_DOSE if outcome.failed and function == DOSING_FUNCTION else dose,
         size=size,
+        rounding_keys=rounding_keys(
+            largest, {*not_numbers, *also_differing}, is_dose=function == DOSING_FUNCTION
+        ),
     )
     return Judgement(outcome, tuple(answers), largest, not_numbers)
 

@@ -47,7 +47,7 @@ _TIERS = {
 
 
 def worst_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    return sorted(outcomes, key=_rank)
+    return sorted(outcomes, key=lambda each: (each.is_rounding_noise and not each.newly_broken, _rank(each)))
 
 
 def tier_of(outcome: Outcome) -> Tier:

@@ -47,9 +47,12 @@ def example_lines(
 
 
 def telling_differences(outcome: Outcome, comparison: Comparison) -> list[Difference]:
-    """The largest few of each key. The dose comes first, and what is accepted last."""
+    """The largest few of each key. The dose comes first, and rounding noise and what is accepted last."""
     dose = DOSE_PATHS if outcome.dose else ()
-    keys = sorted(comparison.by_key, key=lambda key: (key in outcome.accepted_keys, key not in dose))
+    keys = sorted(
+        comparison.by_key,
+        key=lambda key: (key in outcome.accepted_keys, key not in dose, key in outcome.rounding_keys),
+    )
     largest = (
         heapq.nlargest(_MOST_PLACES_FOR_A_KEY, comparison.by_key[key], _size) for key in keys[:_MOST_KEYS]
     )

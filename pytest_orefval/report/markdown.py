@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.apart import APART_HEADING, never_varied, public_apart_lines
 from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
@@ -71,7 +72,7 @@ def _blocks(review: Review) -> Iterator[str]:
         for rule, accepted, remark in rule_uses(review)
     )
     yield bullets("Accept rules", rules, len(result.rules))
-    keys = (f"{code(key)}: {counted(records, 'record')}" for key, records in review.open_keys)
+    keys = (f"{code(key)}: {counted(n, 'record')}{review.rounding_note(key)}" for key, n in review.open_keys)
     yield bullets("Differing keys" + " outside the rules" * bool(result.rules), keys, len(review.open_keys))
     others = [o for o in review.examples if not (o.accepted or (o.dose and o.dose.has_changed))]
     yield bullets("Worst of the other mismatches", map(_mismatch, others), len(others), _MOST_RECORDS)
@@ -147,9 +148,10 @@ def _record(outcome: Outcome) -> str:
 
 
 def _mismatch(outcome: Outcome) -> str:
-    keys = outcome.open_keys
+    keys = outcome.telling_keys
     more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
-    what = ", ".join(map(code, keys[:3])) + more if keys else code("/".join(outcome.statuses))
+    named = (code(key) + f" ({ROUNDING_NOISE})" * (key in outcome.rounding_keys) for key in keys[:3])
+    what = ", ".join(named) + more if keys else code("/".join(outcome.statuses))
     return f"{_record(outcome)}: {what}"
 
 

@@ -10,6 +10,7 @@ from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.corpus.records import SEE_IMPORT
 from pytest_orefval.replay.loop import ASSUMPTIONS
 from pytest_orefval.report.changed_lines import verdict_remarks
@@ -78,8 +79,37 @@ class Review:
 
     @cached_property
     def open_keys(self) -> list[tuple[str, int]]:
-        """The differing keys that no rule accepts, and their records."""
-        return most_first(key for outcome in self.tally.differing for key in outcome.open_keys)
+        """The differing keys that no rule accepts, and their records. Rounding noise comes last."""
+        keys = most_first(key for outcome in self.tally.differing for key in outcome.open_keys)
+        return sorted(keys, key=lambda each: self.is_rounding_noise(each[0]))
+
+    def is_rounding_noise(self, key: str, function: str | None = None) -> bool:
+        """Whether every difference at this key is, in one function's records or in all."""
+        noisy, real = self._rounding
+        return (function, key) in noisy and (function, key) not in real
+
+    def rounding_note(self, key: str) -> str:
+        """What follows a key of `open_keys`. Empty if none of its differences is rounding noise."""
+        if self.is_rounding_noise(key):
+            sizes = [most.change.copy_abs() for _, each, most in self.largest if each == key]
+            return f" ({ROUNDING_NOISE}" + (f", at most {max(sizes):.1e})" if sizes else ")")
+        records = self._open_rounding_keys[key]
+        return f" ({ROUNDING_NOISE} in {records})" if records else ""
+
+    @cached_property
+    def _open_rounding_keys(self) -> Counter[str]:
+        differing = self.tally.differing
+        return Counter(key for each in differing for key in each.rounding_keys if key in each.open_keys)
+
+    @cached_property
+    def _rounding(self) -> tuple[set[tuple[str | None, str]], set[tuple[str | None, str]]]:
+        """The keys with rounding noise in some record, and those with a real difference in some."""
+        noisy: set[tuple[str | None, str]] = set()
+        real: set[tuple[str | None, str]] = set()
+        for kind, keys, rounding in {(each.kind, each.keys, each.rounding_keys) for each in self.examples}:
+            for key in keys:
+                (noisy if key in rounding else real).update([(kind, key), (None, key)])
+        return noisy, real
 
     @cached_property
     def largest(self) -> list[tuple[str, str, Largest]]:
@@ -137,6 +167,8 @@ def _what_was_found(review: Review) -> Iterator[str]:
         failed = sum(outcome.failed for outcome in tally.differing)
         why = f" ({failed} for want of an answer from one side or both)" if failed else ""
         yield f"{_amounts(tally, tally.differing)} did not match{why}."
+        if slight := sum(outcome.is_rounding_noise for outcome in tally.differing):
+            yield f"Only {ROUNDING_NOISE} differs in {slight} of them."
         if tally.accepted:
             yield f"{len(tally.accepted)} more differed within the accept rules."
     elif tally.verdict is Verdict.DIFFERENT and tally.breaking:

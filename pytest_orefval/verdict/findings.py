@@ -23,7 +23,10 @@ from pytest_orefval.verdict.tally import Tally, Verdict
 
 _MOST_MESSAGES_KEPT = 10
 _COMPARED_TOO_LITTLE = (Verdict.INCOMPLETE, Verdict.NOTHING_FOUND)
-_COMMON_PARTS = ("function", "timezone", "statuses", "keys", "sources", "accepted_keys", "rules", "unjudged")
+_COMMON_PARTS = (
+    *("function", "timezone", "statuses", "sources", "rules", "unjudged"),
+    *("keys", "accepted_keys", "rounding_keys"),
+)
 
 
 class Finding(msgspec.Struct, frozen=True, array_like=True, tag=0):
