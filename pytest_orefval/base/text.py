@@ -1,6 +1,6 @@
 """Making other people's text safe and short enough to show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 Announce = Callable[[str], None]
 """Tells the user what is taking so long."""
@@ -43,3 +43,12 @@ def last_lines(log: bytes, most: int = 20) -> str:
 
 def log_ending(lines: str) -> str:
     return f"Its last log lines:\n{lines}" if lines else "It logged nothing."
+
+
+def sentences(parts: Iterable[str]) -> str:
+    """Joined so that no two numbers meet, since `in 3. 9 files` reads as 3.9."""
+    text = ""
+    for part in parts:
+        numbers_meet = text.removesuffix(".")[-1:].isdigit() and part[:1].isdigit()
+        text += " " * bool(text) + "Also, " * numbers_meet + part
+    return text

@@ -66,7 +66,7 @@ class DoseImpact:
     def caveat(self) -> str | None:
         if not self._others:
             return None
-        others = f"{counted(self._others, 'record')} of other functions differed or failed."
+        others = f"In other functions, {counted(self._others, 'record')} differed or failed."
         if self._cycles:
             return (
                 f"{others} The effect of iob, meal and autosens on a dose is measured in "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from pytest_orefval.base.settings import LOOP
-from pytest_orefval.base.text import counted, first_of
+from pytest_orefval.base.text import counted, first_of, sentences
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.judgement import Outcome
@@ -151,7 +151,7 @@ def verdict_line(review: Review) -> str:
 
 def explanation(review: Review, *, public: bool = False) -> str:
     """With `public`, it names no file or folder."""
-    return " ".join([*_what_was_found(review), *_what_limits_it(review, public)])
+    return sentences([*_what_was_found(review), *_what_limits_it(review, public)])
 
 
 def _what_was_found(review: Review) -> Iterator[str]:

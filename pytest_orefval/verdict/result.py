@@ -82,6 +82,8 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     search: Searched | None = None
     replayed_again: int = 0
     noise: list[Noise] = []
+    rerun_from: str = ""
+    """The folder where the run began."""
     rerun: list[str] = []
     """pytest's options for replaying one of these records again."""
     doubts: list[str] = []

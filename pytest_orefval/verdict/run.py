@@ -16,12 +16,9 @@ from pytest_orefval.base.files import explaining_os_errors, hash_of
 from pytest_orefval.base.settings import (
     INVARIANTS,
     LOOP,
-    OREF_FUNCTIONS,
-    RevisionSpec,
     Settings,
-    default_cache,
 )
-from pytest_orefval.base.text import Announce, first_of, printable, printable_lines
+from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.pair import PairSetup
@@ -35,12 +32,12 @@ from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.loop import HISTORY_KEYS
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.verdict.coverage import NOT_ASKED_FOR, measure_coverage
 from pytest_orefval.verdict.findings import Finding, Findings, InvariantFinding
 from pytest_orefval.verdict.inputs.contrasts import Inputs, study_run
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
+from pytest_orefval.verdict.rerun import rerun_options
 from pytest_orefval.verdict.result import Result, Shard
 from pytest_orefval.verdict.tally import Tally
 from pytest_orefval.verdict.trees.of_run import Trees
@@ -67,7 +64,8 @@ class Run:
             inputs=Inputs() if sides.reports[1:] else None,
             planned=[],
             rules=rules,
-            rerun=_rerun_options(settings, sides.revisions),
+            rerun=rerun_options(settings, sides.revisions),
+            rerun_from=printable(str(Path.cwd())),
         )
         self.result.warnings += rule_warning_lines(rules)
         self.records: Sequence[Record] = ()
@@ -226,45 +224,3 @@ class Run:
         findings = Findings(self.result, self.settings.output if self.settings.saves_result else None)
         self._held.callback(findings.close)
         return findings
-
-
-def _rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
-    """Those with which pytest replays a record of this run again, in the current folder."""
-    apart = settings.output / ".rerun"
-    options = [
-        *zip("ab", map(_pinned, settings.revisions, revisions), strict=False),
-        ("repo", _from_here(settings.repo)),
-        ("input", _from_here(settings.corpus)),
-        ("harness", None if settings.harness_is_implied else _from_here(settings.harness)),
-        *_by_side("build", settings.builds),
-        *_by_side("worker", settings.workers),
-        *(("known-function", name) for name in settings.known_functions if name not in OREF_FUNCTIONS),
-        *(("env", name) for name in settings.variables),
-        ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
-        ("dose-limits", None if settings.dose_limits == "report" else settings.dose_limits),
-        ("accept", _from_here(settings.accept)),
-        ("cache", None if settings.cache == default_cache() else _from_here(settings.cache)),
-        # Or it would replace this run's mismatch file, and reports that an ini file names.
-        ("output", _from_here(apart)),
-        ("markdown", settings.markdown and _from_here(apart / "comment.md")),
-        ("html", settings.html and _from_here(apart / "report.html")),
-    ]
-    switches = ["--orefval-loop"] * settings.loop + ["--orefval-invariants"] * settings.invariants
-    return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value] + switches
-
-
-def _by_side(name: str, commands: Sequence[str | None]) -> list[tuple[str, str | None]]:
-    a, b = commands
-    return [(name, a)] if a == b else [(f"{name}-a", a), (f"{name}-b", b)]
-
-
-def _pinned(spec: RevisionSpec, revision: Revision) -> str:
-    if spec.folder:
-        return f"dir:{_from_here(spec.folder)}"
-    return revision.commit if spec.is_git else f"npm:{revision.commit}"
-
-
-def _from_here(path: Path | None) -> str | None:
-    if path is None:
-        return None
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,5 +1,4 @@
 import json
-import shlex
 from contextlib import closing
 
 import pytest
@@ -11,7 +10,7 @@ from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.findings import Finding, Findings
 from pytest_orefval.verdict.result import Result
-from support.project import BERLIN, outputs, rule
+from support.project import BERLIN, outputs, rule, shell_words
 
 pytestmark = pytest.mark.browser
 
@@ -100,7 +99,7 @@ def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab)
 
     project.pytester.makeini("[pytest]\norefval_html = page.html")
     mismatches, page = project.mismatches(), (project.root / "page.html").read_text()
-    program, *arguments = shlex.split(tab.locator(".command").first.text_content())
+    program, *arguments = shell_words(tab.locator(".command").first.text_content(), project.root)
     again = project.pytester.runpytest_inprocess("-n0", *arguments)
     assert program == "pytest"
     again.stdout.fnmatch_lines(["records compared: 1 *", "*1  more insulin, largest: +1 U/h; *"])

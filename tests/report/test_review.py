@@ -201,3 +201,11 @@ def test_an_answer_that_trio_would_drop_is_a_change_of_dose(project):
     project.determination("x.json", whole, {key: whole[key] for key in whole if key != "deliverAt"})
     run = project.compare(project.use_puppet()).different(0, 1, "would not send to the pump (no deliverAt)")
     assert "The dose changed in 1 of 1 determination, with perhaps more in 1." in run.verdict
+
+
+def test_no_sentence_that_ends_in_a_number_is_followed_by_a_number(project):
+    project.determination("up.json", {"duration": 30, "rate": 1}, {"duration": 30, "rate": 2})
+    project.record("iob.json", **outputs(1, 2))
+    (project.corpus / "broken.json").write_text("{")
+    run = project.compare(project.use_puppet(), "--orefval-html=page.html").different(0, 2, "1 file skipped")
+    assert not re.search(r"\d\. \d", run.text + (project.root / "page.html").read_text())

@@ -98,6 +98,12 @@ def rule(path, function="determineBasal", reason="meant", **limits):
     )
 
 
+def shell_words(command, folder):
+    """What a shell in `folder` makes of a command."""
+    printed = subprocess.check_output(["sh", "-c", f"printf '%s\\0' {command}"], cwd=folder, text=True)
+    return printed.split("\0")[:-1]
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -1,6 +1,5 @@
 """What the page's script reads: a short row for each mismatch, and both outputs for the worst."""
 
-import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from pytest_orefval.replay.answer import Answer
 from pytest_orefval.report.examples import both_values, telling_differences
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.rerun import rerun_command
 
 MOST_ROWS = 50_000
 
@@ -44,7 +44,7 @@ def page_data(review: Review, findings: Findings | None) -> dict[str, object]:
         "rows": rows,
         "keySets": [[shorten(key, 200) for key in keys] for keys in key_sets],
         "consequences": CONSEQUENCES,
-        "rerun": shlex.join(["pytest", *review.result.rerun, "--orefval-no-cache"]),
+        "rerun": rerun_command(review.result, "--orefval-no-cache"),
         "examples": dict(_examples(review, outcomes, findings)) if findings else {},
     }
 
