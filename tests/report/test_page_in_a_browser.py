@@ -10,7 +10,8 @@ from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.findings import Finding, Findings
 from pytest_orefval.verdict.result import Result
-from support.project import BERLIN, outputs, rule, shell_words
+from support.browser import accessibility_faults
+from support.project import BERLIN, CHICAGO, KOLKATA, outputs, rule, shell_words
 
 pytestmark = pytest.mark.browser
 
@@ -37,6 +38,164 @@ def listed(tab):
     return tab.locator("#list summary code").all_text_contents()
 
 
+def opened(tab):
+    return tab.locator("#list details[open] summary code").all_text_contents()
+
+
+def focused(tab):
+    return tab.locator(":focus").text_content()
+
+
+def page_of(file, records):
+    """From (path, zone, A's output, B's output), with no worker."""
+    sides = [SideReport(name, name, name, None, "") for name in "ab"]
+    result = Result(sides=sides, corpus_records=len(records), planned=[])
+    with closing(Findings(result, None)) as findings:
+        for path, zone, *both in records:
+            answers = [Answer("ok", json.dumps(output).encode()) for output in both]
+            findings.add(Finding(judge(path, "determineBasal", zone, answers, [])))
+        file.write_text(render_page(Review(result), findings))
+    return file.as_uri()
+
+
+def temp(rate, **more):
+    return {"duration": 30, "rate": rate, **more}
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    long_key = "a_key_that_is_much_longer_than_a_phone_is_wide_" * 2
+    a, b = (
+        {"COB": n, "IOB": n, "bg": n, long_key: "some words " * n, "predBGs": {"COB": [99, n], "ZT": [99, n]}}
+        for n in (20, 30)
+    )
+    records = [
+        ("up.json", CHICAGO, temp(1, **a), temp(3, **b) | {"duration": 60}),
+        ("down & #2.json", BERLIN, temp(2, predBGs={"ZT": [99, 80]}), temp(1, predBGs={"ZT": [99, 70]})),
+        ("alone.json", BERLIN, {}, temp(1)),
+        ("text.json", CHICAGO, {"IOB": 0.3, "reason": "a"}, {"IOB": 0.1 + 0.2, "reason": "b"}),
+        ("slight.json", KOLKATA, {"IOB": 0.3}, {"IOB": 0.1 + 0.2}),
+    ]
+    return page_of(tmp_path_factory.mktemp("page") / "page.html", records)
+
+
+def test_the_address_holds_the_view_and_back_undoes_each_step(guarded_tab, address):
+    def view(tab):
+        controls = tab.locator("#filters [name]").evaluate_all("all => all.map(each => each.value)")
+        return controls, listed(tab), opened(tab), tab.locator("#point").is_visible()
+
+    tab = guarded_tab
+    tab.goto(address)
+    views = [view(tab)]
+    for step in (
+        lambda: tab.locator(".point.up").click(),
+        lambda: tab.locator("#grid").get_by_text("2 of 2").last.click(),
+        lambda: tab.locator("[name=text]").press_sequentially("json"),
+        lambda: tab.locator("summary", has_text="alone").click(),
+        lambda: tab.locator("summary", has_text="down").click(),
+    ):
+        step()
+        assert view(tab) != views[-1]
+        views.append(view(tab))
+    other = tab.context.new_page()
+    other.goto(tab.url)
+    assert (view(other), opened(other)) == (views[-1], ["down & #2.json"])
+    assert focused(other).startswith("down & #2.json")
+
+    tab.goto("about:blank")
+    for earlier in reversed(views):
+        tab.go_back()
+        assert view(tab) == earlier
+
+    tab.goto(f"{address}#zone=Mars&point=gone&rows=x")
+    assert (tab.input_value("[name=zone]"), listed(tab)) == ("Mars", [])
+    assert "not in these plots" in tab.locator("#point").inner_text()
+
+
+@pytest.mark.parametrize("has_clipboard", [True, False])
+def test_the_keyboard_leads_from_a_point_to_its_record_and_copies_the_command(
+    guarded_tab, address, has_clipboard
+):
+    tab = guarded_tab
+    if not has_clipboard:
+        tab.add_init_script("delete Navigator.prototype.clipboard")
+    tab.goto(address)
+
+    def tab_to(text):
+        for _ in range(30):
+            tab.keyboard.press("Tab")
+            if focused(tab).startswith(text):
+                return
+        pytest.fail(f"the Tab key does not reach {text}")
+
+    tab_to("Temp basal, more insulin")
+    tab.keyboard.press("ArrowLeft")
+    tab.keyboard.press("Enter")
+    assert (focused(tab), listed(tab)) == ("Mismatches, the worst first", ["down & #2.json"])
+    assert tab.locator("#shown").text_content() == "Mismatches selected: 1 of 5."
+    tab_to("Copy")
+    tab.keyboard.press("Enter")
+    tab.get_by_text("Copied.").wait_for()
+    command = tab.locator(".command").text_content()
+
+    tab.get_by_role("button", name="1 record at A 2 U/h, B 1 U/h ✕ remove").press("Enter")
+    assert (focused(tab), len(listed(tab))) == ("Mismatches, the worst first", 5)
+    tab.get_by_role("button", name=f"2 of 2 did not match: determineBasal in {BERLIN}").press("Enter")
+    assert (focused(tab), len(listed(tab))) == ("Mismatches, the worst first", 2)
+    tab.locator("[name=text]").press("ControlOrMeta+v")
+    assert tab.input_value("[name=text]") == command
+
+
+def test_a_record_can_be_read_on_a_phone(guarded_tab, address):
+    tab = guarded_tab
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(address)
+    tab.locator(".curve").first.wait_for()
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    boxes = "all => all.map(each => each.getBoundingClientRect().toJSON())"
+    assert min(box["width"] for box in tab.locator(".differences td").evaluate_all(boxes)) > 150
+    assert min(box["height"] for box in tab.locator("svg text").evaluate_all(boxes)) >= 12
+    assert max(box["right"] for box in tab.locator("svg text, .curve").evaluate_all(boxes)) <= 390
+
+
+def test_a_curve_keeps_its_colour_the_rate_comes_first_and_rounding_noise_last(guarded_tab, address):
+    tab = guarded_tab
+    tab.goto(address)
+    assert tab.locator("summary small").first.text_content().startswith("output.rate, output.duration, ")
+    assert tab.locator(".differences [scope=row]").first.text_content() == "output.rate"
+    tab.locator("summary", has_text="down").click()
+    curves = tab.locator(".curve.b", has_text="ZT")
+    curves.nth(1).wait_for()
+    strokes = "all => all.map(each => each.getAttribute('stroke'))"
+    assert [len(set(each.evaluate_all(strokes))) for each in (curves, tab.locator(".curve"))] == [1, 2]
+
+    tab.fill("[name=text]", "text")
+    keys = ["output.reason", "output.IOB (rounding noise)"]
+    assert tab.locator(".differences [scope=row]").all_text_contents() == keys
+    assert tab.locator("summary small").text_content() == ", ".join(keys)
+    tab.get_by_role("button", name="clear").click()
+    tab.select_option("[name=state]", "rounding noise")
+    assert listed(tab) == ["slight.json"]
+    assert "all rounding noise" in tab.locator("#grid tr", has_text=KOLKATA).inner_text()
+
+
+def test_a_point_shows_the_way_of_the_whole_amount_and_axe_finds_no_fault(project, tab):
+    # The lower rate withholds 0.25 U, and the microbolus gives 1 U.
+    project.determination("bolus.json", temp(1.5, predBGs={"IOB": [90, 80]}), temp(1, units=1))
+    project.determination("even.json", temp(3), temp(2, units=0.5), BERLIN)
+    project.determination("text.json", {"reason": "a"}, {"reason": "b"}, KOLKATA)
+    project.record("crash.json", B="sys.exit(1)")
+    project.record("slight.json", BERLIN, **outputs({"iob": 0.3}, {"iob": 0.1 + 0.2}))
+    open_page(project, tab, project.use_puppet(), project.accepting(rule("output.reason")))
+    ways = tab.locator(".point").evaluate_all("all => all.map(each => each.classList[1])")
+    assert ways == ["up", "even"] * 2
+    tab.locator("summary", has_text="crash").click()
+    assert accessibility_faults(tab) == []
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.locator(".point").first.click()
+    assert accessibility_faults(tab) == []
+
+
 def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, guarded_tab):
     tab = guarded_tab
     forecasts = [{"predBGs": {"IOB": curve}} for curve in ([100, 110, 120], [100, 90, 80, 70])]
@@ -51,8 +210,9 @@ def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, g
     open_page(project, tab, project.use_puppet(), project.accepting(rule("output.reason")))
     assert listed(tab) == ["up.json", "alone.json", "down.json", "iob.json", "text.json"]
     berlin = tab.locator("#grid tr", has_text=BERLIN).locator("td").all_text_contents()
-    assert berlin == ["none", "2 of 2", "none", "none", "0 of 1"]
+    assert berlin == ["no records", "2 of 2", "no records", "no records", "0 of 1"]
 
+    tab.locator("#list .curve.a").wait_for()
     a, b = (
         tab.locator(f"#list .curve.{side}").evaluate("line => [...line.points].map(p => p.y)")
         for side in "ab"
@@ -67,7 +227,7 @@ def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, g
     assert listed(tab) == ["down.json"]
     tab.locator("#grid").get_by_text("2 of 2").click()
     assert listed(tab) == ["alone.json", "down.json"]
-    tab.locator("#doses").get_by_role("button", name="more insulin").click()
+    tab.locator("#doses").get_by_role("button", name="more insulin", exact=True).click()
     assert listed(tab) == ["up.json"]
     tab.get_by_role("button", name="clear").click()
     tab.select_option("[name=state]", "accepted")
@@ -93,7 +253,11 @@ def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab)
     open_page(project, tab, puppet, project.accepting(rule("output.x", reason=HOSTILE)), b=branch)
     tab.locator("summary").last.click()
     tab.locator(".output", has_text="crashed").get_by_text(HOSTILE).wait_for()
-    assert (tab.evaluate("window.ran"), tab.locator("img").count(), requests) == (None, 0, [tab.url])
+    assert (tab.evaluate("window.ran"), tab.locator("img").count(), requests) == (
+        None,
+        0,
+        [tab.url.split("#")[0]],
+    )
     assert (listed(tab)[0], tab.title()) == (name, f"DIFFERENT: dev against {branch}")
     assert HOSTILE in tab.locator("#rules").inner_text()
 
@@ -109,26 +273,17 @@ def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab)
 def test_a_page_of_many_mismatches_draws_only_a_screenful_and_has_outputs_for_each_kind(
     tmp_path, guarded_tab
 ):
-    sides = [SideReport(name, name, name, None, "") for name in "ab"]
-    result = Result(sides=sides, corpus_records=3001, planned=[])
-    with closing(Findings(result, None)) as findings:
-        for number in range(3001):
-            b = (
-                {"duration": 30, "rate": 1 + number / 1000}
-                if number
-                else {"duration": 30, "rate": 1, "reason": "the least of all"}
-            )
-            both = [
-                Answer("ok", json.dumps(output).encode())
-                for output in ({"duration": 30, "rate": 1} | ({} if number else {"reason": ""}), b)
-            ]
-            findings.add(Finding(judge(f"{number}.json", "determineBasal", "UTC", both, [])))
-        (tmp_path / "page.html").write_text(render_page(Review(result), findings))
+    records = [(f"{number}.json", "UTC", temp(1), temp(1 + number / 1000)) for number in range(1, 3001)]
+    records.append(("0.json", "UTC", temp(1, reason=""), temp(1, reason="the least of all")))
     tab = guarded_tab
-    tab.goto((tmp_path / "page.html").as_uri())
-    assert tab.locator("#shown").text_content() == "Showing 50 of 3001."
+    tab.goto(page_of(tmp_path / "page.html", records))
+    assert (
+        tab.locator("#shown").text_content() == "Mismatches selected: 3001 of 3001. The first 50 are listed."
+    )
     assert tab.locator("*").count() < 1000
     tab.get_by_role("button", name="show more").click()
+    assert focused(tab).startswith("2950.json")
+    tab.reload()
     assert listed(tab)[::99] == ["3000.json", "2901.json"]
     tab.select_option("[name=consequence]", "text")
     tab.locator(".output", has_text="the least of all").wait_for()

@@ -36,3 +36,15 @@ def tab(browser):
     # Without the policy, so that escaping is tested on its own. One test has it on.
     with browser.new_context(bypass_csp=True) as context:
         yield context.new_page()
+
+
+def accessibility_faults(tab):
+    """By axe's rules, best practices included."""
+    try:
+        from axe_playwright_python.sync_playwright import Axe
+    except ModuleNotFoundError:
+        unavailable("axe-playwright-python is not installed")
+    violations = Axe().run(tab).response["violations"]
+    return [
+        (each["id"], node["html"], node["failureSummary"]) for each in violations for node in each["nodes"]
+    ]

@@ -7,9 +7,10 @@ from contextlib import suppress
 import orjson
 
 from pytest_orefval.base.text import printable, printable_lines, shorten
-from pytest_orefval.compare.dose import CONSEQUENCES, Dose
+from pytest_orefval.compare.dose import CONSEQUENCES, DOSE_PATHS, Dose
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.judgement import Judgement, Outcome
+from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.compare.values import Number, UnreadableError, Value, parse, render
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.report.examples import both_values, telling_differences
@@ -19,6 +20,7 @@ from pytest_orefval.verdict.rerun import rerun_command
 
 MOST_ROWS = 50_000
 
+_WAYS = {"more": "up", "less": "down", "same-insulin": "even"}
 _MOST_EXAMPLES = 500
 _BYTES_FOR_EXAMPLES = 6_000_000
 _LONGEST_OUTPUT = 30_000
@@ -27,14 +29,14 @@ _MOST_CURVES, _LONGEST_CURVE = 6, 500
 
 def page_data(review: Review, findings: Findings | None) -> dict[str, object]:
     outcomes = review.examples[:MOST_ROWS]
-    key_sets: dict[tuple[str, ...], int] = {}
+    key_sets: dict[tuple[tuple[str, ...], ...], int] = {}
     rows = [
         (
             outcome.path,
             outcome.kind,
             outcome.timezone,
-            "accepted" if outcome.accepted else "failed" if outcome.failed else "differs",
-            key_sets.setdefault(outcome.keys if outcome.accepted else outcome.open_keys, len(key_sets)),
+            _state(outcome),
+            key_sets.setdefault((_keys(outcome), outcome.rounding_keys), len(key_sets)),
             outcome.dose.consequences if outcome.dose else (),
             _dose(outcome.dose) if outcome.dose and outcome.dose.has_changed else None,
         )
@@ -42,18 +44,47 @@ def page_data(review: Review, findings: Findings | None) -> dict[str, object]:
     ]
     return {
         "rows": rows,
-        "keySets": [[shorten(key, 200) for key in keys] for keys in key_sets],
+        "total": len(review.examples),
+        "keySets": [[[shorten(key, 200) for key in keys] for keys in pair] for pair in key_sets],
         "consequences": CONSEQUENCES,
         "rerun": rerun_command(review.result, "--orefval-no-cache"),
         "examples": dict(_examples(review, outcomes, findings)) if findings else {},
     }
 
 
+def _state(outcome: Outcome) -> str:
+    if outcome.accepted or outcome.failed:
+        return "accepted" if outcome.accepted else "failed"
+    return ROUNDING_NOISE if outcome.is_rounding_noise else "differs"
+
+
+def _keys(outcome: Outcome) -> tuple[str, ...]:
+    """The dose leads even if a rule accepts it, since the row's words are about it."""
+    dose = [key for key in DOSE_PATHS if outcome.dose and key in outcome.keys]
+    others = outcome.telling_keys or sorted(outcome.keys, key=outcome.rounding_keys.__contains__)
+    return tuple(dict.fromkeys((*dose, *others)))
+
+
 def _dose(dose: Dose) -> dict[str, object]:
+    """`rate` and `units` are A's and B's, for the plot of each command that changed."""
+    a, b = dose.a, dose.b
     # None is no command. orjson writes that for infinity too, which only a plot would miss.
-    rates = [None if side.rate is None or side.cancels else float(side.rate) for side in (dose.a, dose.b)]
-    units = [float(side.units or 0) for side in (dose.a, dose.b)]
-    return {"text": dose.summary(), "commands": dose.commands(), "rate": rates, "units": units}
+    rates = [None if side.rate is None or side.cancels else float(side.rate) for side in (a, b)]
+    minutes = [side.duration and float(side.duration) for side in (a, b)]
+    units = [float(side.units or 0) for side in (a, b)]
+    return {
+        "text": dose.summary(),
+        "commands": dose.commands(),
+        "way": _way(dose),
+        "rate": rates if rates[0] != rates[1] or minutes[0] != minutes[1] else None,
+        "units": units if units[0] != units[1] else None,
+    }
+
+
+def _way(dose: Dose) -> str:
+    """Where the amount is known, the consequences hold its direction and no other."""
+    ways = [way for name, way in _WAYS.items() if name in dose.consequences]
+    return ways[0] if len(ways) == 1 and not dose.may_be_more else "unknown"
 
 
 def _examples(
@@ -91,11 +122,19 @@ def _example(judgement: Judgement, masked: Collection[str]) -> dict[str, object]
     if not outcome.failed:
         comparison = compare(a.body, b.body, masked)
         total = len(comparison.differences)
+        place = {key: number for number, key in enumerate(_keys(outcome))}
+        shown = sorted(
+            telling_differences(outcome, comparison), key=lambda each: place.get(each.key, len(place))
+        )
         differences = [
-            (shorten(each.path, 200), *both_values(each), each.key in outcome.accepted_keys)
-            for each in telling_differences(outcome, comparison)
+            (shorten(each.path, 200), *both_values(each), _remark(outcome, each.key)) for each in shown
         ]
     return {"differences": differences, "total": total, "sides": [_side(a), _side(b)]}
+
+
+def _remark(outcome: Outcome, key: str) -> str:
+    kinds = {"accepted": outcome.accepted_keys, ROUNDING_NOISE: outcome.rounding_keys}
+    return ", ".join(word for word, keys in kinds.items() if key in keys)
 
 
 def _side(answer: Answer) -> dict[str, object]:

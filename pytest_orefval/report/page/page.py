@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
+from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.report.apart import apart_lines, never_varied
@@ -39,6 +40,14 @@ class Cell(NamedTuple):
     records: int
     differing: int
     accepted: int
+    rounding: int
+    """Those of `differing` that differ only by rounding noise."""
+
+    @property
+    def words(self) -> str:
+        rounding = f", {self.rounding} only by {ROUNDING_NOISE}" * bool(self.rounding)
+        accepted = f", and {self.accepted} more accepted" * bool(self.accepted)
+        return f"{self.differing} of {self.records} did not match{rounding}{accepted}"
 
 
 def render_page(review: Review, findings: Findings | None) -> str:
@@ -77,16 +86,19 @@ def render_page(review: Review, findings: Findings | None) -> str:
             most_rows=MOST_ROWS,
             data=data,
             style=inline(_PACKAGE, "page.css"),
-            script=inline(_PACKAGE, "drawing.js", "example.js", "list.js"),
+            script=inline(
+                _PACKAGE, "drawing.js", "doses.js", "forecasts.js", "example.js", "address.js", "list.js"
+            ),
         )
     )
 
 
 def _grid(review: Review, functions: list[str]) -> dict[str, list[Cell]]:
     tally = review.tally
+    rounding = [outcome for outcome in tally.differing if outcome.is_rounding_noise]
     counts = [
         Counter((outcome.timezone, outcome.kind) for outcome in outcomes)
-        for outcomes in (tally.outcomes, tally.differing, tally.accepted)
+        for outcomes in (tally.outcomes, tally.differing, tally.accepted, rounding)
     ]
     return {
         zone: [Cell(*(count[zone, function] for count in counts)) for function in functions]

@@ -1,15 +1,33 @@
 // One mismatch, opened.
 
 const shellQuoted = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
+const keyLabels = (row) => row.keys.map((key) => (row.rounding.includes(key) ? `${key} (rounding noise)` : key));
 
 function differenceTable({ differences, total }) {
   if (!differences.length) return "";
-  const cells = (tag, texts) => html("tr", {}, ...texts.map((text) => html(tag, {}, text)));
-  const rows = differences.map(([path, a, b, isAccepted]) =>
-    cells("td", [isAccepted ? `${path} (accepted)` : path, a, b].map((text) => html("code", {}, text))),
-  );
-  const rest = total > rows.length ? html("p", { class: "note" }, `and ${total - rows.length} more`) : "";
-  return html("div", { class: "scrolls" }, html("table", {}, cells("th", ["key", "A", "B"]), ...rows), rest);
+  const head = html("tr", {}, ...["key", "A", "B"].map((text) => html("th", { scope: "col" }, text)));
+  const rows = differences.map(([path, a, b, remark]) => {
+    const key = html("th", { scope: "row" }, html("code", {}, path), remark && html("small", {}, ` (${remark})`));
+    return html("tr", {}, key, ...[a, b].map((text) => html("td", {}, html("code", {}, text))));
+  });
+  const rest = total > rows.length ? html("p", { class: "note" }, `and ${total - rows.length} more differences`) : "";
+  return html("div", {}, html("table", { class: "differences" }, head, ...rows), rest);
+}
+
+function commandToCopy(text) {
+  const command = html("pre", { class: "command" }, text);
+  const [button, status] = [html("button", { type: "button" }, "Copy the command"), html("span", { role: "status" })];
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      status.textContent = "Copied.";
+    } catch {
+      // A page that is served without HTTPS has no clipboard.
+      getSelection().selectAllChildren(command);
+      status.textContent = document.execCommand("copy") ? "Copied." : "It is selected: copy it with your keyboard.";
+    }
+  });
+  return [command, html("p", {}, button, " ", status)];
 }
 
 function outputs(sides) {
@@ -17,27 +35,28 @@ function outputs(sides) {
   return lines.map((own, which) => {
     const others = new Set(lines[1 - which]);
     const marked = own.map((line) => (others.has(line) ? `${line}\n` : html("mark", {}, `${line}\n`)));
-    return html("div", {}, html("h3", {}, "AB"[which]), html("pre", { class: "output" }, ...marked));
+    const name = `${"AB"[which]}'s output`;
+    const scrolls = { class: "output", tabindex: 0, role: "group", "aria-label": name };
+    return html("div", {}, html("h3", {}, name), html("pre", scrolls, ...marked));
   });
 }
 
-function exampleBody(row, example, rerun) {
+function exampleBody(row, example, rerun, colourOf) {
   const shown = example
     ? [
-        html("div", { class: "columns" }, differenceTable(example), forecastPlot(example.sides)),
+        html("div", { class: "columns" }, differenceTable(example), forecastPlot(example.sides, colourOf)),
         html("div", { class: "columns" }, ...outputs(example.sides)),
       ]
     : [
-        html("p", {}, html("code", {}, row.keys.join(", "))),
+        html("p", {}, html("code", {}, keyLabels(row).join(", "))),
         html("p", { class: "note" }, "The page has room only for the worst outputs. This record's are in the mismatch file."),
       ];
-  const id = `orefval::${row.zone}::${row.function}[${row.path}]`;
   return html(
     "div",
     {},
     row.dose ? html("p", {}, row.dose.commands) : "",
     ...shown,
-    html("h3", {}, "Run it again"),
-    html("pre", { class: "command" }, `${rerun} ${shellQuoted(id)}`),
+    html("h3", {}, "Run it again, from the folder where the run began"),
+    ...commandToCopy(`${rerun} ${shellQuoted(`orefval::${row.zone}::${row.id}`)}`),
   );
 }

@@ -5,9 +5,12 @@ const byId = (id) => document.getElementById(id);
 
 const data = JSON.parse(byId("data").textContent);
 const rows = data.rows.map(([path, name, zone, state, keySet, consequences, dose], number) => {
-  return { number, path, function: name, zone, state, keys: data.keySets[keySet], consequences, dose };
+  const [keys, rounding] = data.keySets[keySet];
+  return { number, id: `${name}[${path}]`, path, function: name, zone, state, keys, rounding, consequences, dose };
 });
-const filters = byId("filters");
+const [filters, list] = [byId("filters"), byId("list")];
+const colourOf = curveColours(Object.values(data.examples).flatMap((example) => example.sides));
+const points = new Map();
 
 const VALUES = {
   function: (row) => [row.function],
@@ -16,62 +19,101 @@ const VALUES = {
   key: (row) => row.keys,
   state: (row) => [row.state],
 };
+const CONTROLS = [...Object.keys(VALUES), "text"];
 
 let matching = rows;
 
-function rowElement(row) {
+function rowElement(row, isOpen) {
   const words = row.dose?.text ?? row.consequences.map((name) => data.consequences[name]).join("; ");
   const more = row.keys.length > 3 ? ` and ${row.keys.length - 3} more` : "";
   const summary = html(
     "summary",
     {},
     html("code", {}, row.path),
-    row.state === "differs" ? "" : html("b", { class: row.state }, row.state),
-    html("b", { class: row.dose ? "dose" : "" }, words),
-    html("small", {}, row.keys.slice(0, 3).join(", ") + more),
+    " ",
+    row.state === "differs" ? "" : html("b", { class: row.state.replace(" ", "-") }, `${row.state} `),
+    words && html("b", { class: row.dose ? `dose ${row.dose.way}` : "" }, `${words} `),
+    html("small", {}, keyLabels(row).slice(0, 3).join(", ") + more),
   );
-  const details = html("details", {}, summary);
-  const fill = () => details.append(exampleBody(row, data.examples[row.number], data.rerun));
-  details.addEventListener("toggle", fill, { once: true });
+  const details = html("details", { "data-id": row.id }, summary);
+  const setOpen = (open) => {
+    if (open && !summary.nextSibling) details.append(exampleBody(row, data.examples[row.number], data.rerun, colourOf));
+    details.open = open;
+  };
+  summary.addEventListener("click", (event) => {
+    event.preventDefault();
+    setOpen(!details.open);
+    rememberList();
+  });
+  setOpen(isOpen);
   return details;
 }
 
-function showMore() {
-  const list = byId("list");
-  list.append(...matching.slice(list.children.length, list.children.length + ROWS_AT_ONCE).map(rowElement));
-  byId("shown").textContent = `Showing ${list.children.length} of ${matching.length}.`;
+function rememberList() {
+  const view = currentView();
+  const open = [...list.querySelectorAll("details[open]")].map((details) => details.dataset.id);
+  for (const name of ["open", "rows"]) view.delete(name);
+  // With no `open` at all, the first record would be.
+  for (const id of open.length ? open : [""]) view.append("open", id);
+  if (list.children.length > ROWS_AT_ONCE) view.set("rows", list.children.length);
+  remember(view);
+}
+
+function extendList(length, open = []) {
+  for (const row of matching.slice(list.children.length, length)) list.append(rowElement(row, open.includes(row.id)));
   byId("more").hidden = list.children.length === matching.length;
+  const rest = byId("more").hidden ? "" : ` The first ${list.children.length} are listed.`;
+  byId("shown").textContent = `Mismatches selected: ${matching.length} of ${data.total}.${rest}`;
 }
 
-function show(chosen) {
-  matching = chosen;
-  byId("list").replaceChildren();
-  showMore();
-  if (chosen.length) byId("list").firstChild.open = true;
-}
-
-function applyFilters() {
-  const text = filters.elements.text.value.trim().toLowerCase();
-  const wanted = Object.entries(VALUES)
-    .map(([name, valuesOf]) => [valuesOf, filters.elements[name].value])
-    .filter(([, value]) => value);
-  const fits = (row) => wanted.every(([valuesOf, value]) => valuesOf(row).includes(value));
-  show(rows.filter((row) => fits(row) && row.path.toLowerCase().includes(text)));
-}
-
-function setFilters(values) {
-  for (const name of [...Object.keys(VALUES), "text"]) {
-    const [control, value] = [filters.elements[name], values[name] ?? ""];
-    control.value = value;
-    // Its records may lie beyond the page's rows. Left unset, the filter would show every other one.
-    if (control.value !== value) control.append(new Option(value, value, false, true));
+function showFilters(view) {
+  for (const name of CONTROLS) {
+    const [control, value] = [filters.elements[name], view.get(name) ?? ""];
+    if (control.value !== value) control.value = value;
+    // Its records may lie beyond the page's rows. Left unset, the filter would seem to be off.
+    if (control.options && control.value !== value) control.append(new Option(value, value, false, true));
   }
+  const chosen = view.get("point");
+  byId("point").hidden = !chosen;
+  byId("point").firstChild.textContent = points.get(chosen)?.label ?? "a point that is not in these plots";
+  for (const [key, { element }] of points) element.setAttribute("aria-pressed", key === chosen);
 }
 
-function jumpTo(chosen) {
-  setFilters({});
-  show(chosen);
-  byId("mismatches").scrollIntoView();
+function show(view) {
+  showFilters(view);
+  const text = (view.get("text") ?? "").trim().toLowerCase();
+  const wanted = Object.entries(VALUES).map(([name, valuesOf]) => [valuesOf, view.get(name)]);
+  const fits = (row) => wanted.every(([valuesOf, value]) => !value || valuesOf(row).includes(value));
+  const candidates = view.get("point") ? (points.get(view.get("point"))?.rows ?? []) : rows;
+  matching = candidates.filter((row) => fits(row) && row.path.toLowerCase().includes(text));
+  const open = view.has("open") ? view.getAll("open") : [matching[0]?.id];
+  const lastOpen = matching.findLastIndex((row) => open.includes(row.id));
+  list.replaceChildren();
+  extendList(Math.max(ROWS_AT_ONCE, Number(view.get("rows")) || 0, lastOpen + 1), open);
+}
+
+function filterBy(values, run) {
+  const view = new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+  show(view);
+  remember(view, run);
+}
+
+function focusOn(element) {
+  element.focus({ preventScroll: true });
+  element.scrollIntoView();
+}
+
+function jumpTo(values) {
+  filterBy(values);
+  focusOn(byId("list-heading"));
+}
+
+// Someone who is sent an address starts at what the sender was looking at.
+function arrive() {
+  const view = currentView();
+  show(view);
+  const record = view.get("open") && [...list.querySelectorAll("details[open] > summary")].at(-1);
+  if (["open", "rows", "point", ...CONTROLS].some((name) => view.has(name))) focusOn(record || byId("list-heading"));
 }
 
 for (const [name, valuesOf] of Object.entries(VALUES)) {
@@ -82,23 +124,32 @@ for (const [name, valuesOf] of Object.entries(VALUES)) {
   }
 }
 
-for (const [field, caption] of [
-  ["rate", "Temp basal (U/h). Above the line, B gives more."],
-  ["units", "Microbolus (U). Above the line, B gives more."],
-]) {
-  const changed = rows.filter((row) => row.dose && row.dose[field][0] !== row.dose[field][1]);
-  if (changed.length) byId("plots").append(dosePlot(caption, changed, field, jumpTo));
+for (const field of Object.keys(PLOTS)) {
+  const changed = rows.filter((row) => row.dose?.[field]);
+  if (!changed.length) continue;
+  const plot = dosePlot(field, changed, (point) => jumpTo({ point }));
+  for (const point of plot.points) points.set(point.key, point);
+  byId("plots").append(plot.element);
+  byId("ways").hidden = false;
 }
 
-for (const button of document.querySelectorAll("td button")) {
-  button.addEventListener("click", () => {
-    setFilters(button.dataset);
-    applyFilters();
-    byId("mismatches").scrollIntoView();
-  });
-}
-filters.addEventListener("input", applyFilters);
+const chosenValues = () => Object.fromEntries(new FormData(filters));
+for (const button of document.querySelectorAll("td button")) button.addEventListener("click", () => jumpTo(button.dataset));
+filters.addEventListener("input", ({ target }) =>
+  filterBy({ ...chosenValues(), point: currentView().get("point") }, target.name === "text" ? "typing" : null),
+);
 filters.addEventListener("submit", (event) => event.preventDefault());
-filters.addEventListener("reset", () => show(rows));
-byId("more").addEventListener("click", showMore);
-applyFilters();
+byId("point").addEventListener("click", () => jumpTo(chosenValues()));
+byId("clear").addEventListener("click", () => filterBy({}));
+byId("more").addEventListener("click", () => {
+  const listed = list.children.length;
+  extendList(listed + ROWS_AT_ONCE);
+  list.children[listed].firstChild.focus();
+  rememberList();
+});
+addEventListener("popstate", () => {
+  const hadFocus = list.contains(document.activeElement);
+  show(currentView());
+  if (hadFocus) byId("list-heading").focus({ preventScroll: true });
+});
+arrive();
