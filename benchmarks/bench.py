@@ -1,4 +1,4 @@
-"""What the benchmarks share: a scratch project, and timing a command."""
+"""What the benchmarks share: a scratch project, timing a command, and the floor to hold it against."""
 
 import os
 import platform
@@ -7,10 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
+
+from pytest_orefval.replay.protocol import GREETING, request
 
 BIN = Path(sys.executable).parent
 JOBS = os.cpu_count() or 1
@@ -52,3 +57,65 @@ def make_repository(repo: Path, branches: Mapping[str, Mapping[str, str]]) -> No
 
 def report(case: str, ratio: float, target: str, detail: str) -> None:
     print(f"{case}: {ratio:.2f} (target: {target}; {detail})", flush=True)
+
+
+def compare_in_turns(
+    case: str, target: str, ours: Callable[[], float], floor: Callable[[], float], rounds: int
+) -> None:
+    """Each round times both, and they take turns to go first, so that drift falls on both alike."""
+    pairs = []
+    for turn in range(rounds):
+        seconds = {each: each() for each in ((ours, floor) if turn % 2 else (floor, ours))}
+        pairs.append((seconds[ours], seconds[floor]))
+    report_pairs(case, target, pairs)
+
+
+def report_pairs(case: str, target: str, pairs: Sequence[tuple[float, float]]) -> None:
+    ratios = [ours / floor for ours, floor in pairs]
+    medians = " against ".join(f"{median(half):.3g}" for half in zip(*pairs, strict=True))
+    report(
+        case,
+        median(ratios),
+        target,
+        f"{min(ratios):.2f} to {max(ratios):.2f} in {len(pairs)} rounds; {medians}",
+    )
+
+
+def bare_pipes(
+    corpus: Path, argv: Sequence[object], roots: Sequence[Path], *, is_warm: bool = False
+) -> float:
+    """The seconds that a bare script takes to feed a synthetic corpus to the same workers.
+
+    All cores take records in order of zone, and start new workers when it changes. With `is_warm`, each
+    side has one process for all zones, and the sides run at the same time.
+    """
+
+    def zone_of(file: Path) -> str:
+        return "UTC" if is_warm else "/".join(file.relative_to(corpus).parts[1:-1])
+
+    def job(files: Iterator[Path], sides: Sequence[Path]) -> None:
+        zone, workers, seq = None, [], 0
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with ExitStack() as running:
+            for file in files:
+                lines = []
+                if zone_of(file) != zone:
+                    running.close()
+                    zone, seq, lines = zone_of(file), 0, [GREETING]
+                    env = {**os.environ, "TZ": zone}
+                    workers = [
+                        running.enter_context(subprocess.Popen(argv, cwd=root, env=env, **streams))
+                        for root in sides
+                    ]
+                lines.append(request(seq := seq + 1, file.read_bytes()))
+                for worker, line in product(workers, lines):
+                    worker.stdin.write(line)
+                    worker.stdin.flush()
+                    assert worker.stdout.readline()
+
+    started = time.perf_counter()
+    files = sorted(corpus.rglob("*.json"), key=zone_of)
+    jobs = [(iter(files), [root]) for root in roots] if is_warm else [(iter(files), roots)] * JOBS
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        list(pool.map(job, *zip(*jobs, strict=True)))
+    return time.perf_counter() - started

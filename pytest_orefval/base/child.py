@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from pytest_orefval.base.processes import ProcessGroup, describe_exit
+from pytest_orefval.base.processes import ProcessGroup, describe_exit, kill_session
 from pytest_orefval.base.text import last_lines
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -34,18 +35,31 @@ class CrashError(Exception):
     """The worker went away without answering."""
 
 
+class Loan(NamedTuple):
+    """What another process needs to talk to a child of ours: its id, and our ends of its three pipes."""
+
+    pid: int
+    input: int
+    replies: int
+    log: int
+
+
 class Child:
     def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], sink: LogSink | None) -> None:
-        self._sink = sink
         pipe = subprocess.PIPE
         self._group = ProcessGroup(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
-        self._process = self._group.process
-        assert self._process.stdin
-        assert self._process.stdout
-        assert self._process.stderr
-        self._input = self._process.stdin
-        self._replies, self._log_pipe = self._process.stdout.fileno(), self._process.stderr.fileno()
-        for descriptor in (self._input.fileno(), self._replies, self._log_pipe):
+        self._process = process = self._group.process
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        self._listen(
+            Loan(process.pid, process.stdin.fileno(), process.stdout.fileno(), process.stderr.fileno()), sink
+        )
+
+    def _listen(self, loan: Loan, sink: LogSink | None) -> None:
+        self.loan, self._sink = loan, sink
+        _, self._input, self._replies, self._log_pipe = loan
+        for descriptor in (self._input, self._replies, self._log_pipe):
             os.set_blocking(descriptor, False)
         self._ready = selectors.DefaultSelector()
         self._ready.register(self._replies, selectors.EVENT_READ)
@@ -53,6 +67,10 @@ class Child:
         self._replied = selectors.DefaultSelector()
         self._replied.register(self._replies, selectors.EVENT_READ)
         self._log = b""
+
+    @property
+    def has_exited(self) -> bool:
+        return self._process.poll() is not None
 
     def exchange(self, line: bytes, timeout: float) -> bytes:
         """Send a line and return the reply. After TimeoutError, CrashError or GarbledError, close it."""
@@ -65,11 +83,11 @@ class Child:
             # Most answers come within this time, and we need not wake for each line that is logged meanwhile.
             self._replied.select(min(timeout, _SECONDS_UNDISTURBED))
         while (left := deadline - time.monotonic()) > 0:
-            has_exited = self._process.poll() is not None
+            has_exited = self.has_exited
             ready = {key.fd for key, _ in self._ready.select(0 if has_exited else min(left, _POLL_SECONDS))}
             if self._log_pipe in ready and self._read_log() == b"":
                 self._ready.unregister(self._log_pipe)
-            if self._input.fileno() in ready and not (unsent := self._send(unsent)):
+            if self._input in ready and not (unsent := self._send(unsent)):
                 self._ready.unregister(self._input)
             if self._replies in ready:
                 chunk = os.read(self._replies, _READ_SIZE)
@@ -97,7 +115,8 @@ class Child:
     def close(self, *, gently: bool = False) -> None:
         try:
             if gently:
-                self._input.close()
+                assert self._process.stdin
+                self._process.stdin.close()
                 self._ready.select(_SECONDS_TO_EXIT)  # Its pipes close as it exits. `wait` alone would poll.
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(_SECONDS_TO_EXIT)
@@ -109,7 +128,7 @@ class Child:
 
     def _send(self, unsent: memoryview) -> memoryview:
         try:
-            return unsent[os.write(self._input.fileno(), unsent) :]
+            return unsent[os.write(self._input, unsent) :]
         except BlockingIOError:
             return unsent
         except BrokenPipeError:
@@ -130,6 +149,32 @@ class Child:
             return CrashError(describe_exit(self._process.wait(_SECONDS_TO_EXIT)))
         except subprocess.TimeoutExpired:
             return CrashError("closed its standard input or output")
+
+
+class BorrowedChild(Child):
+    """Another process's, which alone can learn how it ended."""
+
+    def __init__(self, loan: Loan) -> None:
+        self._listen(loan, None)
+
+    @property
+    def has_exited(self) -> bool:
+        return False
+
+    def kill(self) -> None:
+        kill_session(self.loan.pid)
+
+    def close(self, *, gently: bool = False) -> None:
+        """Gently, it goes back to its owner."""
+        if not gently:
+            self.kill()
+        self._ready.close()
+        self._replied.close()
+        for descriptor in self.loan[1:]:
+            os.close(descriptor)
+
+    def _crash(self) -> CrashError:
+        return CrashError("went away")
 
 
 def _only_line(reply: bytes, *, request_sent: bool) -> bytes:

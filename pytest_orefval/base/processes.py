@@ -57,7 +57,7 @@ def describe_exit(code: int) -> str:
     return f"exited with code {code}"
 
 
-def _kill_session(leader: int) -> None:
+def kill_session(leader: int) -> None:
     """Not just its group: Swift's Process, for one, starts each child in a group of its own."""
     # macOS answers EPERM for a group that holds only zombies.
     gone = (ProcessLookupError, PermissionError)
@@ -116,7 +116,7 @@ class ProcessGroup:
         self._guard.stdin.write(b"%d\n" % self.process.pid)
 
     def close(self) -> None:
-        _kill_session(self.process.pid)
+        kill_session(self.process.pid)
         self._guard.kill()
         with self._guard, self.process:
             pass  # Leaving the block closes their pipes and reaps them.
@@ -129,4 +129,4 @@ class ProcessGroup:
 
 
 if __name__ == "__main__":
-    _kill_session(int(sys.argv[1]))
+    kill_session(int(sys.argv[1]))

@@ -22,6 +22,7 @@ class Declaration(msgspec.Struct, frozen=True):
     """JSON for `spans_of`: the algorithm's files, and what ran as they were loaded."""
     why_no_coverage: str = ""
     """Set if it sent counters that we cannot use. It follows the side's letter in a sentence."""
+    moves_zones: bool = False
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -54,6 +55,10 @@ class Side(msgspec.Struct, frozen=True):
     @property
     def gives_coverage(self) -> bool:
         return bool(self.declared and self.declared.coverage)
+
+    @property
+    def moves_zones(self) -> bool:
+        return bool(self.declared and self.declared.moves_zones)
 
     @property
     def nondeterministic_keys(self) -> dict[str, list[str]]:

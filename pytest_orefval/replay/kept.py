@@ -76,13 +76,10 @@ class KeptAnswers:
         self._side, self._side_key, self._access, self._differences = side, key, access, differences
         self._store = access.open()
         self._checks_due = 0
+        self._latest: tuple[Input, bytes, Answer | None] | None = None
 
     def answers(self, engine: Engine, batch: Sequence[Input]) -> list[Answer]:
-        zone = zone_rules(batch[0].record.timezone)
-        keys = [answer_key(self._side_key, zone, short_hash(content)) for _, content in batch]
-        kept = [self._store.get(key, self._access.newest_row) for key in keys]
-        if self._side.gives_coverage:
-            kept = [answer if answer and answer.coverage else None for answer in kept]
+        keys, kept = zip(*map(self.look_up, batch), strict=True)
         asked = [n for n, answer in enumerate(kept) if self._must_replay(batch[n].record, answer)]
         fresh = dict(zip(asked, engine.replay([batch[n] for n in asked]) if asked else (), strict=True))
         self._store.put(self._side_key, [(keys[n], answer) for n, answer in fresh.items() if kept[n] is None])
@@ -90,6 +87,18 @@ class KeptAnswers:
             fresh[n] if old is None else self._checked(batch[n].record, old, fresh[n]) if n in fresh else old
             for n, old in enumerate(kept)
         ]
+
+    def look_up(self, entry: Input) -> tuple[bytes, Answer | None]:
+        """Its key, and its answer if that is kept."""
+        if self._latest is None or self._latest[0] is not entry:
+            key = answer_key(self._side_key, zone_rules(entry.record.timezone), short_hash(entry.content))
+            answer = self._store.get(key, self._access.newest_row)
+            self._latest = (
+                entry,
+                key,
+                answer if answer and (answer.coverage or not self._side.gives_coverage) else None,
+            )
+        return self._latest[1:]
 
     def close(self) -> None:
         self._store.close()

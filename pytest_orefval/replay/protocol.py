@@ -4,13 +4,21 @@ import json
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import orjson
 
-from pytest_orefval.base.child import LEAST_SECONDS_TO_START, Child, CrashError, GarbledError, LogSink
+from pytest_orefval.base.child import (
+    LEAST_SECONDS_TO_START,
+    BorrowedChild,
+    Child,
+    CrashError,
+    GarbledError,
+    LogSink,
+)
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import has_more_values
@@ -40,6 +48,7 @@ class Handshake(msgspec.Struct, rename="camel"):
     offsets: list[float]
     runtime: str = ""
     nondeterministic_keys: dict[str, list[str]] = {}
+    moves_zones: bool = False
     coverage: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     llvm_profile: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
@@ -98,9 +107,18 @@ def _refuse_repeated_keys(line: bytes) -> None:
         raise GarbledError(f"it has the key {json.dumps(key)} more than once")
 
 
+def start_child(side: Side, zone: str, log: LogSink | None = None) -> Child:
+    with explaining_os_errors(f"start the worker of {side.label}"):
+        return Child(side.argv, Path(side.cwd), environment(**side.variables, TZ=zone), log)
+
+
 class ProtocolEngine:
-    def __init__(self, side: Side, zone: str, timeout: float, log: LogSink | None) -> None:
+    def __init__(
+        self, side: Side, zone: str, timeout: float, log: LogSink | None, warm: Child | None = None
+    ) -> None:
+        """`warm` is a running worker of this side that has offered to move to another zone."""
         self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
+        self._warm = warm
         self._child: Child | None = None
         self._declaration: Declaration | None = None
         self._counters: Counters | None = None
@@ -115,7 +133,15 @@ class ProtocolEngine:
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
         return [self._ask(content) for _, content in batch]
 
+    def release(self) -> Child | None:
+        """Give its worker up, if that can move to another zone."""
+        if not self.side.moves_zones:
+            return None
+        child, self._child, self._warm = self._child or self._warm, None, None
+        return child
+
     def close(self) -> None:
+        self._child, self._warm = self._child or self._warm, None
         self._end_child(gently=True)
 
     def _ask(self, record: bytes) -> Answer:
@@ -133,31 +159,36 @@ class ProtocolEngine:
         except (TimeoutError, CrashError, GarbledError) as error:
             status, message = _describe(error, child, self._timeout)
             self._end_child()
+            if isinstance(child, BorrowedChild) and status != "timeout":
+                return self._ask(record)  # Only a worker of our own tells how it ended.
             return Answer.failure(status, f"the worker {message}", time.perf_counter() - started)
         except BaseException:
             self._end_child()
             raise
 
     def _running_child(self) -> Child:
-        if self._child is None:
-            side = self.side
-            with explaining_os_errors(f"start the worker of {side.label}"):
-                self._child = Child(
-                    side.argv, Path(side.cwd), environment(**side.variables, TZ=self._zone), self._log
-                )
-            self._seq = 0
-            try:
-                self._shake_hands(self._child)
-            except BaseException:
-                self._end_child()
-                raise
-        return self._child
+        warm, self._warm = self._warm, None
+        if warm is not None:
+            move = orjson.dumps({"protocol": VERSION, "probe": PROBES, "timezone": self._zone}) + b"\n"
+            # If it does not pass every check in the new zone, one that is started there must.
+            with suppress(OrefvalError):
+                self._take_on(warm, move)
+        return self._child or self._take_on(start_child(self.side, self._zone, self._log), GREETING)
 
-    def _shake_hands(self, child: Child) -> None:
+    def _take_on(self, child: Child, greeting: bytes) -> Child:
+        self._child, self._seq = child, 0
+        try:
+            self._shake_hands(child, greeting)
+        except BaseException:
+            self._end_child()
+            raise
+        return child
+
+    def _shake_hands(self, child: Child, greeting: bytes) -> None:
         who = f"the worker of {self.side.label}"
         timeout = max(self._timeout, LEAST_SECONDS_TO_START)
         try:
-            line, counts = split_counts(child.exchange(GREETING, timeout))
+            line, counts = split_counts(child.exchange(greeting, timeout))
             handshake = read_handshake(line)
         except (TimeoutError, CrashError, GarbledError) as error:
             raise OrefvalError(
@@ -186,6 +217,7 @@ class ProtocolEngine:
             handshake.nondeterministic_keys,
             coverage=coverage if spans_of(coverage) else b"",
             why_no_coverage=why_no_coverage,
+            moves_zones=handshake.moves_zones,
         )
         self.side.require_same_keys(self._zone, declaration)
         self._declaration = declaration

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Self
 
-from pytest_orefval.base.child import LogSink
+from pytest_orefval.base.child import Child, LogSink
 from pytest_orefval.corpus.records import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.engine import Engine, Side
@@ -16,8 +16,17 @@ Running = dict[str, list[Engine]]
 """For each zone, each side's engine."""
 
 
-def open_engine(side: Side, zone: str, timeout: float, log: LogSink | None = None) -> Engine:
-    return (ValidatorEngine if side.wants_batches else ProtocolEngine)(side, zone, timeout, log)
+def open_engine(
+    side: Side, zone: str, timeout: float, log: LogSink | None = None, warm: Child | None = None
+) -> Engine:
+    if side.wants_batches:
+        return ValidatorEngine(side, zone, timeout, log)
+    return ProtocolEngine(side, zone, timeout, log, warm)
+
+
+def released(engine: Engine) -> Child | None:
+    """Its worker, if that can move to another zone."""
+    return engine.release() if isinstance(engine, ProtocolEngine) else None
 
 
 class Replayer:
@@ -60,6 +69,9 @@ class Replayer:
         self._order.reverse()
         return list(zip(*by_side, strict=True))
 
+    def has_kept(self, entry: Input) -> bool:
+        return bool(self._kept) and all(kept.look_up(entry)[1] for kept in self._kept)
+
     def ask(self, side: int, entry: Input) -> Answer:
         """For an input that only one side gets."""
         (answer,) = self._ask(side, self._engines_for(entry.record.timezone)[side], [entry])
@@ -80,10 +92,17 @@ class Replayer:
 
     def _engines_for(self, zone: str) -> list[Engine]:
         engines = self._engines.pop(zone, None)
-        if engines is None and len(self._engines) >= self._most_zones:
-            self._end_oldest_zone()
-        self._engines[zone] = engines or [open_engine(s, zone, self._timeout, self._log) for s in self._sides]
-        return self._engines[zone]
+        if engines is None:
+            is_full = len(self._engines) >= self._most_zones
+            warm = map(released, next(iter(self._engines.values()))) if is_full else iter(())
+            engines = [
+                open_engine(side, zone, self._timeout, self._log, next(warm, None)) for side in self._sides
+            ]
+            self._engines[zone] = engines
+            if is_full:
+                self._end_oldest_zone()
+        self._engines[zone] = engines
+        return engines
 
     def _end_oldest_zone(self) -> None:
         with ExitStack() as ending:

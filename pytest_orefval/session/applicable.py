@@ -11,6 +11,7 @@ _BOTH_HALVES = {
     "a",
     "b",
     "cache",
+    "output",  # A script may give the same folders to both halves.
     "no-cache",
     "timeout",
     "strict",

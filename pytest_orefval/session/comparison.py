@@ -13,6 +13,7 @@ from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.investigate.noise import look_for_noise
 from pytest_orefval.investigate.search.in_run import search_in_run
 from pytest_orefval.investigate.search.starts import functions_to_search
+from pytest_orefval.replay.spares import Spares
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.report_files import write_reports
@@ -41,7 +42,14 @@ from pytest_orefval.session.items import (
     replay_items_with,
     take_finding,
 )
-from pytest_orefval.session.lanes import Assignment, Lane, Place, cut_into_batches, cut_into_lanes
+from pytest_orefval.session.lanes import (
+    MOST_KEPT_ITEMS_WITHOUT_LANES,
+    Assignment,
+    Lane,
+    Place,
+    cut_into_batches,
+    cut_into_lanes,
+)
 from pytest_orefval.session.search_items import SearchCollector, SearchItem, names_of_search
 from pytest_orefval.verdict.judging import LaneJudge
 from pytest_orefval.verdict.run import Run
@@ -102,6 +110,8 @@ class Comparison(Controller):
         run = self.run
         assert run is not None
         if self._arguments.name_records:
+            if self._distribution and not self._is_dry_run:
+                self._distribution.warm_up()
             selected = run.route(
                 self._jobs, has_hosts=bool(self._distribution and self._distribution.has_hosts)
             )
@@ -138,14 +148,32 @@ class Comparison(Controller):
         if any(batching):
             cut_into_batches(lanes, self._jobs, stops_early=bool(self._config.getoption("maxfail")))
         if self._distribution:
+            if run.store and not (any(batching) or self._distribution.has_hosts):
+                self._run_kept_items(run, lanes)
+            spares = Spares(run.pair.sides if run.pair else [], run.sides.running)
+            self._held.callback(spares.close)
             run.sides.stop_workers()
-            self._distribution.hand_over(lanes, self._assignment)
+            self._distribution.hand_over(lanes, self._assignment, spares)
         elif run.pair:
             batches = [batch for lane in lanes for batch in lane.batches]
             replay_items_with(
                 self._config, LaneJudge(run.lane_plan(run.records, batches, None), run.sides.running)
             )
             PairOfRun(self._config, run.pair)
+
+    def _run_kept_items(self, run: Run, lanes: Sequence[Lane]) -> None:
+        """Here, as far as a lane has nothing to replay. One that is left with no item is never started."""
+        if len(run.records) > MOST_KEPT_ITEMS_WITHOUT_LANES:
+            return
+        session, judge = self._session, LaneJudge(run.lane_plan(run.records, [], None), run.sides.running)
+        replay_items_with(self._config, judge)
+        item_of = {item.record: item for item in session.items if isinstance(item, RecordItem)}
+        for lane in filter(lambda each: each.records, lanes):
+            while lane.pending and not (self.error or session.shouldfail or session.shouldstop):
+                if not judge.has_kept(record := lane.records[lane.pending[0]]):
+                    break
+                lane.pending.popleft()
+                self._config.hook.pytest_runtest_protocol(item=item_of[record], nextitem=None)
 
     def _search(self, run: Run, functions: Sequence[str]) -> None:
         searched = search_in_run(run, functions, self._starts, self._jobs, self._announce)

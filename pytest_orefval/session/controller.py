@@ -130,6 +130,10 @@ class Controller(ABC):
                 self._distribution.open()
             self._get_ready()
             self._is_running = True
+        if self._distribution and not self.error:
+            if session.shouldstop:
+                raise session.Interrupted(session.shouldstop)
+            return True if session.shouldfail or not self._distribution.has_work else None
         return True if self.error else None
 
     @pytest.hookimpl(tryfirst=True)

@@ -8,9 +8,11 @@ import pytest
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.options import WORKER_INPUT_KEY
+from pytest_orefval.replay.spares import Spares
 from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
+from pytest_orefval.session.warm_parent import WarmParent
 from pytest_orefval.session.xdist_private import Workers, is_stop_signal
 
 
@@ -21,13 +23,26 @@ class Distribution:
         self._lanes: list[Lane] = []
         self._scheduler = ZoneScheduler(self._lanes, self, fail)
         self._is_stopped = False
+        self._parent: WarmParent | None = None
 
     def open(self) -> None:
         if self._config.getoption("dist") == "each":
             raise OrefvalError("--dist=each would replay every record in every worker. Leave it out.")
         self._workers.open()
 
-    def hand_over(self, lanes: list[Lane], assignment_for: Callable[[Lane, Place], Assignment]) -> None:
+    def warm_up(self) -> None:
+        """Early, since its imports take as long as the controller's own start."""
+        self._parent = WarmParent()
+        self._config.add_cleanup(self._parent.close)
+
+    def hand_over(
+        self,
+        lanes: list[Lane],
+        assignment_for: Callable[[Lane, Place], Assignment],
+        spares: Spares | None = None,
+    ) -> None:
+        if parent := self._parent:
+            self._workers.fork = lambda job, zone: parent.fork(zone, spares.lend(job, zone) if spares else {})
         self._assignment_for = assignment_for
         self._lanes += lanes
         config = self._config
@@ -43,6 +58,10 @@ class Distribution:
     @property
     def has_hosts(self) -> bool:
         return self._workers.has_hosts
+
+    @property
+    def has_work(self) -> bool:
+        return any(lane.pending for lane in self._lanes)
 
     @property
     def is_stopping(self) -> bool:

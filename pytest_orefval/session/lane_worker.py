@@ -6,14 +6,25 @@ import os
 import msgspec
 import pytest
 
+from pytest_orefval.base.child import BorrowedChild
 from pytest_orefval.base.options import WORKER_INPUT_KEY
+from pytest_orefval.compare.pair import PairSetup
+from pytest_orefval.replay.replayer import Running, open_engine
 from pytest_orefval.session.arguments import OffLimits
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
 from pytest_orefval.session.items import PairOfRun, RecordItems, replay_items_with
 from pytest_orefval.session.lanes import Assignment
 from pytest_orefval.session.search_items import SearchCollector
+from pytest_orefval.session.warm_parent import loans
 from pytest_orefval.session.xdist_private import send_heartbeats, send_in_bundles
 from pytest_orefval.verdict.judging import LaneJudge
+
+
+def _with_lent_workers(pair: PairSetup, zone: str) -> Running:
+    warm = {side: BorrowedChild(loan) for side, loan in loans.items()}
+    return {
+        zone: [open_engine(side, zone, pair.timeout, None, warm.get(n)) for n, side in enumerate(pair.sides)]
+    }
 
 
 class LaneWorker:
@@ -38,7 +49,10 @@ class LaneWorker:
                 config, assignment.records, lambda root: SearchCollector.under(root, assignment.searches)
             )
         if assignment.plan:
-            replay_items_with(config, LaneJudge(assignment.plan))
+            running = (
+                _with_lent_workers(assignment.plan.pair, assignment.records[0].timezone) if loans else None
+            )
+            replay_items_with(config, LaneJudge(assignment.plan, running))
         if assignment.pair:
             PairOfRun(config, assignment.pair)
 

@@ -17,6 +17,8 @@ from pytest_orefval.verdict.judging import LanePlan
 
 # A worker collects its whole lane, so this bounds its memory and the time it takes to start.
 MOST_RECORDS_IN_A_LANE = 20_000
+# With more, reading and comparing on all cores repays starting the lanes.
+MOST_KEPT_ITEMS_WITHOUT_LANES = 3_000
 
 _BIGGEST_BATCH, _SMALLEST_BATCH, _BATCH_WHEN_STOPPING_EARLY = 400, 40, 16
 

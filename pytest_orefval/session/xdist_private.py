@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 import execnet
+import execnet.gateway_base
 import execnet.gateway_io
 import pytest
 import xdist
@@ -19,6 +20,10 @@ import xdist
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import last_lines
 from pytest_orefval.session.lanes import Place
+from pytest_orefval.session.warm_parent import Forked
+
+Fork = Callable[[int, str], Forked]
+"""From a job's number and a zone to a new process that waits for execnet."""
 
 _SECONDS_TO_EXIT = 10
 SECONDS_OF_SILENCE = 30
@@ -47,6 +52,7 @@ class Workers:
         self._retired: list[Any] = []
         self._busy_slots: set[int] = set()
         self._watchdog = _Watchdog(config)
+        self.fork: Fork | None = None
         # Its status lines count a fixed set of workers, and would overwrite the progress line.
         if reporter := getattr(self._session, "trdist", None):
             reporter.setstatus = reporter.ensure_show_status = lambda *_, **__: None
@@ -101,10 +107,13 @@ class Workers:
             spec = execnet.XSpec("popen//execmodel=main_thread_only")
         # On the spec, because that is what a crashed worker's replacement inherits.
         spec.orefval_lane, spec.orefval_slot = lane_number, slot
-        if zone is not None:
-            # execnet's own env: is applied after the interpreter has read its zone.
-            python = spec.python or ("python" if spec.ssh else shlex.quote(sys.executable))
-            spec.python = f"env {shlex.quote(f'TZ={zone}')} {python}"
+        is_plain = not (
+            spec.ssh or spec.chdir or spec.python or spec.env or spec.nice or spec.dont_write_bytecode
+        )
+        if zone is not None and is_plain and self.fork:
+            spec.orefval_forked_in = zone
+        elif zone is not None:
+            spec.python = _in_zone(zone, spec)
         spec.id = None
         manager = self._session.nodemanager
         manager.group.allocate_id(spec)
@@ -125,6 +134,11 @@ class Workers:
         ours = config.invocation_params
         if spec.ssh or spec.chdir:
             config.invocation_params = type(ours)(args=_HOST_ARGUMENTS, plugins=None, dir=ours.dir)
+        elif spec.orefval_forked_in:
+            # Its modules are imported already, and its items have no assert to rewrite.
+            config.invocation_params = type(ours)(
+                args=("--assert=plain", *ours.args), plugins=None, dir=ours.dir
+            )
         try:
             self._watchdog.require_no_silence()  # xdist would start the worker again.
             with pytest.MonkeyPatch.context() as patch:
@@ -132,7 +146,7 @@ class Workers:
                 patch.setattr(
                     execnet.gateway_io,
                     "create_io",
-                    partial(self._watchdog.connect, execnet.gateway_io.create_io),
+                    partial(self._connect, execnet.gateway_io.create_io),
                 )
                 return set_up(spec, *more)
         except (execnet.HostNotFound, execnet.RemoteError, EOFError, OSError) as error:
@@ -143,6 +157,14 @@ class Workers:
             ) from None
         finally:
             config.invocation_params = ours
+
+    def _connect(self, create_io: Callable[..., Any], spec: Any, execmodel: Any) -> Any:
+        if (zone := spec.orefval_forked_in) and self.fork:
+            with suppress(OSError):
+                return _ForkedIO(self.fork(spec.orefval_slot, zone), execmodel)
+            # The parent is gone. A new interpreter does the same, more slowly.
+            spec.python, spec.orefval_forked_in = _in_zone(zone, spec), None
+        return self._watchdog.connect(create_io, spec, execmodel=execmodel)
 
     def listen_to(self, node: Any) -> None:
         """The controller's hooks then see each event of a bundle as ever."""
@@ -172,6 +194,18 @@ class Workers:
                 gateway._io.popen.wait(_SECONDS_TO_EXIT)
             except subprocess.TimeoutExpired:
                 gateway._io.popen.kill()
+
+
+def _in_zone(zone: str, spec: Any) -> str:
+    """execnet's own env: is applied after the interpreter has read its zone."""
+    python = spec.python or ("python" if spec.ssh else shlex.quote(sys.executable))
+    return f"env {shlex.quote(f'TZ={zone}')} {python}"
+
+
+class _ForkedIO(execnet.gateway_io.Popen2IOMaster):
+    def __init__(self, forked: Forked, execmodel: Any) -> None:
+        self.popen = forked
+        execnet.gateway_base.Popen2IO.__init__(self, forked.stdin, forked.stdout, execmodel)
 
 
 class _Watchdog:

@@ -67,6 +67,7 @@ class LaneJudge:
         self._constants = ConstantsWatch()
         self._held = ExitStack()
         self._replayer: Replayer | None = None
+        self._loaded: Input | None = None
 
     def judge(self, record: Record) -> Finding | InvariantFinding:
         """Raises OrefvalError when a safety rail breaks."""
@@ -80,6 +81,16 @@ class LaneJudge:
                     OrefvalError(f"on the host {platform.node()}: {error}") if self._plan.host else error
                 ) from None
         return self._ahead.pop(record)
+
+    def has_kept(self, record: Record) -> bool:
+        """Whether both sides' answers are kept. A record that cannot be read is left to `judge`."""
+        if record.check or self._plan.resumed:
+            return False
+        with suppress(OrefvalError):
+            self._replayer = self._replayer or self._start(record)
+            self._loaded = load(self._corpus, record)
+            return self._replayer.has_kept(self._loaded)
+        return False
 
     def objection(self, finding: Finding) -> str:
         """Why its item fails. Empty if it passes."""
@@ -107,7 +118,10 @@ class LaneJudge:
 
     def _replay(self, records: Sequence[Record]) -> Iterator[Finding | InvariantFinding]:
         self._replayer = self._replayer or self._start(records[0])
-        entries = [load(self._corpus, record) for record in records]
+        loaded, self._loaded = self._loaded, None
+        entries = [
+            loaded if loaded and loaded.record is each else load(self._corpus, each) for each in records
+        ]
         plain = self._compare(self._replayer, [entry for entry in entries if not entry.record.check])
         held = self._invariants.check(self._replayer, [e for e in entries if e.record.check in INVARIANTS])
         for entry in entries:

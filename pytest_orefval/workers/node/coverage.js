@@ -88,11 +88,14 @@ class Coverage {
   }
 
   // For the handshake. Each record loads the modules again, so what ran until now does not count.
+  // The same in every zone, or a file that one record read would go unnamed in a later record's coverage.
   declaration() {
+    if (this.declared) return this.declared;
     this.take();
     const files = [...this.files.values()];
     for (const file of files) file.isDeclared = true;
-    return Object.fromEntries(files.map(({ name, script }) => [name, script ? [] : null]));
+    this.declared = Object.fromEntries(files.map(({ name, script }) => [name, script ? [] : null]));
+    return this.declared;
   }
 
   // What ran since the last call.

@@ -106,7 +106,7 @@ function openLib(revisionRoot) {
     modules.forgetState();
     return CALLS[functionName](load, payload);
   };
-  return Object.assign(algorithm, { coverage });
+  return Object.assign(algorithm, { coverage, forgetZone: () => modules.forgetZone() });
 }
 
 module.exports = { openLib };

@@ -57,6 +57,16 @@ class Modules {
     this.restoreLibraries();
   }
 
+  // Of the libraries that last, only moment-timezone keeps what it has learned of the local zone.
+  forgetZone() {
+    for (const { exports } of this.lasting.values()) {
+      const guess = exports?.tz?.guess;
+      if (!guess || guess.isStale) continue;
+      const guessAnew = () => (exports.tz.guess = guess)(true);
+      exports.tz.guess = Object.assign(guessAnew, { isStale: true });
+    }
+  }
+
   require(request, parent = this.entry) {
     if (this.coverage && /^(node:)?fs$/.test(request)) return noticingReads(this.coverage);
     if (isBuiltin(request)) return require(request);

@@ -1,12 +1,12 @@
 // The worker protocol, around an algorithm: a function from (function name, payload) to its output.
-// It may have a `coverage`.
+// It may have a `coverage`, and a `forgetZone` for what it has worked out from the timezone.
 "use strict";
 
 const fs = require("node:fs");
 const { format } = require("node:util");
 const { freezeClock, withIsoDates } = require("./dates.js");
 const { encodeOutput } = require("./output.js");
-const { rememberGlobals } = require("./state.js");
+const { moveToZone, rememberGlobals } = require("./state.js");
 
 const NEWLINE = 10;
 const pause = new Int32Array(new SharedArrayBuffer(4));
@@ -52,12 +52,17 @@ function sendPrintingToLog() {
   console.log = console.error = (...parts) => writeAll(2, `${format(...parts)}\n`);
 }
 
-function handshake({ probe }, coverage) {
+function handshake({ probe, timezone }, { coverage, forgetZone }) {
+  if (timezone !== undefined) {
+    moveToZone(timezone);
+    forgetZone?.();
+  }
   return JSON.stringify({
     protocol: 1,
     offsets: probe.map((instant) => -60 * new Date(instant * 1000).getTimezoneOffset()),
     runtime: `node ${process.versions.node}`,
     nondeterministicKeys: {},
+    movesZones: true,
     coverage: coverage?.declaration(),
   });
 }
@@ -102,11 +107,9 @@ function serve(openAlgorithm) {
     process.exit(1);
   }
   restoreGlobals();
-  let greeted = false;
   for (const line of inputLines()) {
     const message = JSON.parse(line);
-    writeAll(1, `${greeted ? answer(algorithm, restoreGlobals, message) : handshake(message, algorithm.coverage)}\n`);
-    greeted = true;
+    writeAll(1, `${"probe" in message ? handshake(message, algorithm) : answer(algorithm, restoreGlobals, message)}\n`);
   }
   process.exit(0);
 }

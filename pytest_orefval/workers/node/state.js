@@ -38,15 +38,20 @@ function putBack({ object, properties, changeable }) {
   }
 }
 
+let zone = process.env.TZ;
+
+// Node follows this variable while it runs, and keeps its optimised code.
+function moveToZone(name) {
+  zone = process.env.TZ = name;
+}
+
 function rememberGlobals() {
   const classes = [Array, Boolean, Date, Error, Function, Map, Number, Object, RegExp, Set, String];
   const restore = remember([globalThis, JSON, Math, console, ...classes, ...classes.map((kind) => kind.prototype)]);
-  const zone = process.env.TZ;
   return () => {
     restore();
-    // Node follows this variable while it runs.
     if (process.env.TZ !== zone) process.env.TZ = zone;
   };
 }
 
-module.exports = { remember, rememberGlobals };
+module.exports = { moveToZone, remember, rememberGlobals };
