@@ -19,7 +19,7 @@ for seq, line in enumerate(sys.stdin.buffer, 1):
     end = time.process_time() + float(sys.argv[1])
     while time.process_time() < end:
         pass
-    os.write(1, b'{"seq":%d,"status":"ok","output":{"rate":%d}}\\n' % (seq, len(line)))
+    os.write(1, b'{"seq":%d,"status":"ok","output":{"size":%d}}\\n' % (seq, len(line.partition(b",")[2])))
 """
 EMPTY_TESTS = "import pytest\n@pytest.mark.parametrize('n', range(1000))\ndef test_empty(n): pass\n"
 

@@ -63,10 +63,14 @@ class StoreAccess(msgspec.Struct, frozen=True):
             store.forget(self.side_keys[side])
 
 
-def choose_sample(paths: Sequence[str]) -> set[str]:
+def choose_sample(plan: Sequence[Record]) -> set[str]:
     """The first record, so that every run checks something, and a different few each time."""
-    size = min(2, len(paths) // 10) + len(paths) // 200
-    return {paths[0], *random.SystemRandom().sample(paths, size)}
+    records, draw = [each for each in plan if not each.check] or plan, random.SystemRandom()
+    size = min(2, len(records) // 10) + len(records) // 200
+    # Each zone in it costs the start of two workers, which a small run would feel.
+    zones = {each.timezone for each in (records[0], *draw.sample(records, 1 + len(records) // 2000))}
+    pool = [each for each in records if each.timezone in zones]
+    return {each.path for each in (records[0], *draw.sample(pool, min(size, len(pool))))}
 
 
 class KeptAnswers:

@@ -10,8 +10,6 @@ from pytest_orefval.corpus.payloads import Payload, instant, number, part_of, pa
 from pytest_orefval.corpus.pump import BasalSchedule, Event, events_of, temp_basals
 from pytest_orefval.corpus.records import Input, Record
 from pytest_orefval.replay.answer import Answer
-from pytest_orefval.synth.app_state import without_override
-from pytest_orefval.synth.settings import preferences_of
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -83,6 +81,10 @@ _TAKES = {
 
 
 def _assumed(payload: Payload, history_key: str, zone: str) -> dict[str, Any]:
+    # Slow to import, and most runs have no cycle.
+    from pytest_orefval.synth.app_state import without_override
+    from pytest_orefval.synth.settings import preferences_of
+
     clock = instant(part_of(payload, "clock", object)) or 0
     profile = part_of(payload, "profile", dict[str, Any]) or {}
     history = part_of(payload, history_key, list[Event]) or []

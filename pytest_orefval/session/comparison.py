@@ -11,8 +11,6 @@ from pytest_orefval.base.text import counted
 from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.investigate.noise import look_for_noise
-from pytest_orefval.investigate.search.in_run import search_in_run
-from pytest_orefval.investigate.search.starts import functions_to_search
 from pytest_orefval.replay.spares import Spares
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
@@ -116,8 +114,11 @@ class Comparison(Controller):
                 self._jobs, has_hosts=bool(self._distribution and self._distribution.has_hosts)
             )
             self._filters_left_nothing = not selected
-            self._starts = selected if run.settings.search else []
-            searches = functions_to_search(run.settings, selected) if run.settings.search else []
+            searches: Sequence[str] = []
+            if run.settings.search:
+                from pytest_orefval.investigate.search.starts import functions_to_search  # Slow to import.
+
+                self._starts, searches = selected, functions_to_search(run.settings, selected)
             both: Sequence[Record | str] = [*run.with_checks(selected), *searches]
             named = self._arguments.narrow(both, _names_of, run.result.skipped)
             self._searches = {each: NOT_SEARCHED for each in named if isinstance(each, str)}
@@ -176,6 +177,8 @@ class Comparison(Controller):
                 self._config.hook.pytest_runtest_protocol(item=item_of[record], nextitem=None)
 
     def _search(self, run: Run, functions: Sequence[str]) -> None:
+        from pytest_orefval.investigate.search.in_run import search_in_run
+
         searched = search_in_run(run, functions, self._starts, self._jobs, self._announce)
         self._searches.update(item_results(searched))
         if searched.was_interrupted:

@@ -161,10 +161,7 @@ class Run:
         result.unfetched = list(map(printable, self.sides.unfetched))
         self.pair = PairSetup(sides, settings.timeout, result.rules, settings.known_functions)
         if self.records:
-            paths = (
-                list({each.path: None for each in self.records}) if result.planned_checks else result.planned
-            )
-            self.store = StoreAccess.begin(settings, sides, self.sides.builds, choose_sample(paths))
+            self.store = StoreAccess.begin(settings, sides, self.sides.builds, choose_sample(self.records))
             findings = self._new_findings()
             self._trees.begin(self.sides, sides)
             self.findings = findings
