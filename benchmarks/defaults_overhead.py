@@ -1,9 +1,9 @@
 """What counting changed lines and checking dose limits add to a run, each against `off`, taking turns."""
 
 import argparse
-from statistics import median
+from functools import partial
 
-from bench import BIN, Cost, report, scratch, timed
+from bench import BIN, compare_in_turns, scratch, timed
 
 OREF0, SAMPLE = ("npm:oref0@0.7.0", "npm:oref0@0.7.1"), ("dev", "fix/rate-rounding")
 CASES = (
@@ -24,23 +24,20 @@ def main() -> None:
         for corpus, more in (("usual", ()), ("determinations", ("--function=determineBasal",))):
             timed([BIN / "orefval", "synth", f"--output={corpus}", f"--count={given.records}", *more], folder)
 
-        def compare(sides: tuple[str, str], corpus: str, *more: str) -> Cost:
+        def compare(sides: tuple[str, str], corpus: str, *more: str) -> float:
             for answers in folder.glob("cache/results/*"):
                 answers.unlink()
             options = {"a": sides[0], "b": sides[1], "input": corpus, "cache": "cache"}
             command = [BIN / "pytest", *(f"--orefval-{name}={value}" for name, value in options.items())]
-            return timed([*command, *more], folder, expected_code=1)
+            return timed([*command, *more], folder, expected_code=1).wall
 
         # Installing is not replaying, so it is done first.
         compare(OREF0, "determinations", "-x", "-n0")
         for option, most, case, sides, corpus in CASES:
-            ratios = []
-            for turn in range(given.rounds):
-                modes = ("off", "report") if turn % 2 else ("report", "off")
-                seconds = {mode: compare(sides, corpus, f"--orefval-{option}={mode}").wall for mode in modes}
-                ratios.append(seconds["report"] / seconds["off"])
-            spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-            report(f"{option}: {case}", median(ratios), f"at most {most}", spread)
+            on, off = (
+                partial(compare, sides, corpus, f"--orefval-{option}={mode}") for mode in ("report", "off")
+            )
+            compare_in_turns(f"{option}: {case}", f"at most {most}", on, off, given.rounds)
 
 
 if __name__ == "__main__":

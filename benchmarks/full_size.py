@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from bench import BIN, Cost, make_repository, report, scratch, timed
+from bench import BIN, Cost, make_repository, report, report_pairs, scratch, timed
 
 from pytest_orefval.synth import ZONES
 
@@ -54,7 +54,10 @@ def with_peak_memory(command: list[object], folder: Path, code: int) -> tuple[Co
         while not done.is_set():
             for controller in psutil.Process().children():
                 with suppress(psutil.Error):
-                    for role, processes in (("controller", [controller]), ("worker", controller.children())):
+                    for role, processes in (
+                        ("controller", [controller]),
+                        ("worker", controller.children(recursive=True)),
+                    ):
                         peaks[role] = max([peaks[role], *(p.memory_info().rss / 1e6 for p in processes)])
             time.sleep(0.5)
 
@@ -68,13 +71,18 @@ def with_peak_memory(command: list[object], folder: Path, code: int) -> tuple[Co
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=FULL_SIZE)
-    count = parser.parse_args().records
+    parser.add_argument("--rounds", type=int, default=3)
+    asked = parser.parse_args()
+    count = asked.records
     with scratch() as folder:
         make_repository(
             folder / "repo", {"a": {"worker.py": WORKER}, "same": {"README": ""}, "other": {"differs": ""}}
         )
         (folder / "test_empty.py").write_text(EMPTY_TEST)
-        stock = timed([BIN / "pytest", "test_empty.py", "-nlogical", "--junitxml=stock.xml"], folder).cpu
+
+        def stock() -> float:
+            command = [BIN / "pytest", "test_empty.py", "-nlogical", "--junitxml=stock.xml"]
+            return timed(command, folder).cpu / BASELINE_ITEMS * 1e3
 
         def compare(corpus: str, b: str) -> tuple[Cost, dict[str, float]]:
             places = (
@@ -92,26 +100,27 @@ def main() -> None:
 
         for corpus, size in (("tenth", count // 10), ("whole", count)):
             write_small_records(folder / corpus, size)
-        tenth, _ = compare("tenth", "same")
-        whole, peaks = compare("whole", "same")
-        each, stock_each = whole.cpu / count, stock / BASELINE_ITEMS
-        detail = (
-            f"{count} records in {whole.wall:.0f} s; {each * 1e3:.2f} ms against {stock_each * 1e3:.2f} ms"
-        )
-        report("CPU for an item / stock pytest and xdist", each / stock_each, "at most 1.25", detail)
-        for role, most in (("controller", 1200), ("worker", 200)):
+
+        # A tenth is short enough to take turns with its floor. The whole runs once, between those rounds.
+        tenth, items, mismatches = count // 10, [], []
+        for turn in range(asked.rounds):
+            if turn == asked.rounds // 2:
+                whole, peaks = compare("whole", "same")
+            halves = [
+                stock,
+                lambda: compare("tenth", "same")[0].cpu,
+                lambda: compare("tenth", "other")[0].cpu,
+            ]
+            order = -1 if turn % 2 else 1
+            floor, same, other = [each() for each in halves[::order]][::order]
+            items.append((same / tenth * 1e3, floor))
+            mismatches.append((other, same))
+        report_pairs("CPU for an item / stock pytest and xdist, in ms", "at most 1.15", items)
+        report_pairs("CPU with 8% mismatches / with none", "at most 1.10", mismatches)
+        growth = whole.cpu / statistics.median(same for _, same in mismatches)
+        report("CPU for 10 times the records", growth, "at most 12", f"{count} records in {whole.wall:.0f} s")
+        for role, most in (("controller", 1000), ("worker", 200)):
             print(f"peak memory of a {role}: {peaks[role]:.0f} MB (target: under {most})", flush=True)
-        # Before and after, since a machine's speed can drift more in ten minutes than the target allows.
-        tenths = (tenth.wall, compare("tenth", "same")[0].wall)
-        detail = f"{tenths[0]:.0f} s and {tenths[1]:.0f} s for a tenth"
-        report("10 times the records", whole.wall / statistics.mean(tenths), "at most 12", detail)
-        failing, _ = compare("whole", "other")
-        report(
-            "CPU with 8% mismatches / with none",
-            failing.cpu / whole.cpu,
-            "at most 1.10",
-            f"{failing.wall:.0f} s",
-        )
 
 
 if __name__ == "__main__":

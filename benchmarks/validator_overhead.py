@@ -1,10 +1,12 @@
 """What we add to the time that oref-validator takes by itself, measured on our stand-in for it."""
 
 import argparse
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
-from bench import BIN, JOBS, make_repository, report, scratch, timed
+from bench import BIN, JOBS, compare_in_turns, make_repository, scratch, timed
 
 from pytest_orefval.synth import write_corpus
 
@@ -28,20 +30,26 @@ NONDETERMINISTIC_KEYS = {}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=5000)
-    count = parser.parse_args().records
+    parser.add_argument("--rounds", type=int, default=3)
+    asked = parser.parse_args()
     with scratch() as folder:
         home = folder / "validator"
-        write_corpus(home / "fixed_bug_inputs", count, seed=1)
+        write_corpus(home / "fixed_bug_inputs", asked.records, seed=1)
         lay_out_harness(home)
         make_repository(home / "Trio", {"a": {"oref.py": ALGORITHM}, "b": {"README": "the same answers"}})
         timed(["./build.sh"], home)
         theirs = [".build/release/oref-validator", "run", "--jobs", JOBS, "--strip-nondeterministic"]
-        alone = sum(timed([*theirs, "--output", folder / side], home).wall for side in "ab")
-        ours = timed(
-            [BIN / "orefval", "compare", "a", "b", "--jobs", JOBS, "--cache", folder / "cache"], home
-        )
-        detail = f"{count} records: {ours.wall:.0f} s against {alone:.0f} s for its two runs"
-        report("orefval compare / oref-validator", ours.wall / alone, "at most 1.15", detail)
+        ours = [BIN / "orefval", "compare", "a", "b", "--jobs", JOBS, "--cache", folder / "cache"]
+        timed([*ours, "--limit=1"], home)  # Building is not replaying.
+
+        def compare() -> float:
+            shutil.rmtree(folder / "cache/results")
+            return timed(ours, home).wall
+
+        def alone() -> float:
+            return sum(timed([*theirs, "--output", tempfile.mkdtemp(dir=folder)], home).wall for _ in "ab")
+
+        compare_in_turns("orefval compare / oref-validator", "at most 1.15", compare, alone, asked.rounds)
 
 
 if __name__ == "__main__":

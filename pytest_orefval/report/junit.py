@@ -1,9 +1,11 @@
 """The JUnit file. Some CI systems read nothing else, so it is never green when the run is not."""
 
+import shutil
 import xml.etree.ElementTree as ET
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO
 
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.text import counted, printable, printable_lines
@@ -19,8 +21,9 @@ _TOTALS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipp
 
 
 class JUnit:
-    def __init__(self, items: ET.Element | None = None) -> None:
-        """`items` is what pytest made of its own items, in a run that it saw."""
+    def __init__(self, items: ET.Element | None = None, passed: IO[bytes] | None = None) -> None:
+        """`items` is what pytest made of a run that it saw. Its totals count the `passed` cases too."""
+        self._passed = passed
         self._root = ET.Element("testsuites") if items is None else items
         if items is None:
             ET.SubElement(self._root, "testsuite", dict.fromkeys(_TOTALS.values(), "0"), name="orefval")
@@ -100,7 +103,14 @@ class JUnit:
 
     def write(self, file: Path) -> None:
         with explaining_os_errors(f"write {file}"), replacing(file) as stream:
-            ET.ElementTree(self._root).write(stream, encoding="utf-8", xml_declaration=True)
+            self._suite.text = self._suite.text or "\n"  # So that even an empty one has an end tag.
+            whole = ET.tostring(self._root, encoding="utf-8", xml_declaration=True)
+            end = whole.rindex(b"</testsuite>")
+            stream.write(whole[:end])
+            if self._passed:
+                self._passed.seek(0)
+                shutil.copyfileobj(self._passed, stream)
+            stream.write(whole[end:])
 
     def _count(self, case: ET.Element, step: int) -> None:
         for total in (_TOTALS[each.tag] for each in case.iter() if each.tag in _TOTALS):

@@ -4,7 +4,7 @@ from pytest_orefval.base.options import OPTIONS
 
 PLANNER = ("--orefval-planner=reference", "--orefval-variations=0", "-kS04")
 OF_OREF = {
-    **dict.fromkeys(("input", "output", "accept", "worker", "worker-a", "worker-b", "known-function"), "=x"),
+    **dict.fromkeys(("input", "accept", "worker", "worker-a", "worker-b", "known-function"), "=x"),
     **dict.fromkeys(("limit", "examples", "search", "cache-limit"), "=1"),
     **dict.fromkeys(("loop", "invariants", "trees"), ""),
     "function": "=iob",
@@ -16,6 +16,7 @@ OF_OREF = {
 OF_REVISIONS = dict.fromkeys(("repo", "build", "build-a", "build-b", "harness", "env"), "=x")
 OF_JETLAG = {"journeys": "=x", "variations": "=1", "baseline": "=x", "fail-on": "=new"}
 SHARED = {"a", "b", "planner", "plans", "cache", "no-cache", "timeout", "strict", "junit", "markdown", "html"}
+SHARED.add("output")
 
 
 def test_every_option_is_known_to_belong_to_a_half():
