@@ -72,6 +72,10 @@ class Child:
     def has_exited(self) -> bool:
         return self._process.poll() is not None
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def exchange(self, line: bytes, timeout: float) -> bytes:
         """Send a line and return the reply. After TimeoutError, CrashError or GarbledError, close it."""
         deadline = time.monotonic() + timeout

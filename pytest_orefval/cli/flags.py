@@ -90,7 +90,7 @@ def command_with_verdict(claim: Callable[[Flags], Settings]) -> Callable[[Callab
 def talk_options() -> Callable[[Command], Command]:
     return stacked(
         click.option("--quiet", "-q", is_flag=True, help="no progress on standard error"),
-        click.option("--verbose", "-v", is_flag=True, help="a line for each record on standard error"),
+        click.option("--verbose", "-v", is_flag=True, help="a line for each record, and a longer summary"),
     )
 
 

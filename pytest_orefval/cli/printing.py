@@ -8,7 +8,7 @@ from pytest_orefval.report.terminal import summary_lines
 from pytest_orefval.verdict.findings import Findings
 
 
-def print_comparison(review: Review, findings: Findings | None, settings: Settings) -> None:
-    for line in summary_lines(review, findings, settings):
+def print_comparison(review: Review, findings: Findings | None, settings: Settings, *, verbose: bool) -> None:
+    for line in summary_lines(review, findings, settings, verbose=verbose):
         click.echo(line.replace("run with --orefval-no-cache", "run with --no-cache"))
     click.secho(verdict_line(review), bold=True, fg="red" if review.tally.verdict.exit_code else "green")

@@ -41,7 +41,7 @@ def compare(**flags: Any) -> None:
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
     with _replayed(_claim_for_compare(flags), flags) as (replay, review):
-        print_comparison(review, replay.findings, replay.settings)
+        print_comparison(review, replay.findings, replay.settings, verbose=flags["verbose"])
 
 
 @click.command()

@@ -51,7 +51,7 @@ def diff(**flags: Any) -> None:
                 click.echo(finding.judgement.outcome.describe(), err=True)
         if flags["output"]:
             findings.save_mismatches(flags["output"])
-        _conclude(findings, settings)
+        _conclude(findings, settings, verbose=flags["verbose"])
 
 
 def _claim_for_merge(flags: shared.Flags) -> Settings:
@@ -77,6 +77,7 @@ def _claim_for_merge(flags: shared.Flags) -> Settings:
 )
 @click.option("--junitxml", type=shared.FILE, help="write a compact JUnit file")
 @shared.plugin_options(*shared.REPORT_OPTIONS, "known-function", "strict", "coverage", "dose-limits")
+@click.option("--verbose", "-v", is_flag=True, help="a longer summary")
 def merge(**flags: Any) -> None:
     """Join the output folders of shards into one verdict.
 
@@ -96,10 +97,10 @@ def merge(**flags: Any) -> None:
         merged.gather(findings)
         merged.gather_found(settings.output)
         findings.save()
-        _conclude(findings, settings)
+        _conclude(findings, settings, verbose=flags["verbose"])
 
 
-def _conclude(findings: Findings, settings: Settings) -> NoReturn:
+def _conclude(findings: Findings, settings: Settings, *, verbose: bool) -> NoReturn:
     review = Review(findings.result)
     if settings.junit:
         junit = JUnit()
@@ -109,5 +110,5 @@ def _conclude(findings: Findings, settings: Settings) -> NoReturn:
         junit.add_verdict(review)
         junit.write(settings.junit)
     write_reports(settings, review, findings)
-    print_comparison(review, findings, settings)
+    print_comparison(review, findings, settings, verbose=verbose)
     raise SystemExit(review.tally.verdict.exit_code)

@@ -32,6 +32,8 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
     source: Source = "replayed"
     coverage: bytes = b""
     """JSON for `spans_of`: what ran to give an `ok` answer, if the worker says."""
+    process: int = 0
+    """Tells apart the worker processes that were timed."""
 
     @classmethod
     def failure(cls, status: str, message: str, seconds: float = 0.0, **details: str) -> "Answer":

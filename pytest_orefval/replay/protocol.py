@@ -131,7 +131,7 @@ class ProtocolEngine:
         return self._declaration
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
-        return [self._ask(content) for _, content in batch]
+        return [self._signed(self._ask(content)) for _, content in batch]
 
     def release(self) -> Child | None:
         """Give its worker up, if that can move to another zone."""
@@ -143,6 +143,9 @@ class ProtocolEngine:
     def close(self) -> None:
         self._child, self._warm = self._child or self._warm, None
         self._end_child(gently=True)
+
+    def _signed(self, answer: Answer) -> Answer:
+        return msgspec.structs.replace(answer, process=self._child.pid) if self._child else answer
 
     def _ask(self, record: bytes) -> Answer:
         child = self._running_child()

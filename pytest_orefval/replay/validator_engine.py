@@ -1,6 +1,7 @@
 """Replay through Trio's own `oref-validator`, a batch at a time, by its documented commands only."""
 
 import os
+import random
 import subprocess
 import tempfile
 import time
@@ -76,6 +77,8 @@ class ValidatorEngine:
             found = [self._read_answer(outputs / _name(n), entry) for n, entry in enumerate(batch)]
             if ending.code in _COMPLETED and any(found):
                 self.side.require_same_keys(self._zone, self._read_manifest(outputs, ending))
+        process = random.SystemRandom().getrandbits(48)  # Each batch has its own.
+        found = [answer and msgspec.structs.replace(answer, process=process) for answer in found]
         missing = [entry for entry, answer in zip(batch, found, strict=True) if answer is None]
         if not missing and ending.code not in _COMPLETED:
             raise OrefvalError(f"{self._who} did not finish in {self._zone}. {log_ending(ending.log)}")

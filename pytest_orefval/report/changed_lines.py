@@ -37,15 +37,15 @@ def coverage_line(coverage: Coverage) -> str:
     return f"changed lines: {changed}   run: {changed - not_run}   not run: {not_run}"
 
 
-def coverage_lines(coverage: Coverage) -> Iterator[str]:
+def coverage_lines(coverage: Coverage, most: int = _MOST_STRETCHES) -> Iterator[str]:
     yield coverage_line(coverage)
     for label, gaps in (
         ("not run", stretches_not_run(coverage)),
         ("not measured", files_not_measured(coverage)),
     ):
-        yield from (f"  {label}: {gap}" for gap in gaps[:_MOST_STRETCHES])
-        if gaps[_MOST_STRETCHES:]:
-            yield f"  {label}: {len(gaps) - _MOST_STRETCHES} more, which --orefval-html lists"
+        yield from (f"  {label}: {gap}" for gap in gaps[:most])
+        if gaps[most:]:
+            yield f"  {label}: {len(gaps) - most} more, which --orefval-html lists"
     if coverage.unloaded:
         yield f"  also changed, but not loaded by the algorithm: {first_of(coverage.unloaded, 5)}"
 

@@ -5,21 +5,23 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
+from itertools import groupby
 
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference, compare
 from pytest_orefval.compare.explain import explain_list
 from pytest_orefval.compare.judgement import Judgement, Outcome
+from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.compare.values import Number, change, parse, render
 
 _WIDTH = 240
 _MOST_PLACES_FOR_A_KEY = 3
-_MOST_KEYS = 30
+_MOST_KEYS, _MOST_IN_BRIEF = 30, 4
 
 
 def example_lines(
-    judgement: Judgement, masked: Collection[str], names: Sequence[str] = "AB"
+    judgement: Judgement, masked: Collection[str], names: Sequence[str] = "AB", *, brief: bool = False
 ) -> Iterator[str]:
     outcome, (a, b) = judgement.outcome, judgement.answers
     yield f"  {printable(outcome.key)}" + (" (accepted)" if outcome.accepted else "")
@@ -32,9 +34,14 @@ def example_lines(
         yield f"    {outcome.dose.summary()}"
     comparison = compare(a.body, b.body, masked)
     differences, shown = comparison.differences, telling_differences(outcome, comparison)
+    left_for_verbose = len(shown) > _MOST_IN_BRIEF and brief
+    if left_for_verbose:
+        shown = [next(of_key) for _, of_key in groupby(shown, lambda each: each.key)][:_MOST_IN_BRIEF]
     for difference in shown:
-        yield f"    {shorten(difference.path, _WIDTH)}" + (
-            " (accepted)" * (difference.key in outcome.accepted_keys)
+        yield (
+            f"    {shorten(difference.path, _WIDTH)}"
+            + " (accepted)" * (difference.key in outcome.accepted_keys)
+            + f" ({ROUNDING_NOISE})" * (difference.key in outcome.rounding_keys)
         )
         yield from (
             f"      {side}: {text}" for side, text in zip(names, both_values(difference), strict=True)
@@ -42,7 +49,7 @@ def example_lines(
     for key in sorted(set(outcome.keys) - comparison.by_key.keys()):
         yield f"    {shorten(key, _WIDTH)} is not the same in the two envelopes, or was stripped from one"
     if hidden := len(differences) - len(shown):
-        yield f"    and {counted(hidden, 'more difference')}"
+        yield f"    and {counted(hidden, 'more difference')}" + " (see -v)" * left_for_verbose
     yield from (f"    note: {note}" for note in _notes_on_lists(a.body, b.body, differences))
 
 

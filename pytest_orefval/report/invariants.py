@@ -87,9 +87,7 @@ class BrokenInvariants:
 
     def lines(self, most_listed: int) -> Iterator[str]:
         """For the terminal."""
-        if not self.were_asked_for:
-            return
-        yield from ("", self.line)
+        yield self.line
         for kind in self.kinds:
             yield f"  {kind.invariant}: {kind.counts}   ({kind.meaning})"
             yield from (f"    {record}  {breach}" for record, breach in kind.examples(most_listed))

@@ -1,8 +1,6 @@
 """What a summary says beyond the verdict: blind spots, noise, speed, and how each accept rule fared."""
 
 import json
-import math
-import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,10 +11,11 @@ from pytest_orefval.compare.accept import Rule, rule_warnings
 from pytest_orefval.compare.determination import DOSE_KEYS, DOSING_FUNCTION
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.review import Review
+from pytest_orefval.report.speed import speed_text
 from pytest_orefval.verdict.result import Noise
 from pytest_orefval.verdict.survey import NULL, REFUSAL, Survey, is_varied
 
-SPEED_HEADING = "time of B against A (median ratio, 95% interval)"
+SPEED_HEADING = "time of B against A (median ratio and its interval)"
 
 _FEWEST_PAIRS = 10
 _MOST_KEYS_DECLARED = 10
@@ -140,25 +139,15 @@ def speed_remarks(review: Review) -> list[Remark]:
     reused = {outcome.function for outcome in outcomes if {"reused", "resumed"}.intersection(outcome.sources)}
     remarks, too_few = [], []
     for function in sorted(_functions(review)):
-        ratios = surveys[function].time_ratios if function in surveys else []
-        if len(ratios) < _FEWEST_PAIRS:
+        samples = surveys[function].time_samples() if function in surveys else []
+        if sum(map(len, samples)) < _FEWEST_PAIRS:
             too_few.append(function)
-            continue
-        low, median, high = median_with_interval(ratios)
-        word = "B is faster" if high < 1 else "B is slower" if low > 1 else "no clear difference"
-        pairs = counted(len(ratios), "pair")
-        remarks.append(Remark(f"{median:.3g} ({low:.3g} to {high:.3g}), {pairs}: {word}", function))
+        else:
+            remarks.append(Remark(speed_text(samples), function))
     if too_few:
         advice = ". Kept answers are not timed: run with --orefval-no-cache" if reused & {*too_few} else ""
         remarks.append(Remark(f"fewer than {_FEWEST_PAIRS} timed pairs{advice}", ", ".join(too_few)))
     return remarks
-
-
-def median_with_interval(values: Sequence[float]) -> tuple[float, float, float]:
-    """The sign test's interval, which assumes nothing of how times are spread."""
-    ordered, count = sorted(values), len(values)
-    rank = max(1, math.floor((count + 1) / 2 - 0.98 * math.sqrt(count)))
-    return ordered[rank - 1], statistics.median(ordered), ordered[-rank]
 
 
 class RuleUse(NamedTuple):

@@ -12,7 +12,7 @@ from pytest_orefval.base.text import counted
 from pytest_orefval.session.items import is_ours
 
 _MOST_DOTS_IN_A_LOG = 500
-_MOST_FAILURES_LISTED = 20
+_MOST_FAILURES_LISTED, _MOST_FAILURES_IF_VERBOSE = 5, 20
 
 
 @contextmanager
@@ -48,12 +48,13 @@ def listing_few_failures(
     ranks = {item_id: rank for rank, item_id in enumerate(worst_first())}
     records.sort(key=lambda report: ranks.get(report.nodeid, -1))
     ordinary = [report for report in failed if not is_ours(report.nodeid)]
-    terminal.stats["failed"] = ordinary + records[:_MOST_FAILURES_LISTED]
+    most = _MOST_FAILURES_IF_VERBOSE if terminal.verbosity > 0 else _MOST_FAILURES_LISTED
+    terminal.stats["failed"] = ordinary + records[:most]
     try:
         yield
     finally:
         terminal.stats["failed"] = failed
-    if unlisted := len(records[_MOST_FAILURES_LISTED:]):
+    if unlisted := len(records[most:]):
         terminal.write_line(f"and {counted(unlisted, f'more failed {noun}')}")
 
 

@@ -245,7 +245,8 @@ class Comparison(Controller):
     def _summary(self) -> Iterator[Line]:
         run, review = self.run, self.review
         if run is not None and review is not None:
-            yield from map(Line, summary_lines(review, run.findings, run.settings))
+            verbose = self._config.get_verbosity() > 0
+            yield from map(Line, summary_lines(review, run.findings, run.settings, verbose=verbose))
             yield Line(verdict_line(review), "red" if review.tally.verdict.exit_code else "green")
         elif run is not None and (searched := run.result.search):
             yield from map(Line, effort_lines(searched))

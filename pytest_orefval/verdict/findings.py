@@ -34,7 +34,7 @@ class Finding(msgspec.Struct, frozen=True, array_like=True, tag=0):
 
     judgement: Judgement
     kinds: tuple[str, ...] = ()
-    time_ratio: float | None = None
+    timing: tuple[tuple[int, int], float] | None = None
     """These two go into its function's `Survey`."""
     file: bytes = b""
     record_hash: str = ""
@@ -89,8 +89,8 @@ class Findings:
         survey.not_numbers.update(judgement.not_numbers)
         for side, kind in enumerate(finding.kinds):
             survey.add_kind(side, kind)
-        if finding.time_ratio is not None:
-            survey.time_ratios.append(finding.time_ratio)
+        if finding.timing is not None:
+            survey.add_time(*finding.timing)
 
     def judgement(self, outcome: Outcome) -> Judgement:
         """For a record that is not identical: with both answers."""

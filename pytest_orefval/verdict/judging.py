@@ -186,12 +186,12 @@ class LaneJudge:
             seconds=round(sum(seconds), 6),
         )
         kinds: tuple[str, ...] = ()
-        time_ratio = None
+        timing = None
         if answers[1:]:
             kinds = self._variety.news(record.function, answers, masked)
             if min(seconds) > 0 and not judgement.outcome.failed:
-                time_ratio = round(seconds[1] / seconds[0], 5)
-        finding = Finding(judgement, kinds, time_ratio, reached=reached)
+                timing = (answers[0].process, answers[1].process), round(seconds[1] / seconds[0], 5)
+        finding = Finding(judgement, kinds, timing, reached=reached)
         if not plan.trees:
             return finding
         return msgspec.structs.replace(

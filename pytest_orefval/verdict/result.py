@@ -86,6 +86,8 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     """The folder where the run began."""
     rerun: list[str] = []
     """pytest's options for replaying one of these records again."""
+    rerun_is_partial: bool = False
+    """A tree did not say how its revision is built."""
     doubts: list[str] = []
     """Why the plan itself may be short, as with a tree that has lost files."""
     gaps: list[str] = []

@@ -22,13 +22,22 @@ class Largest(msgspec.Struct, frozen=True, array_like=True):
     path: str
 
 
+class Timing(msgspec.Struct, array_like=True):
+    """B's time over A's, for the records that the same worker processes replayed."""
+
+    processes: list[tuple[int, int]]
+    """A's id and B's. There are more pairs if one side's process outlived the other's."""
+    ratios: list[float]
+
+
 class Survey(msgspec.Struct, rename="camel"):
     largest: dict[str, Largest] = {}
     """For each key at which two numbers differed."""
     kinds: tuple[list[str], list[str]] = msgspec.field(default_factory=lambda: ([], []))
     """For each side, enough of the kinds of its answers to tell whether they vary."""
     time_ratios: list[float] = []
-    """B's time over A's, for records that both sides replayed."""
+    """From releases that did not note which processes were timed."""
+    timings: list[Timing] = []
     not_numbers: set[str] = set()
     """The keys at which a difference had anything else on a side."""
 
@@ -43,6 +52,18 @@ class Survey(msgspec.Struct, rename="camel"):
         if kind and kind not in known and not is_varied(known):
             known.append(kind)
 
+    def add_time(self, processes: tuple[int, int], ratio: float) -> None:
+        a, b = processes
+        for timing in reversed(self.timings):
+            if any(a == of_a or b == of_b for of_a, of_b in timing.processes):
+                timing.processes += [processes] * (processes not in timing.processes)
+                timing.ratios.append(ratio)
+                return
+        self.timings.append(Timing([processes], [ratio]))
+
+    def time_samples(self) -> list[list[float]]:
+        return list(filter(None, (self.time_ratios, *(timing.ratios for timing in self.timings))))
+
     def absorb(self, other: "Survey") -> None:
         for key, largest in other.largest.items():
             self.add_change(key, largest)
@@ -50,6 +71,7 @@ class Survey(msgspec.Struct, rename="camel"):
             for kind in kinds:
                 self.add_kind(side, kind)
         self.time_ratios += other.time_ratios
+        self.timings += other.timings  # Another shard has other processes, whatever their ids.
         self.not_numbers |= other.not_numbers
 
 

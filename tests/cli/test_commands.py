@@ -19,9 +19,7 @@ def envelopes(tree):
 def test_compare_gives_the_verdict_both_trees_and_the_mismatch_file(project):
     project.record("a/1.json", function="determineBasal")
     project.record("2.json", BERLIN, rate=1)
-    run = project.orefval("compare", "dev", "doubled").different(
-        1, 1, f"output trees: {project.output / 'dev'}"
-    )
+    run = project.orefval("compare", "dev", "doubled").different(1, 1, "output trees: output/dev")
     assert "2/2 records" in run.stderr
     assert b"2/2" not in run.stdout
     assert list(project.mismatches()) == ["2.json"]

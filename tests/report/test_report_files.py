@@ -94,13 +94,17 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
     replay = ("dev", "same", project.use_puppet("--worker"))
     accept = project.accepting(rule("output.reason"), option="--accept")
 
+    # What fits on the last screen depends on the length of each command's own lines.
+    layout = re.compile(r"^details of|details above|Other functions differ too|\.\.\.$")
+
     def findings(*command):
         run = project.orefval(*command, accept, "--markdown=comment.md", "--html=page.html").different(0, 4)
         heads = "dose limits|noise|time of B|changed lines|answers replayed|every mismatch|output trees"
+        heads += "|to rerun it"
         apart = rf"(?m)^({heads}).*\n(  .*\n)*\n?"
-        summary = re.sub(apart, "", run.stdout.decode().split("records compared")[1])
+        summary = re.sub(apart, "", run.stdout.decode().split("masks in force")[1])
         summary, text = (
-            summary.replace(" in these trees", "").split(),
+            {line for line in summary.replace(" in these trees", "").splitlines() if not layout.search(line)},
             comment(project).replace(" in these trees", ""),
         )
         sections = [

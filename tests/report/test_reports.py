@@ -57,7 +57,7 @@ def test_the_mismatch_file_has_both_sides_in_full_and_a_clean_run_removes_it(pro
     file = project.record("x.json", **outputs(f'{{"cob":{DIGITS},"same":[1]}}', '{"cob":1.0,"same":[1]}'))
     write_files(project.output, {"notes.txt": "the user's"})
     puppet = project.use_puppet()
-    project.compare(puppet).different(0, 1, project.output / "mismatches-dev-vs-same.json")
+    project.compare(puppet).different(0, 1, ": output/mismatches-dev-vs-same.json")
 
     saved = json.loads((project.output / "mismatches-dev-vs-same.json").read_text(), parse_float=str)
     assert (saved["version"], saved["b"]["commit"]) == (1, git(project.repo, "rev-parse", "same"))
@@ -89,9 +89,9 @@ def test_a_link_in_the_mismatch_files_place_is_not_written_through(project):
 def test_many_failures_are_all_counted_but_few_are_listed(project):
     project.records(30, rate=1)
     run = project.compare("--junitxml=report.xml", b="doubled").different(
-        0, 30, "30 failed", "10 more failed"
+        0, 30, "30 failed", "25 more failed"
     )
-    assert run.text.count("FAILED orefval") == 20
+    assert run.text.count("FAILED orefval") == 5
     assert (len(project.mismatches()), project.junit().get("failures")) == (30, "30")
 
 

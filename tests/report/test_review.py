@@ -7,8 +7,9 @@ import pytest
 
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.remarks import median_with_interval, speed_remarks
+from pytest_orefval.report.remarks import speed_remarks
 from pytest_orefval.report.review import Review
+from pytest_orefval.report.speed import median_with_interval
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Survey
 from support.project import ALGORITHM, BERLIN, outputs
@@ -29,7 +30,9 @@ def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
         "z.json", **outputs('[{"iob":1},{"iob":2}]', '[{"iob":1.000000000000001},{"iob":1.999999999999997}]')
     )
     run = project.compare(project.use_puppet(), "--junitxml=report.xml").different(0, 28)
-    assert section(run, "dose impact").splitlines()[:9] == [
+    assert re.search(r"^(?:details of the )?dose impact:.*\n((?:  .*\n)*)", run.text, re.M)[1].splitlines()[
+        :9
+    ] == [
         "        1  more insulin, largest: +1.2 U/h; +0.6 U over 30 min",
         "        1  a zero temp lost",
         "        1  a larger microbolus, which a lower temp basal makes up for",
@@ -40,13 +43,13 @@ def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
         "    more insulin; a zero temp lost (+1.2 U/h; +0.6 U over 30 min)",
         "  x.json",
     ]
-    assert re.findall(r"FAILED \S+\[(\S+)\]", run.text)[:3] == ["y.json", "x.json", "z.json"]
-    assert re.findall(r"^  (\S+json)$", run.text.split("examples:")[1], re.MULTILINE) == [
+    assert re.findall(r"FAILED \S+\[(\S+)\]", run.text)[:3] == ["y.json", "x.json", "a00.json"]
+    assert re.findall(r"^  (\S+json)$", run.text.split("examples:")[1], re.MULTILINE)[:3] == [
         "y.json",
         "x.json",
-        "z.json",
+        "a00.json",
     ]
-    assert "-3e-15  iob output[].iob\n" in section(run, "largest differences")
+    assert "-3e-15  iob output[].iob (rounding noise)\n" in section(run, "largest differences")
     assert "The dose changed in 2 of 27 determinations, with more insulin in 1." in run.verdict
     failure = project.junit().find("testcase[@name='determineBasal[y.json]']/failure")
     assert failure.get("message").startswith(
@@ -170,17 +173,38 @@ def test_the_ratio_is_the_time_of_b_over_that_of_a(project, monkeypatch):
     project.compare(project.use_puppet()).equivalent(10, "iob: 0.25 (0.25 to 0.25), 10 pairs: B is faster\n")
 
 
+def test_each_worker_process_is_one_sample_in_a_run_and_after_a_merge(project):
+    project.records(4)
+    project.records(4, BERLIN)
+    for number in (1, 2):
+        project.compare(f"--orefval-shard={number}/2", f"--orefval-output=s{number}").equivalent(4)
+    project.orefval("merge", "s1", "s2").equivalent(8)
+    samples = Result.load(next(project.output.glob("result-*.json"))).surveys["iob"].time_samples()
+    assert list(map(len, samples)) == [2, 2, 2, 2]
+
+
 @pytest.mark.parametrize(
-    ("ratios", "word"), [([2.0] * 10, "B is slower"), ([0.9, 1.1] * 5, "no clear difference")]
+    ("paces", "word"),
+    [
+        ({(1, 2): 3.0}, "B is slower"),
+        ({(1, 2): 1.3}, "no clear difference (with 1 process a side, it takes a factor of 2)"),
+        ({(1, b): 1.3 for b in range(2, 9)}, "(with 1 process a side, it takes a factor of 2)"),
+        ({(a, -a): 1.3 for a in range(1, 5)}, "B is slower"),
+        ({(a, -a): 0.7 for a in range(1, 5)}, "B is faster"),
+        ({(1, 2): 3.0, (3, 4): 3.0, (5, 6): 0.9}, "no clear difference"),
+    ],
 )
-def test_b_is_called_slower_only_if_the_whole_interval_says_so(ratios, word):
+def test_b_is_called_slower_only_beyond_the_luck_of_its_processes(paces, word):
+    survey = Survey()
+    for processes, ratio in [*paces.items()] * 50:
+        survey.add_time(processes, ratio)
     outcome = Outcome("x", "iob", "UTC", ("ok", "ok"), sources=("replayed", "replayed"))
     result = Result(
         sides=[SideReport("a", "a", "a", None, "")] * 2,
         corpus_records=1,
         planned=["x"],
         outcomes=[outcome],
-        surveys={"iob": Survey(time_ratios=ratios)},
+        surveys={"iob": survey},
     )
     assert speed_remarks(Review(result))[0].text.endswith(word)
 

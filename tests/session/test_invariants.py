@@ -5,6 +5,7 @@ import pytest
 from support.harness import lay_out_harness
 from support.insulin import EXACT, FAULTS, bolus, mark, planted, profile, temp
 from support.project import CHICAGO, CLOCK, counts
+from support.screen import last_screen, rerun
 
 ON = "--orefval-invariants"
 NO_THERAPY = "say nothing of anybody's therapy"
@@ -48,6 +49,8 @@ def test_a_breach_of_b_alone_fails_a_run_whose_records_all_match(project):
     assert ["4.994" in text for text in (page, comment, junit)] == [True, False, False]
     assert [text.replace("&#39;", "'").count(NO_THERAPY) for text in (run.text, comment, page)] == [1, 1, 1]
     assert not list(project.output.glob("mismatches-*"))
+    assert "\ninvariants broken: A 0   B 1\n  more-bolus: A 0   B 1" in last_screen(run)
+    rerun(project, run).expect(1, "DIFFERENT", "more-bolus[a.json]", "1 failed in")
 
 
 def test_a_shared_breach_is_an_expected_failure_and_a_mended_one_passes(project):

@@ -4,6 +4,7 @@ import pytest
 
 from pytest_orefval.synth import make_record
 from support.project import CHICAGO, read_files, write_files
+from support.screen import rerun
 from support.searching import DOSING, branch, changed, findings
 
 SEARCH = ("--orefval-search=0.1", "--junitxml=report.xml")
@@ -46,6 +47,7 @@ def test_a_finding_makes_a_matching_corpus_different_in_every_report(project):
     assert "only the newest pump events" in (project.root / "page.html").read_text()
     count = len(findings(project.output / "found"))
     project.compare("--orefval-input=output/found", b="topic").different(0, count)
+    rerun(project, run).different(0, 1, "[finding-01.json]")
 
 
 def test_the_next_search_replaces_findings_but_never_a_file_of_the_users(project):

@@ -12,7 +12,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import identity, short_hash
 from pytest_orefval.base.json_text import as_text, has_more_values
 from pytest_orefval.base.marks import MANIFEST
-from pytest_orefval.base.settings import RevisionSpec, Settings, file_safe_names
+from pytest_orefval.base.settings import Settings, file_safe_names
 from pytest_orefval.base.text import counted, display_path, first_of, printable
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
@@ -22,11 +22,11 @@ from pytest_orefval.compare.values import UnreadableError, Value, compact, parse
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.verdict.findings import Finding
-from pytest_orefval.verdict.rerun import from_here
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import DURATION
 from pytest_orefval.verdict.trees.manifest import Manifest, Provenance, read_manifest
+from pytest_orefval.verdict.trees.rerun import rerun_options
 
 MAX_ENVELOPE_BYTES = MAX_REPLY_BYTES + 2**20
 
@@ -89,7 +89,9 @@ class TreeDiff:
             strict=settings.strict,
             planned=planned,
             rules=rules,
-            rerun=_rerun_options(manifests),
+            rerun=rerun_options(manifests, settings.accept),
+            rerun_from=printable(str(Path.cwd())),
+            rerun_is_partial=any(not m.orefval or m.orefval.options is None for m in manifests),
             warnings=[*_warnings(manifests), *rule_warning_lines(rules)],
             doubts=list(
                 map(
@@ -184,18 +186,6 @@ def _is_their_subset(manifest: Manifest) -> bool:
     """Only our own manifests say how large the corpus was."""
     options = manifest.options
     return not manifest.orefval and bool(options.limit or options.functions or options.timezones)
-
-
-def _rerun_options(manifests: list[Manifest]) -> list[str]:
-    words = []
-    for letter, manifest in zip("ab", manifests, strict=True):
-        named = manifest.orefval.revision if manifest.orefval else ""
-        commit = manifest.trio.commit if manifest.trio else None
-        if folder := RevisionSpec(named, Path.cwd()).folder:
-            named = f"dir:{from_here(folder)}"
-        words.append(f"--orefval-{letter}={named if named.startswith(('dir:', 'npm:')) else commit or 'REV'}")
-    corpus = from_here(Path.cwd() / (manifests[0].input_root or "DIR"))
-    return [printable(word) for word in (*words, f"--orefval-input={corpus}")]
 
 
 def _other_records(manifests: list[Manifest]) -> str | None:

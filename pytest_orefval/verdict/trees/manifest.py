@@ -66,6 +66,8 @@ class Ledger(msgspec.Struct, rename="camel", kw_only=True):
     corpus_records: int = 0
     broken_files: int = 0
     is_sample: bool = False
+    options: list[tuple[str, str]] | None = None
+    """Those that it takes to build and run the revision again. Earlier releases did not write them."""
     records: dict[str, Hashes] = {}
 
 

@@ -30,6 +30,7 @@ from pytest_orefval.verdict.trees.manifest import (
     Provenance,
     Tool,
 )
+from pytest_orefval.verdict.trees.rerun import options_of_side
 from pytest_orefval.verdict.trees.writer import TreeWriter
 
 
@@ -61,6 +62,7 @@ class Trees:
                         corpus_records=result.corpus_records,
                         broken_files=result.broken_files,
                         is_sample=report.is_sample,
+                        options=options_of_side(result.rerun, "ab"[len(self._ledgers)]),
                     )
                 )
             for writer, ledger in zip(self._writers, self._ledgers, strict=True):
