@@ -82,6 +82,9 @@ class Engine(Protocol):
 
     side: Side
 
+    def launch(self) -> None:
+        """Start the worker ahead of its first use, without waiting for it."""
+
     def declaration(self) -> Declaration:
         """Raises OrefvalError if the worker cannot start, or does not run in the zone."""
 

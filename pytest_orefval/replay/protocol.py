@@ -119,10 +119,15 @@ class ProtocolEngine:
         """`warm` is a running worker of this side that has offered to move to another zone."""
         self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
         self._warm = warm
+        self._launched: Child | None = None
         self._child: Child | None = None
         self._declaration: Declaration | None = None
         self._counters: Counters | None = None
         self._seq = 0
+
+    def launch(self) -> None:
+        if not (self._child or self._warm or self._launched):
+            self._launched = start_child(self.side, self._zone, self._log)
 
     def declaration(self) -> Declaration:
         if self._declaration is None:
@@ -141,7 +146,7 @@ class ProtocolEngine:
         return child
 
     def close(self) -> None:
-        self._child, self._warm = self._child or self._warm, None
+        self._child, self._warm, self._launched = self._child or self._warm or self._launched, None, None
         self._end_child(gently=True)
 
     def _signed(self, answer: Answer) -> Answer:
@@ -176,7 +181,12 @@ class ProtocolEngine:
             # If it does not pass every check in the new zone, one that is started there must.
             with suppress(OrefvalError):
                 self._take_on(warm, move)
-        return self._child or self._take_on(start_child(self.side, self._zone, self._log), GREETING)
+        if self._child:
+            return self._child
+        self.launch()
+        launched, self._launched = self._launched, None
+        assert launched is not None
+        return self._take_on(launched, GREETING)
 
     def _take_on(self, child: Child, greeting: bytes) -> Child:
         self._child, self._seq = child, 0

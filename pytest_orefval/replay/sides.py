@@ -86,7 +86,10 @@ class Sides:
             swift = SwiftSources.of(build) if with_coverage else None
             side = msgspec.structs.replace(side, scratch=scratch, variables=variables, swift=swift)
             self.running.setdefault(zone, []).append(engine := open_engine(side, zone, settings.timeout))
-            declared = engine.declaration()
+            engine.launch()
+        # Only now wait for them, so that they start side by side.
+        for report, build, engine in zip(self.reports, builds, self.running[zone], strict=True):
+            side, declared = engine.side, engine.declaration()
             report.worker, report.runtime = printable(side.worker), declared.runtime
             report.sources = sources_fingerprint(side, build)
             report.nondeterministic_keys = declared.nondeterministic_keys

@@ -58,6 +58,9 @@ class ValidatorEngine:
         self.side, self._zone, self._timeout, self._log = side, zone, timeout, log
         self._who = f"the oref-validator of {side.label}"
 
+    def launch(self) -> None:
+        """It is started anew for each batch."""
+
     def declaration(self) -> Declaration:
         """From a run on one record with no payload, which tests the zone but cannot trap the algorithm."""
         probe = {"id": "00000000-0000-0000-0000-000000000000", "createdAt": 0, "resultType": "matching"}
