@@ -50,8 +50,9 @@ class Import:
                         root, files, self._zone(f"the rig {root}"), self._choices.settings, self._account
                     )
                     rig.write_to(corpus, has_autotune=source.has(root / "autotune"))
+                of_rigs = {file.path for files in rigs.values() for file in files}
                 for file in source.files:
-                    if rigs.keys().isdisjoint(file.path.parents):
+                    if file.path not in of_rigs:
                         self._read(file, corpus)
             if self._export.rows:
                 self._rebuild_moments(corpus)

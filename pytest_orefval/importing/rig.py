@@ -28,6 +28,20 @@ _NAMES = {
     "autosens": ("autosens", "autosense"),
     "suggested": ("suggested", "smb-suggested"),
 }
+_OTHER_NAMES = (
+    *(
+        "profile",
+        "pumpprofile",
+        "basal_profile",
+        "glucose",
+        "carbhistory",
+        "temptargets",
+        "temp_basal",
+        "iob",
+    ),
+    *("meal", "reservoir", "enacted", "settings", "bg_targets", "insulin_sensitivities", "carb_ratios"),
+    *("model", "preferences"),
+)
 
 
 class _AbsentError(LeftOutError):
@@ -50,7 +64,22 @@ def find_rigs(source: Source) -> dict[PurePosixPath, list[SourceFile]]:
             roots |= {folder.parent if is_in_settings else folder} if is_marked else set()
     # Autotune keeps profiles of its own in a rig's folder.
     outermost = sorted(root for root in roots if roots.isdisjoint(root.parents))
-    return {root: [file for file in source.files if root in file.path.parents] for root in outermost}
+    # A bare profile.json must not make a rig of the exports and batches that lie around it.
+    whole_rigs = {root for root in outermost if source.has(root / "monitor")}
+    return {
+        root: [
+            file
+            for file in source.files
+            if root in file.path.parents and (root in whole_rigs or _is_a_rigs(file.path.relative_to(root)))
+        ]
+        for root in outermost
+    }
+
+
+def _is_a_rigs(place: PurePosixPath) -> bool:
+    folder, name = place.parent.as_posix().lower(), place.stem.lower()
+    names = (*_OTHER_NAMES, *(each for spellings in _NAMES.values() for each in spellings))
+    return place.parts[0].lower() == "autotune" or folder in _FOLDERS or (folder == "." and name in names)
 
 
 class Rig:

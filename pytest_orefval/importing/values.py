@@ -40,7 +40,9 @@ def number(row: Row, key: str) -> float | None:
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
     is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
-    if (is_number or (isinstance(value, str) and _NUMBER.fullmatch(value))) and abs(Decimal(value)) < 10**15:
+    if (is_number or (isinstance(value, str) and _NUMBER.fullmatch(value))) and Decimal(
+        value
+    ).copy_abs() < 10**15:
         amount = float(value)
         return int(amount) if amount.is_integer() else amount
     raise LeftOutError(f"`{key}` is no number")

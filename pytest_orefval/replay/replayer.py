@@ -80,6 +80,8 @@ class Replayer:
     def close(self) -> None:
         while self._engines:
             self._end_oldest_zone()
+        for kept in self._kept:
+            kept.close()
 
     def __enter__(self) -> Self:
         return self

@@ -34,6 +34,7 @@ class LaneWorker:
         config.args = list(map(os.fsdecode, assignment.arguments))
         # With --dist=loadgroup, some versions of xdist would give tests other ids here than in the plan.
         config.option.loadgroup = False
+        config.option.no_header = True  # Nobody sees it, and it reads every plugin's metadata.
         OffLimits(config, assignment.off_limits)
         self._collected: list[pytest.Item] = []
         if assignment.is_watched:

@@ -135,9 +135,9 @@ class Workers:
         if spec.ssh or spec.chdir:
             config.invocation_params = type(ours)(args=_HOST_ARGUMENTS, plugins=None, dir=ours.dir)
         elif spec.orefval_forked_in:
-            # Its modules are imported already, and it has no assert to rewrite and no header to show.
+            # Its modules are imported already, and its items have no assert to rewrite.
             config.invocation_params = type(ours)(
-                args=("--assert=plain", "--no-header", *ours.args), plugins=None, dir=ours.dir
+                args=("--assert=plain", *ours.args), plugins=None, dir=ours.dir
             )
         try:
             self._watchdog.require_no_silence()  # xdist would start the worker again.

@@ -4,6 +4,7 @@ import json
 import random
 import zipfile
 from datetime import datetime
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -368,7 +369,24 @@ KEYS = [
         "type",
     ),
 ]
-ODD = [None, True, "", "x", "1e999", "NaN", -1, 0, 30, 10**400, [], {}, [{}], {"$date": {}}, {"x": therapy()}]
+ODD = [
+    None,
+    True,
+    "",
+    "x",
+    "1e999",
+    "NaN",
+    -1,
+    0,
+    30,
+    10**400,
+    Decimal("1e9999999"),
+    [],
+    {},
+    [{}],
+    {"$date": {}},
+    {"x": therapy()},
+]
 
 
 @given(

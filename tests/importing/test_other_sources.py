@@ -99,6 +99,12 @@ def test_a_rig_gives_a_record_for_each_function_that_trio_decodes(tmp_path):
     assert run.last("makeProfile")["preferences"] == {"max_iob": 3}
 
 
+def test_a_flat_rig_does_not_hide_a_batch_that_lies_beside_it(tmp_path):
+    flat = {name.split("/")[-1]: content for name, content in RIG.items()}
+    run = imported(tmp_path, saved(flat | {"batch.json": [envelope()]}), ZONE)
+    run.expect(0, None, "iob 2", "imported: 6   left out: 0\n")
+
+
 def test_a_rig_needs_a_zone_that_fits_its_clock(tmp_path):
     imported(tmp_path, saved(RIG)).refused("names no timezone")
     assert (
