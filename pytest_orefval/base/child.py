@@ -74,7 +74,7 @@ class Child:
 
     @property
     def pid(self) -> int:
-        return self._process.pid
+        return self.loan.pid
 
     def exchange(self, line: bytes, timeout: float) -> bytes:
         """Send a line and return the reply. After TimeoutError, CrashError or GarbledError, close it."""

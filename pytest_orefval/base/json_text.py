@@ -16,13 +16,17 @@ def as_text(saved: bytes) -> str:
     return saved.decode(json.detect_encoding(saved))
 
 
-def nests_too_deep(content: bytes) -> bool:
-    # Each round peels one level. Real records are gone after a few, and never pay for finding strings.
+def outer_brackets(content: bytes) -> bytes:
+    """What is left without the ten innermost levels. Brackets in strings count too."""
     brackets = content.translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
     for _ in range(10):
         brackets = brackets.replace(b"[]", b"")
-        if not brackets:
-            return False
+    return brackets
+
+
+def nests_too_deep(content: bytes) -> bool:
+    if not outer_brackets(content):  # Real records never pay for finding strings.
+        return False
     brackets = _STRING.sub(b"", content).translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
     depths = accumulate(1 if bracket == ord("[") else -1 for bracket in brackets)
     return any(depth > MAX_DEPTH for depth in depths)

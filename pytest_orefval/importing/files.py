@@ -19,7 +19,7 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, is_litter
-from pytest_orefval.base.json_text import MAX_DEPTH
+from pytest_orefval.base.json_text import MAX_DEPTH, outer_brackets
 from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.corpus.walk import walk
 
@@ -115,7 +115,7 @@ class _Text:
         self._stream = stream
         self._decoder = codecs.getincrementaldecoder(json.detect_encoding(first))()
         self.head = self._waiting = self._decoder.decode(first).encode().lstrip()
-        self._in_row = self._depth = 0
+        self._in_row, self._brackets = 0, b""
 
     def read(self, size: int = _CHUNK) -> bytes:
         if not size:
@@ -125,15 +125,16 @@ class _Text:
             saved = self._stream.read(_CHUNK)
             text = self._decoder.decode(saved, final=not saved).encode()
         self._in_row += len(text)
-        self._depth += text.count(b"[") + text.count(b"{") - text.count(b"]") - text.count(b"}")
+        self._brackets = outer_brackets(self._brackets + text)
         if self._in_row > MAX_BYTES + 2 * _CHUNK:
             raise BadFileError(f"it has a row over the limit of {MAX_BYTES >> 20} MiB")
-        if self._depth > _CHUNK:  # Brackets in text count too, so the exact limit is left to each row.
+        # The parser takes time with the square of the depth. The exact limit is left to each record.
+        if self._brackets.count(b"[") > 20 * MAX_DEPTH:
             raise _too_deep()
         return text
 
     def row_ends(self) -> None:
-        self._in_row = self._depth = 0
+        self._in_row, self._brackets = 0, b""
 
     def lines(self) -> Iterator[bytes]:
         begun: list[bytes] = []

@@ -261,9 +261,10 @@ def test_bad_rows_are_left_out_and_counted_by_cause(tmp_path):
         ("", "it is empty"),
         (b'["\xff\xfe\xfd"]', "it is not UTF-8"),
         ("[" * 200_000, "it is nested deeper"),
+        ("[" * 30_000 + "]" * 30_000, "it is nested deeper"),
         ('["' + "x" * 2**24 * 2, "it has a row over the limit"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_of_an_export_is_named_and_nothing_is_written(tmp_path, content, why):
     run = imported(tmp_path, as_arrays(export()) | {"treatments.json": content})
