@@ -33,7 +33,7 @@ def clone(project, monkeypatch):
     monkeypatch.delenv("PYTEST_ADDOPTS")
     folder = project.scratch / "clone"
     for name in ("pytest_orefval", "fixtures", "tests"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / name, folder / name)  # With its bytecode, which git ignores.
     for name in ("conftest.py", "pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     git(folder, "init", "--quiet")
