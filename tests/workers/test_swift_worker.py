@@ -183,8 +183,10 @@ def test_a_decode_error_names_the_key_and_quotes_no_value(project):
     for number, changes in enumerate(cases.values()):
         add(project, number, **changes)
     write_files(project.corpus, {"bare.json": json.dumps({"timezone": CHICAGO, "function": "meal"})})
+    bare = "mealInput is missing. Trio logs no payload for a match, "
+    bare += "and `orefval import` leaves such records out"
     assert sorted(answers(project).values()) == [
-        ("decodeError", "DecodingError", message) for message in sorted([*cases, "mealInput is missing"])
+        ("decodeError", "DecodingError", message) for message in sorted([*cases, bare])
     ]
 
 
