@@ -159,10 +159,10 @@ class Pair:
         """Hold each side to an invariant on an `iob` record."""
         if invariant not in INVARIANTS:
             raise OrefvalError(f"there is no invariant {invariant!r}. Choose from {', '.join(INVARIANTS)}.")
-        replayer, (found, content) = self._open(record)
-        if found.function != "iob":
-            raise OrefvalError(f"invariants apply to iob records, and this one is for {found.function}.")
-        entry = Input(msgspec.structs.replace(found, check=invariant), content)
+        replayer, opened = self._open(record)
+        if (function := opened.record.function) != "iob":
+            raise OrefvalError(f"invariants apply to iob records, and this one is for {function}.")
+        entry = Input(msgspec.structs.replace(opened.record, check=invariant), opened.content)
         (outcome,) = InvariantChecker(self.masks.get("iob", ())).check(replayer, [entry])
         self.replayed += bool(outcome.sources)
         return InvariantResult(outcome.a, outcome.b)

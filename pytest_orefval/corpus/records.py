@@ -4,8 +4,9 @@ import os
 import re
 import stat
 from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -56,9 +57,14 @@ def item_key(path: str, check: str) -> str:
     return f"{check}[{path}]" if check else path
 
 
-class Input(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Input:
     record: Record
     content: bytes
+
+    @cached_property
+    def content_hash(self) -> str:
+        return short_hash(self.content)
 
     def __repr__(self) -> str:
         return f"<the record {self.record.path}>"  # A traceback must not quote health data.
@@ -104,11 +110,11 @@ def read_input(source: Path | bytes, known_functions: Collection[str]) -> Input:
     return Input(Record(os.fsencode(name), timezone, function), content)
 
 
-def load(root: Path, record: Record) -> Input:
+def load(root: Path, record: Record, *, exact_depth: bool = True) -> Input:
     """A routed record, provided that it is still what routing found."""
     file = root / os.fsdecode(record.file)
     try:
-        content, timezone, function = read_record(file)
+        content, timezone, function = read_record(file, exact_depth=exact_depth)
     except NoRecordError as cause:
         now = f"no record ({cause})"
     else:

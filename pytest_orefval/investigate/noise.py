@@ -31,7 +31,8 @@ def look_for_noise(run: Run) -> None:
         with Replayer(sides, run.pair.timeout) as replayer:
             for _, of_zone in groupby(sorted(records, key=_zone), key=_zone):
                 batch = [load(run.settings.corpus_root, record) for record in of_zone]
-                for (record, _), again in zip(batch, replayer.replay(batch), strict=True):
+                for entry, again in zip(batch, replayer.replay(batch), strict=True):
+                    record = entry.record
                     first = run.findings.judgement(chosen[record.path]).answers
                     for number, side in enumerate(sides):
                         masked = side.nondeterministic_keys.get(record.function, ())

@@ -10,7 +10,6 @@ import msgspec
 
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import short_hash
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.corpus.records import Input, Record
 from pytest_orefval.corpus.zones import zone_rules
@@ -95,7 +94,7 @@ class KeptAnswers:
     def look_up(self, entry: Input) -> tuple[bytes, Answer | None]:
         """Its key, and its answer if that is kept."""
         if self._latest is None or self._latest[0] is not entry:
-            key = answer_key(self._side_key, zone_rules(entry.record.timezone), short_hash(entry.content))
+            key = answer_key(self._side_key, zone_rules(entry.record.timezone), entry.content_hash)
             answer = self._store.get(key, self._access.newest_row)
             self._latest = (
                 entry,

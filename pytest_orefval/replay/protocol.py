@@ -136,7 +136,7 @@ class ProtocolEngine:
         return self._declaration
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
-        return [self._signed(self._ask(content)) for _, content in batch]
+        return [self._signed(self._ask(entry.content)) for entry in batch]
 
     def release(self) -> Child | None:
         """Give its worker up, if that can move to another zone."""

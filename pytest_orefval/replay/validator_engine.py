@@ -75,7 +75,7 @@ class ValidatorEngine:
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
         if self._log or batch[0].record.timezone != self._zone:
             return list(map(self._run_one, batch))  # Only that command shows a log, or forces a zone.
-        with self._scratch([content for _, content in batch]) as (inputs, outputs):
+        with self._scratch([entry.content for entry in batch]) as (inputs, outputs):
             ending = self._run(inputs, outputs, self._timeout)
             found = [self._read_answer(outputs / _name(n), entry) for n, entry in enumerate(batch)]
             if ending.code in _COMPLETED and any(found):

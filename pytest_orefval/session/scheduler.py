@@ -10,7 +10,7 @@ from pytest_orefval.base.text import first_of
 from pytest_orefval.session.lanes import Lane
 
 # A second worker on a lane pays off only if its share of the work outlasts its own start.
-_SECONDS_TO_START = 1.0
+_SECONDS_TO_START = 0.4
 # Queued work hides the controller's delay, but -x must wait for it and no other worker can take it.
 _SECONDS_QUEUED = 0.25
 _MOST_QUEUED = 64

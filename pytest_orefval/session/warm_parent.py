@@ -29,6 +29,10 @@ _START = (
 )
 _IMPORTED_AHEAD = (
     "execnet.gateway_base",
+    "pdb",
+    "tzdata",
+    "xdist.looponfail",
+    "xdist.newhooks",
     "xdist.plugin",
     "pytest_orefval.plugin",
     "pytest_orefval.session.lane_worker",

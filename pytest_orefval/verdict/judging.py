@@ -88,8 +88,10 @@ class LaneJudge:
             return False
         with suppress(OrefvalError):
             self._replayer = self._replayer or self._start(record)
-            self._loaded = load(self._corpus, record)
-            return self._replayer.has_kept(self._loaded)
+            # A record with kept answers passed the check of its depth when it was replayed.
+            if self._replayer.has_kept(entry := load(self._corpus, record, exact_depth=False)):
+                self._loaded = entry
+                return True
         return False
 
     def objection(self, finding: Finding) -> str:
@@ -195,7 +197,7 @@ class LaneJudge:
         if not plan.trees:
             return finding
         return msgspec.structs.replace(
-            finding, file=record.file, record_hash=short_hash(entry.content), envelopes=envelopes
+            finding, file=record.file, record_hash=entry.content_hash, envelopes=envelopes
         )
 
     def _newly_reached(self, calls: Sequence[Sequence[Answer]]) -> tuple[Spans, ...]:
@@ -210,7 +212,7 @@ class LaneJudge:
 
     def _from_tree(self, side: int, entry: Input) -> Answer | None:
         hashes = self._plan.resumed[side].get(entry.record.path)
-        if hashes is not None and hashes.record == short_hash(entry.content):
+        if hashes is not None and hashes.record == entry.content_hash:
             with suppress(OSError):
                 envelope = Path(
                     os.fsdecode(self._plan.trees[side]), os.fsdecode(entry.record.file)

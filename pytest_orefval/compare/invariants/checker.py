@@ -39,7 +39,7 @@ class InvariantChecker:
         }
         if wanted:
             self._answers = {content: fresh.get(content) or self._answers[content] for content in wanted}
-        for (record, _), probes in zip(batch, plans, strict=True):
+        for record, probes in zip((entry.record for entry in batch), plans, strict=True):
             a, b = (worst(self._standing(probe, side) for probe in probes) for side in range(2))
             used = [each for probe in probes for content in probe.records for each in fresh.pop(content, ())]
             sources = tuple(answer.source for answer in used)
