@@ -115,7 +115,9 @@ def main() -> None:
             floor, same, other = [each() for each in halves[::order]][::order]
             items.append((same / tenth * 1e3, floor))
             mismatches.append((other, same))
-        report_pairs("CPU for an item / stock pytest and xdist, in ms", "at most 1.15", items)
+        report_pairs("CPU for an item of a tenth / stock pytest and xdist, in ms", "at most 1.15", items)
+        of_whole = [(whole.cpu / count * 1e3, floor) for _, floor in items]
+        report_pairs("CPU for an item of the whole / the same", "at most 1.15", of_whole)
         report_pairs("CPU with 8% mismatches / with none", "at most 1.10", mismatches)
         growth = whole.cpu / statistics.median(same for _, same in mismatches)
         report("CPU for 10 times the records", growth, "at most 12", f"{count} records in {whole.wall:.0f} s")
