@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import cycle
 
 import msgspec
-from bench import report, scratch
+from bench import compare_in_turns, scratch
 
 from pytest_orefval.jetlag.evaluation import evaluate
 from pytest_orefval.jetlag.journey import Journey
@@ -49,14 +49,14 @@ def compare(
     case: str, journeys: Sequence[Journey], make: Callable[[int], list[Plan]], size: int, exit_code: int
 ) -> None:
     few, many = make(size), make(10 * size)
-    # Both samples last about as long, and they alternate, so that a busy machine disturbs them alike.
-    rounds = [
-        (cpu_time(journeys, few, exit_code, 10), cpu_time(journeys, many, exit_code, 1))
-        for _ in range(ROUNDS)
-    ]
-    small, large = map(min, zip(*rounds, strict=True))
-    detail = f"{small * 1000:.0f} ms and {large * 1000:.0f} ms of CPU, best of {ROUNDS}"
-    report(case, large / small, "at most 12", detail)
+    # Both samples last about as long, so that a busy machine disturbs them alike.
+    compare_in_turns(
+        case,
+        "at most 12",
+        lambda: cpu_time(journeys, many, exit_code, 1),
+        lambda: cpu_time(journeys, few, exit_code, 10),
+        ROUNDS,
+    )
 
 
 def main() -> None:

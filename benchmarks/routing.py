@@ -5,23 +5,23 @@ import os
 import time
 from collections.abc import Callable
 
-from bench import report, scratch
+from bench import compare_in_turns, scratch
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.corpus.routing import route
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.synth import write_corpus
 
-RECORDS = 1500
+RECORDS, ROUNDS = 1500, 9
 
 
-def best(work: Callable[[], object]) -> float:
+def cpu_time_of(work: Callable[[], object]) -> Callable[[], float]:
     def once() -> float:
         started = time.process_time()
         work()
         return time.process_time() - started
 
-    return min(once() for _ in range(5))
+    return once
 
 
 def main() -> None:
@@ -41,10 +41,11 @@ def main() -> None:
                 for name in names:
                     os.stat(f"{parent}/{name}")  # noqa: PTH116
 
-        detail = f"{RECORDS} records, CPU time, best of 5"
-        report("json.loads / routing", best(parse_all) / best(lambda: ours(False)), "at least 5", detail)
-        report(
-            "routing again / a walk with stat", best(lambda: ours(True)) / best(stat_all), "at most 3", detail
+        first, again = cpu_time_of(lambda: ours(False)), cpu_time_of(lambda: ours(True))
+        compare_in_turns("json.loads / routing", "at least 5", cpu_time_of(parse_all), first, ROUNDS)
+        ours(True)  # It writes the index.
+        compare_in_turns(
+            "routing again / a walk with stat", "at most 3", again, cpu_time_of(stat_all), ROUNDS
         )
 
 
