@@ -13,6 +13,7 @@ import pytest
 
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import read_settings
+from pytest_orefval.corpus.records import read_input
 from pytest_orefval.replay.coverage import Reach, spans_of
 from pytest_orefval.replay.protocol import GREETING, ProtocolEngine, request
 from pytest_orefval.replay.sides import Sides
@@ -86,7 +87,7 @@ def record(number):
 
 def replay(side, records):
     with closing(ProtocolEngine(side, "UTC", 60, None)) as engine:
-        return engine.replay([(None, each) for each in records])
+        return engine.replay([read_input(each, ["makeProfile"]) for each in records])
 
 
 def reach_of(*coverages):
