@@ -12,7 +12,7 @@ import msgspec
 import pytest
 
 from pytest_orefval.base.options import Options
-from pytest_orefval.base.settings import read_settings
+from pytest_orefval.base.settings import OREF_FUNCTIONS, read_settings
 from pytest_orefval.corpus.records import read_input
 from pytest_orefval.replay.coverage import Reach, spans_of
 from pytest_orefval.replay.protocol import GREETING, ProtocolEngine, request
@@ -87,7 +87,7 @@ def record(number):
 
 def replay(side, records):
     with closing(ProtocolEngine(side, "UTC", 60, None)) as engine:
-        return engine.replay([read_input(each, ["makeProfile"]) for each in records])
+        return engine.replay([read_input(each, OREF_FUNCTIONS) for each in records])
 
 
 def reach_of(*coverages):
