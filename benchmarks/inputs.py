@@ -10,16 +10,17 @@ from bench import report, scratch
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.compare.judgement import Outcome
-from pytest_orefval.corpus.payloads import payload_of
-from pytest_orefval.corpus.records import Record, load
+from pytest_orefval.corpus.records import load
 from pytest_orefval.corpus.routing import route
 from pytest_orefval.corpus.walk import walk
+from pytest_orefval.explain.inputs.constants import ConstantsWatch
+from pytest_orefval.explain.inputs.contrasts import Inputs, study_run
+from pytest_orefval.explain.inputs.payload import settings_in
+from pytest_orefval.explain.inputs.separation import separate
+from pytest_orefval.explain.inputs.situations import situations_in
+from pytest_orefval.oref.payloads import payload_of
+from pytest_orefval.oref.record import Record
 from pytest_orefval.synth import write_corpus
-from pytest_orefval.verdict.inputs.constants import ConstantsWatch
-from pytest_orefval.verdict.inputs.contrasts import Inputs, study_run
-from pytest_orefval.verdict.inputs.payload import settings_in
-from pytest_orefval.verdict.inputs.separation import separate
-from pytest_orefval.verdict.inputs.situations import situations_in
 
 RECORDS, FULL_SIZE, LOTS = 300, 239_064, 300
 

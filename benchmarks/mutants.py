@@ -17,7 +17,7 @@ from typing import NamedTuple
 from bench import BIN, JOBS, report, scratch, timed
 
 from pytest_orefval.base.resources import WORKERS
-from pytest_orefval.corpus.records import Input, Record
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.protocol import GREETING, request
 from pytest_orefval.replay.replayer import Replayer

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pytest_orefval.base.errors import OrefvalError
-    from pytest_orefval.compare.pair import InvariantResult, Pair, PairResult
     from pytest_orefval.replay.answer import Answer
+    from pytest_orefval.verdict.pair import InvariantResult, Pair, PairResult
 
 __version__ = "0.1.0"
 __all__ = ["Answer", "InvariantResult", "OrefvalError", "Pair", "PairResult"]
 
 _HOMES = {
     "Answer": "replay.answer",
-    "InvariantResult": "compare.pair",
+    "InvariantResult": "verdict.pair",
     "OrefvalError": "base.errors",
-    "Pair": "compare.pair",
-    "PairResult": "compare.pair",
+    "Pair": "verdict.pair",
+    "PairResult": "verdict.pair",
 }
 
 

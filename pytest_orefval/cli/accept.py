@@ -7,7 +7,7 @@ import click
 from pytest_orefval.base.files import write_file
 from pytest_orefval.base.guard import NEW_FILE, Output, check_outputs
 from pytest_orefval.cli import flags as shared
-from pytest_orefval.investigate.suggest import suggest_rules
+from pytest_orefval.explain.suggest import suggest_rules
 from pytest_orefval.verdict.mismatches import MismatchFile
 
 
@@ -25,7 +25,10 @@ def suggest(mismatch_file: Path, output: Path | None) -> None:
     Review them, and fill in the reasons.
     """
     check_outputs([Output("--output", output, NEW_FILE)] if output else [], inputs=[mismatch_file])
-    drafts = suggest_rules(MismatchFile.load(mismatch_file))
+    file = MismatchFile.load(mismatch_file)
+    drafts = suggest_rules(
+        ((each.function, each.answers) for each in (*file.mismatches, *file.accepted)), file.masks
+    )
     if output:
         write_file(output, drafts.encode(errors="backslashreplace"))
     else:

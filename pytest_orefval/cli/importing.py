@@ -14,8 +14,8 @@ from pytest_orefval.base.text import Announce, shorten
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.importing import determinations
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.course import Choices, Import
 from pytest_orefval.importing.given_settings import read_given_settings
+from pytest_orefval.importing.importer import Choices, Import
 from pytest_orefval.importing.nightscout.moments import Determine
 from pytest_orefval.importing.values import zone_named
 from pytest_orefval.replay.replayer import Replayer

@@ -16,21 +16,21 @@ from pytest_orefval.base.files import write_file
 from pytest_orefval.base.guard import NEW_FILE, FileKind, Output
 from pytest_orefval.base.settings import RevisionCount, Settings
 from pytest_orefval.base.text import counted, printable, shorten
+from pytest_orefval.base.values import render
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.exact import read_key
-from pytest_orefval.compare.values import render
 from pytest_orefval.corpus.records import read_input
 from pytest_orefval.corpus.zones import known_zones, require_known_zones
-from pytest_orefval.investigate.bisect import Bisection
-from pytest_orefval.investigate.minimize import Minimised
-from pytest_orefval.investigate.minimize import minimize as cut_down
-from pytest_orefval.investigate.probes import Probe
+from pytest_orefval.explain.bisect import Bisection
+from pytest_orefval.explain.minimize import Minimised
+from pytest_orefval.explain.minimize import minimize as cut_down
+from pytest_orefval.explain.one_record import Probe
+from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.report.examples import example_lines
-from pytest_orefval.synth.limits import SETTINGS
 from pytest_orefval.verdict.outputs import claim_outputs
 from pytest_orefval.verdict.trees.envelope import ENVELOPE, enveloped
 

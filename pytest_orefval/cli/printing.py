@@ -5,7 +5,7 @@ import click
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.report.review import Review, verdict_line
 from pytest_orefval.report.terminal import summary_lines
-from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.recorder import Findings
 
 
 def print_comparison(review: Review, findings: Findings | None, settings: Settings, *, verbose: bool) -> None:

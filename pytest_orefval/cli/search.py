@@ -12,14 +12,14 @@ from pytest_orefval.base.guard import NEW_FOLDER, Output
 from pytest_orefval.base.processes import usable_cores
 from pytest_orefval.base.text import printable
 from pytest_orefval.cli import flags as shared
-from pytest_orefval.compare.pair import PairSetup
+from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.corpus.routing import skipped_lines
-from pytest_orefval.investigate.search.course import Budget, Search
-from pytest_orefval.investigate.search.starts import choose_starts, functions_to_search
+from pytest_orefval.coverage.measure import measure_coverage
 from pytest_orefval.report.changed_lines import coverage_lines, verdict_remarks
 from pytest_orefval.report.searching import search_lines, search_verdict_line
 from pytest_orefval.report.terminal import side_lines, warning_lines
-from pytest_orefval.verdict.coverage import measure_coverage
+from pytest_orefval.search.search import Budget, Search
+from pytest_orefval.search.starts import choose_starts, functions_to_search
 from pytest_orefval.verdict.outputs import claim_outputs
 from pytest_orefval.verdict.run import Run
 

@@ -15,11 +15,11 @@ from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.report_files import write_reports
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.found_folder import FOUND, FOUND_FOLDER
+from pytest_orefval.search.found_folder import FOUND, FOUND_FOLDER
 from pytest_orefval.verdict.merge import Merge
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.outputs import RESULT_FILES, claim_outputs, saved_files
+from pytest_orefval.verdict.recorder import Findings
 from pytest_orefval.verdict.trees.diff import TreeDiff
 
 

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.base.values import Number, change, product
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference
 from pytest_orefval.compare.instants import is_same_instant
-from pytest_orefval.compare.values import Number, change, product
+from pytest_orefval.oref.determination import DOSING_FUNCTION
 
 
 class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):

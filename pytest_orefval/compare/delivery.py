@@ -5,9 +5,9 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from pytest_orefval.compare.determination import Determination
-from pytest_orefval.compare.dosing_inputs import DosingInputs
-from pytest_orefval.compare.values import change, unbounded
+from pytest_orefval.base.values import change, unbounded
+from pytest_orefval.oref.determination import Determination
+from pytest_orefval.oref.dosing_inputs import DosingInputs
 
 HALF_HOUR = Decimal(30)
 

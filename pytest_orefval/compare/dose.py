@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import msgspec
 
+from pytest_orefval.base.values import change, signed
 from pytest_orefval.compare.delivery import Extra, extra_insulin
-from pytest_orefval.compare.determination import (
+from pytest_orefval.compare.exact import Comparison
+from pytest_orefval.oref.determination import (
     DOSE_KEYS,
     DOSING_FUNCTION,
     Command,
@@ -15,9 +17,7 @@ from pytest_orefval.compare.determination import (
     is_refusal,
     obstacles,
 )
-from pytest_orefval.compare.dosing_inputs import DosingInputs
-from pytest_orefval.compare.exact import Comparison
-from pytest_orefval.compare.values import change, signed
+from pytest_orefval.oref.dosing_inputs import DosingInputs
 
 DOSE_PATHS = tuple(f"output.{key}" for key in DOSE_KEYS)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import zip_longest
 
 from pytest_orefval.base.json_text import nests_too_deep
-from pytest_orefval.compare.values import Number, Value, parse, too_deep
+from pytest_orefval.base.values import Number, Value, parse, too_deep
 
 
 class Absent(enum.Enum):

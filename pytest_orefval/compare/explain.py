@@ -1,8 +1,8 @@
 """Putting a list's differences into words. Nothing here bears on a verdict."""
 
 from pytest_orefval.base.text import counted
+from pytest_orefval.base.values import Value, render
 from pytest_orefval.compare.exact import Place, path_of
-from pytest_orefval.compare.values import Value, render
 
 # Aligning lists takes quadratic time, and a forecast has 48 values.
 _LONGEST_ALIGNED = 500

@@ -6,16 +6,16 @@ from decimal import Decimal
 import msgspec
 
 from pytest_orefval.base.text import first_of, shorten
+from pytest_orefval.base.values import Number, UnreadableError, change, relative_change
 from pytest_orefval.compare.accept import Rule, acceptance, rules_for_statuses
-from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import DOSE_PATHS, UNKNOWN_DOSE, Dose, dose_of
-from pytest_orefval.compare.dosing_inputs import DosingInputs
 from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.limits import LIMITS, Breach, check_limits
 from pytest_orefval.compare.masks import Declared
 from pytest_orefval.compare.rounding import ROUNDING_NOISE, rounding_keys
-from pytest_orefval.compare.values import Number, UnreadableError, change, relative_change
-from pytest_orefval.corpus.records import Input, Record, item_key
+from pytest_orefval.oref.determination import DOSING_FUNCTION
+from pytest_orefval.oref.dosing_inputs import DosingInputs
+from pytest_orefval.oref.record import Input, Record, item_key
 from pytest_orefval.replay.answer import Answer, Source
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pytest_orefval.compare.determination import DOSE_KEYS
-from pytest_orefval.compare.dosing_inputs import DosingInputs
-from pytest_orefval.corpus.payloads import UNREADABLE, number
+from pytest_orefval.oref.determination import DOSE_KEYS
+from pytest_orefval.oref.dosing_inputs import DosingInputs
+from pytest_orefval.oref.payloads import UNREADABLE, number
 from pytest_orefval.replay.answer import Answer
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.

@@ -12,7 +12,8 @@ from pytest_orefval.base.files import explaining_os_errors, is_litter, stamp_of
 from pytest_orefval.base.text import counted, display_path, first_of, shorten
 from pytest_orefval.corpus.index import Entry, Index, load_index, save_index
 from pytest_orefval.corpus.reading import read_files
-from pytest_orefval.corpus.records import SEE_IMPORT, Record
+from pytest_orefval.corpus.records import SEE_IMPORT
+from pytest_orefval.oref.record import Record
 
 _MOST_CAUSES = 20
 

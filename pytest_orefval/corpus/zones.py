@@ -12,7 +12,7 @@ from zoneinfo import TZPATH, ZoneInfo
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted, shorten
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.oref.record import Record
 
 
 @cache

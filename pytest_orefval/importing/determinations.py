@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from pytest_orefval.corpus.payloads import instant
-from pytest_orefval.corpus.records import Input, Record
 from pytest_orefval.importing.values import LeftOutError, Row
+from pytest_orefval.oref.payloads import instant
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.loop import Cycle
 from pytest_orefval.replay.replayer import Replayer
 

@@ -13,7 +13,7 @@ from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.values import LeftOutError, Row, number, switch
-from pytest_orefval.synth.limits import SETTINGS
+from pytest_orefval.oref.settings import SETTINGS
 
 _FORMAT_VERSION, _MAX_BYTES, _MAX_LINE = 1, 2**16, 4000
 _WORDS = {"curve": ("rapid-acting", "ultra-rapid", "bilinear"), "out_units": ("mg/dL", "mmol/L")}

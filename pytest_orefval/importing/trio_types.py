@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.synth.app_state import without_override
-from pytest_orefval.synth.limits import SETTINGS
 
 EVENT_TYPES = (
     *("Bolus", "SMB", "External Insulin", "TempBasal", "TempBasalDuration", "PumpSuspend", "PumpResume"),

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from pytest_orefval.corpus.zones import known_zones
-from pytest_orefval.synth.limits import tidy
+from pytest_orefval.oref.settings import tidy
 
 Row = dict[str, Any]
 

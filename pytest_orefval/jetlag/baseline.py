@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import printable, shorten
-from pytest_orefval.compare.values import UnreadableError
+from pytest_orefval.base.values import UnreadableError
 from pytest_orefval.jetlag.findings import MEASURES, Finding, Involved, MeasureResult, PlanResult
 from pytest_orefval.jetlag.plan_files import check_version, parse_json, read_text
 

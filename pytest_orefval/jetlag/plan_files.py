@@ -10,7 +10,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import MAX_DEPTH, as_text, has_more_values, nests_too_deep
 from pytest_orefval.base.text import first_of, shorten
-from pytest_orefval.compare.values import UnreadableError, parse
+from pytest_orefval.base.values import UnreadableError, parse
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Plan, plan_from
 

@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.processes import COVERAGE_VARIABLE
-from pytest_orefval.corpus.records import Input
+from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.swift.sources import SwiftSources
 

@@ -11,8 +11,8 @@ import msgspec
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import Settings
-from pytest_orefval.corpus.records import Input, Record
 from pytest_orefval.corpus.zones import zone_rules
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.engine import Engine, Side
 from pytest_orefval.replay.fingerprint import side_key

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from pytest_orefval.corpus.payloads import Payload, instant, number, part_of, payload_of
-from pytest_orefval.corpus.pump import BasalSchedule, Event, events_of, temp_basals
-from pytest_orefval.corpus.records import Input, Record
+from pytest_orefval.oref.payloads import Payload, instant, number, part_of, payload_of
+from pytest_orefval.oref.pump import BasalSchedule, Event, events_of, temp_basals
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.answer import Answer
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.

@@ -24,11 +24,11 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import has_more_values
 from pytest_orefval.base.processes import environment
 from pytest_orefval.base.text import log_ending, printable, shorten
-from pytest_orefval.corpus.records import Input
 from pytest_orefval.corpus.zones import utc_offsets
+from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
-from pytest_orefval.replay.coverage import spans_of
 from pytest_orefval.replay.engine import Declaration, Side
+from pytest_orefval.replay.spans import spans_of
 from pytest_orefval.replay.swift.counters import Counters, UnusableCountersError, split_counts
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.

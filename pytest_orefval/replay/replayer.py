@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Self
 
 from pytest_orefval.base.child import Child, LogSink
-from pytest_orefval.corpus.records import Input
+from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.engine import Engine, Side
 from pytest_orefval.replay.kept import KeptAnswers

@@ -19,7 +19,7 @@ from pytest_orefval.base.files import explaining_os_errors, read_end
 from pytest_orefval.base.marks import MANIFEST
 from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment
 from pytest_orefval.base.text import last_lines, log_ending
-from pytest_orefval.corpus.records import Input
+from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import Answer, AnswerJson
 from pytest_orefval.replay.engine import Declaration, Side
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, first_of
-from pytest_orefval.verdict.coverage import Coverage, FileCoverage
+from pytest_orefval.coverage.measure import Coverage, FileCoverage
 
 _MOST_STRETCHES = 20
 _MOST_ROWS = 5_000

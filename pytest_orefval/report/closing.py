@@ -10,8 +10,8 @@ from pytest_orefval.report.limits import NO_THERAPY
 from pytest_orefval.report.rerun import worst_record
 from pytest_orefval.report.review import Review, counts_lines, verdict_line
 from pytest_orefval.report.screen import COLUMNS, ROWS, Block, fit, rows_of
-from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.found_folder import FOUND
+from pytest_orefval.search.found_folder import FOUND
+from pytest_orefval.verdict.recorder import Findings
 
 _MOST_DOSES, _MOST_BREACHES = 5, 2
 _MOST_STRETCHES, _MOST_STRETCHES_IF_VERBOSE = 5, 200

@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted
-from pytest_orefval.compare.determination import DOSING_FUNCTION
+from pytest_orefval.base.values import signed
 from pytest_orefval.compare.dose import CONSEQUENCES, Dose, masked_dose_keys, over
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import Declared
-from pytest_orefval.compare.values import signed
+from pytest_orefval.oref.determination import DOSING_FUNCTION
 
 
 class Row(NamedTuple):

@@ -8,12 +8,12 @@ from decimal import Decimal
 from itertools import groupby
 
 from pytest_orefval.base.text import counted, printable, shorten
+from pytest_orefval.base.values import Number, change, parse, render
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference, compare
 from pytest_orefval.compare.explain import explain_list
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
-from pytest_orefval.compare.values import Number, change, parse, render
 
 _WIDTH = 240
 _MOST_PLACES_FOR_A_KEY = 3

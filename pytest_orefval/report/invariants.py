@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, printable
-from pytest_orefval.compare.invariants.outcome import MEANINGS, InvariantOutcome
-from pytest_orefval.corpus.doubtful import KINDS, Doubt
+from pytest_orefval.checks.invariants.outcome import MEANINGS, InvariantOutcome
+from pytest_orefval.oref.anomalies import KINDS, Doubt
 from pytest_orefval.verdict.result import Result
 
 

@@ -14,7 +14,7 @@ from pytest_orefval.corpus.routing import cause_with_files
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.review import Review, verdict_line
 from pytest_orefval.report.searching import item_results
-from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.recorder import Findings
 from pytest_orefval.verdict.result import Result
 
 _TOTALS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, printable
-from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.limits import LIMITS, Breach
+from pytest_orefval.oref.determination import DOSING_FUNCTION
 
 NO_THERAPY = "These are checks on software. They say nothing of anybody's therapy."
 

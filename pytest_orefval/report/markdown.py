@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
+from pytest_orefval.coverage.measure import Coverage
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.apart import APART_HEADING, never_varied, public_apart_lines
 from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
+from pytest_orefval.report.contrasts import APART_HEADING, never_varied, public_apart_lines
 from pytest_orefval.report.limits import NO_THERAPY, BrokenLimits
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
@@ -20,9 +21,8 @@ from pytest_orefval.report.remarks import (
 )
 from pytest_orefval.report.review import Review, counts_lines, explanation, loop_assumptions, most_first
 from pytest_orefval.report.searching import public_lines, what_search_found
-from pytest_orefval.verdict.coverage import Coverage
-from pytest_orefval.verdict.found_folder import FOUND
-from pytest_orefval.verdict.searched import Searched
+from pytest_orefval.search.found_folder import FOUND
+from pytest_orefval.search.results import Searched
 
 # Eleven lists of this size and the fixed parts stay well under 60,000 bytes.
 _BYTES_FOR_A_LIST = 4_500

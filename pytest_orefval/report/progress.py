@@ -5,7 +5,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from pytest_orefval.compare.invariants.outcome import InvariantOutcome
+from pytest_orefval.checks.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Outcome
 
 _SECONDS_BETWEEN_LINES = 15.0

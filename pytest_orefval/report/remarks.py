@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pytest_orefval.base.settings import LOOP
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.accept import Rule, rule_warnings
-from pytest_orefval.compare.determination import DOSE_KEYS, DOSING_FUNCTION
+from pytest_orefval.oref.determination import DOSE_KEYS, DOSING_FUNCTION
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.speed import speed_text

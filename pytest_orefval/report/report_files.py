@@ -3,8 +3,8 @@
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.report.markdown import render_markdown
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.findings import Findings
 from pytest_orefval.verdict.outputs import write_report
+from pytest_orefval.verdict.recorder import Findings
 
 
 def write_reports(settings: Settings, review: Review, findings: Findings | None) -> None:

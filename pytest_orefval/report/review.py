@@ -7,18 +7,18 @@ from functools import cached_property
 from pytest_orefval.base.settings import LOOP
 from pytest_orefval.base.text import counted, first_of, sentences
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.corpus.records import SEE_IMPORT
+from pytest_orefval.coverage.measure import NOT_STORED, Coverage
+from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.replay.loop import ASSUMPTIONS
 from pytest_orefval.report.changed_lines import verdict_remarks
 from pytest_orefval.report.doses import DoseImpact
 from pytest_orefval.report.invariants import BrokenInvariants
 from pytest_orefval.report.limits import BrokenLimits
 from pytest_orefval.report.searching import what_search_found
-from pytest_orefval.verdict.coverage import NOT_STORED, Coverage
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest
 from pytest_orefval.verdict.tally import Tally, Verdict

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.limits import LIMITS
-from pytest_orefval.verdict.found_folder import FOUND
-from pytest_orefval.verdict.searched import Found, Searched
+from pytest_orefval.search.found_folder import FOUND
+from pytest_orefval.search.results import Found, Searched
 
 BEYOND_LIMITS = "beyond the app's limits"
 

@@ -5,13 +5,13 @@ from functools import partial
 
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted, printable, shorten
+from pytest_orefval.base.values import signed
 from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
-from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.apart import APART_HEADING, apart_lines, never_varied
 from pytest_orefval.report.closing import closing_lines
+from pytest_orefval.report.contrasts import APART_HEADING, apart_lines, never_varied
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
@@ -23,8 +23,8 @@ from pytest_orefval.report.remarks import (
 )
 from pytest_orefval.report.review import Review, loop_assumptions, most_first
 from pytest_orefval.report.searching import search_lines
-from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.found_folder import FOUND
+from pytest_orefval.search.found_folder import FOUND
+from pytest_orefval.verdict.recorder import Findings
 from pytest_orefval.verdict.result import Result
 
 _MOST_LINES, _MOST_LINES_IF_VERBOSE = 6, 40

@@ -11,7 +11,7 @@ import pytest
 from pytest_orefval.base.files import lies_in
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import display_path
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.oref.record import Record
 from pytest_orefval.session.items import ROOT_ID, item_id, zone_name
 
 _Named = TypeVar("_Named")

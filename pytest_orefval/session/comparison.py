@@ -8,10 +8,9 @@ import pytest
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted
-from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import skipped_lines
-from pytest_orefval.investigate.noise import look_for_noise
-from pytest_orefval.replay.spares import Spares
+from pytest_orefval.oref.record import Record
+from pytest_orefval.replay.lender import Spares
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.report_files import write_reports
@@ -50,6 +49,7 @@ from pytest_orefval.session.lanes import (
 )
 from pytest_orefval.session.search_items import SearchCollector, SearchItem, names_of_search
 from pytest_orefval.verdict.judging import LaneJudge
+from pytest_orefval.verdict.noise import look_for_noise
 from pytest_orefval.verdict.run import Run
 
 
@@ -116,7 +116,7 @@ class Comparison(Controller):
             self._filters_left_nothing = not selected
             searches: Sequence[str] = []
             if run.settings.search:
-                from pytest_orefval.investigate.search.starts import functions_to_search  # Slow to import.
+                from pytest_orefval.search.starts import functions_to_search  # Slow to import.
 
                 self._starts, searches = selected, functions_to_search(run.settings, selected)
             both: Sequence[Record | str] = [*run.with_checks(selected), *searches]
@@ -177,7 +177,7 @@ class Comparison(Controller):
                 self._config.hook.pytest_runtest_protocol(item=item_of[record], nextitem=None)
 
     def _search(self, run: Run, functions: Sequence[str]) -> None:
-        from pytest_orefval.investigate.search.in_run import search_in_run
+        from pytest_orefval.verdict.search_in_run import search_in_run
 
         searched = search_in_run(run, functions, self._starts, self._jobs, self._announce)
         self._searches.update(item_results(searched))

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.options import WORKER_INPUT_KEY
-from pytest_orefval.replay.spares import Spares
+from pytest_orefval.replay.lender import Spares
 from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED

@@ -12,10 +12,11 @@ import pytest
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import printable, printable_lines, shorten
-from pytest_orefval.compare.pair import Pair, PairSetup
-from pytest_orefval.corpus.records import Record
-from pytest_orefval.verdict.findings import Finding, InvariantFinding
+from pytest_orefval.compare.setup import PairSetup
+from pytest_orefval.oref.record import Record
 from pytest_orefval.verdict.judging import LaneJudge
+from pytest_orefval.verdict.pair import Pair
+from pytest_orefval.verdict.recorder import Finding, InvariantFinding
 
 ROOT_ID = "orefval"
 

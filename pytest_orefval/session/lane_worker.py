@@ -8,7 +8,7 @@ import pytest
 
 from pytest_orefval.base.child import BorrowedChild
 from pytest_orefval.base.options import WORKER_INPUT_KEY
-from pytest_orefval.compare.pair import PairSetup
+from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.replay.replayer import Running, open_engine
 from pytest_orefval.session.arguments import OffLimits
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids

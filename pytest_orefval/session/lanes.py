@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 import pytest
 
-from pytest_orefval.compare.pair import PairSetup
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.compare.setup import PairSetup
+from pytest_orefval.oref.record import Record
 from pytest_orefval.report.searching import ItemResult
 from pytest_orefval.session.items import RecordItem, is_ours
 from pytest_orefval.verdict.judging import LanePlan

@@ -1,7 +1,7 @@
 """A therapy as the app stores it: schedules, preferences and the profile made from them."""
 
+from pytest_orefval.oref.settings import PROFILE_TARGET, SETTINGS
 from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.limits import PROFILE_TARGET, SETTINGS
 from pytest_orefval.synth.scenarios import LAST
 from pytest_orefval.synth.simulation import PUMP_STEP, Day, PumpSetup, Schedule, Therapy
 

@@ -12,23 +12,24 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
 from pytest_orefval.base.settings import INVARIANTS, LOOP
-from pytest_orefval.compare.dosing_inputs import DosingInputs
-from pytest_orefval.compare.invariants.checker import InvariantChecker
+from pytest_orefval.checks.invariants.checker import InvariantChecker
 from pytest_orefval.compare.judgement import add_breaches, judge_input, judge_record
 from pytest_orefval.compare.masks import masks_in_force
-from pytest_orefval.compare.pair import PairSetup
-from pytest_orefval.corpus.doubtful import doubts_about
-from pytest_orefval.corpus.payloads import payload_of
-from pytest_orefval.corpus.records import Input, Record, load
+from pytest_orefval.compare.setup import PairSetup
+from pytest_orefval.corpus.records import load
+from pytest_orefval.explain.inputs.constants import ConstantsWatch
+from pytest_orefval.oref.anomalies import doubts_about
+from pytest_orefval.oref.dosing_inputs import DosingInputs
+from pytest_orefval.oref.payloads import payload_of
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.answer import Answer
-from pytest_orefval.replay.coverage import Reach, Spans, spans_of, together
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
 from pytest_orefval.replay.loop import Cycle
 from pytest_orefval.replay.replayer import Replayer, Running
-from pytest_orefval.verdict.findings import Finding, InvariantFinding
-from pytest_orefval.verdict.inputs.constants import ConstantsWatch
+from pytest_orefval.replay.spans import Reach, Spans, spans_of, together
+from pytest_orefval.verdict.recorder import Finding, InvariantFinding
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
 from pytest_orefval.verdict.trees.manifest import Hashes

@@ -10,14 +10,14 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.judgement import Judgement
-from pytest_orefval.verdict.coverage import NOT_STORED, join_coverage
-from pytest_orefval.verdict.findings import Finding, Findings
-from pytest_orefval.verdict.found_folder import FOUND, clear_found, read_found, write_found
-from pytest_orefval.verdict.inputs.contrasts import join_shards
+from pytest_orefval.coverage.measure import NOT_STORED, join_coverage
+from pytest_orefval.explain.inputs.contrasts import join_shards
+from pytest_orefval.search.found_folder import FOUND, clear_found, read_found, write_found
+from pytest_orefval.search.results import join_searches
 from pytest_orefval.verdict.mismatches import read_mismatches
 from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
+from pytest_orefval.verdict.recorder import Finding, Findings
 from pytest_orefval.verdict.result import Result
-from pytest_orefval.verdict.searched import join_searches
 from pytest_orefval.verdict.survey import Survey
 from pytest_orefval.verdict.tally import Tally
 

@@ -14,7 +14,7 @@ from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.guard import FileKind, our_format
 from pytest_orefval.base.json_text import as_text
 from pytest_orefval.compare.judgement import Judgement
-from pytest_orefval.corpus.records import item_key
+from pytest_orefval.oref.record import item_key
 from pytest_orefval.replay.answer import Answer, AnswerJson
 from pytest_orefval.verdict.result import Result
 

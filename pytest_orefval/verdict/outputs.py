@@ -15,8 +15,8 @@ from pytest_orefval.base.marks import OUTPUT_MARK, REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import RevisionCount, Settings, read_settings
 from pytest_orefval.corpus.walk import walk
-from pytest_orefval.verdict.found_folder import FOUND, FOUND_FOLDER
-from pytest_orefval.verdict.lcov import void_lcov
+from pytest_orefval.coverage.lcov import void_lcov
+from pytest_orefval.search.found_folder import FOUND, FOUND_FOLDER
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.trees.writer import TREE
 

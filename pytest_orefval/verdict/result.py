@@ -7,15 +7,15 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
+from pytest_orefval.checks.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
-from pytest_orefval.corpus.doubtful import Doubt
+from pytest_orefval.coverage.measure import Coverage
+from pytest_orefval.explain.inputs.contrasts import Inputs
+from pytest_orefval.oref.anomalies import Doubt
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.verdict.coverage import Coverage
-from pytest_orefval.verdict.inputs.contrasts import Inputs
-from pytest_orefval.verdict.searched import Searched
+from pytest_orefval.search.results import Searched
 from pytest_orefval.verdict.survey import Survey
 
 

@@ -21,22 +21,22 @@ from pytest_orefval.base.settings import (
 from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
-from pytest_orefval.compare.pair import PairSetup
+from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.corpus.index import index_file
-from pytest_orefval.corpus.records import Record
 from pytest_orefval.corpus.routing import route, select, skipped_lines
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.corpus.zones import require_known_zones
-from pytest_orefval.replay.coverage import Reach
+from pytest_orefval.coverage.measure import NOT_ASKED_FOR, measure_coverage
+from pytest_orefval.explain.inputs.contrasts import Inputs, study_run
+from pytest_orefval.oref.record import Record
 from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.loop import HISTORY_KEYS
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.verdict.coverage import NOT_ASKED_FOR, measure_coverage
-from pytest_orefval.verdict.findings import Finding, Findings, InvariantFinding
-from pytest_orefval.verdict.inputs.contrasts import Inputs, study_run
+from pytest_orefval.replay.spans import Reach
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
+from pytest_orefval.verdict.recorder import Finding, Findings, InvariantFinding
 from pytest_orefval.verdict.rerun import rerun_options
 from pytest_orefval.verdict.result import Result, Shard
 from pytest_orefval.verdict.tally import Tally

@@ -8,8 +8,8 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 import msgspec
 import orjson
 
-from pytest_orefval.compare.determination import is_refusal
-from pytest_orefval.compare.values import Number, UnreadableError, parse
+from pytest_orefval.base.values import Number, UnreadableError, parse
+from pytest_orefval.oref.determination import is_refusal
 from pytest_orefval.replay.answer import Answer
 
 NULL, REFUSAL = "null", "refusal"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pytest_orefval.base.text import counted
+from pytest_orefval.checks.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.accept import Rule
-from pytest_orefval.compare.determination import DOSING_FUNCTION
 from pytest_orefval.compare.dose import masked_dose_keys
-from pytest_orefval.compare.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Outcome
-from pytest_orefval.verdict.coverage import NOT_STORED
+from pytest_orefval.coverage.measure import NOT_STORED
+from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.verdict.result import Result
 
 

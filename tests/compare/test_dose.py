@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_orefval.base.values import signed
 from pytest_orefval.compare.judgement import judge
 from pytest_orefval.compare.ranking import worst_first
-from pytest_orefval.compare.values import signed
 from pytest_orefval.replay.answer import Answer
 
 

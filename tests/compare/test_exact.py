@@ -8,10 +8,10 @@ from deepdiff import DeepDiff
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_orefval.base.values import UnreadableError, parse, render
 from pytest_orefval.compare import masks
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.explain import explain_list
-from pytest_orefval.compare.values import UnreadableError, parse, render
 
 
 def paths(a, b, masked=()):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_orefval.replay.coverage import spans_of
+from pytest_orefval.replay.spans import spans_of
 from pytest_orefval.replay.swift.branches import Branches
 from pytest_orefval.replay.swift.counted_file import CountedFile
 from pytest_orefval.replay.swift.counters import Counters, UnusableCountersError, split_counts

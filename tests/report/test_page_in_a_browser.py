@@ -8,7 +8,7 @@ from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.findings import Finding, Findings
+from pytest_orefval.verdict.recorder import Finding, Findings
 from pytest_orefval.verdict.result import Result
 from support.browser import accessibility_faults
 from support.project import BERLIN, CHICAGO, KOLKATA, outputs, rule, shell_words

@@ -3,7 +3,7 @@
 import json
 
 from pytest_orefval.compare.judgement import judge_input
-from pytest_orefval.corpus.records import Input, Record
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.answer import Answer
 from support.project import CHICAGO, CLOCK, envelope
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import Phase, find, settings
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.synth import records
-from pytest_orefval.synth.limits import SETTINGS
 from pytest_orefval.synth.wide.case import draw_case
 from pytest_orefval.synth.wide.dice import Dice
 from support.project import BERLIN, CHICAGO

@@ -15,8 +15,8 @@ import pytest
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.synth import ZONES, Scenario, limits, make_record, write_corpus
-from pytest_orefval.synth.limits import SETTINGS
 from pytest_orefval.synth.wide.insulin import Doses
 from support.project import BERLIN, read_files
 

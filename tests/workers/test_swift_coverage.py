@@ -14,9 +14,9 @@ import pytest
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import OREF_FUNCTIONS, read_settings
 from pytest_orefval.corpus.records import read_input
-from pytest_orefval.replay.coverage import Reach, spans_of
 from pytest_orefval.replay.protocol import GREETING, ProtocolEngine, request
 from pytest_orefval.replay.sides import Sides
+from pytest_orefval.replay.spans import Reach, spans_of
 from pytest_orefval.replay.swift.counters import split_counts
 from pytest_orefval.replay.swift.llvm import Sections, swift_regions
 from support.project import STAND_INS, envelope

@@ -17,7 +17,7 @@ from pytest_orefval.importing.nightscout.profiles import (
 )
 from pytest_orefval.importing.trio_types import DIRECTIONS
 from pytest_orefval.importing.values import LeftOutError, Row, number, switch, time_of, unwrapped
-from pytest_orefval.synth.limits import tidy
+from pytest_orefval.oref.settings import tidy
 
 Kind = Literal["bolus", "carbs", "temp", "percent", "target", "suspend", "resume"]
 

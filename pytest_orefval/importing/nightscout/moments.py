@@ -14,7 +14,7 @@ from pytest_orefval.importing.nightscout.logs import Logs
 from pytest_orefval.importing.nightscout.profiles import Therapy, Timeline
 from pytest_orefval.importing.trio_types import REQUIRED_SETTINGS
 from pytest_orefval.importing.values import LeftOutError, Row, zone_named
-from pytest_orefval.synth.limits import PROFILE_TARGET, SETTINGS, peak_minutes, tidy
+from pytest_orefval.oref.settings import PROFILE_TARGET, SETTINGS, peak_minutes, tidy
 from pytest_orefval.synth.settings import profile_at
 from pytest_orefval.synth.simulation import PumpSetup, Schedule
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pytest_orefval.importing.values import LeftOutError, Row, number, seconds
-from pytest_orefval.synth.limits import tidy
+from pytest_orefval.oref.settings import tidy
 
 MG_DL_PER_MMOL_L = 18
 """oref's factor."""

@@ -16,7 +16,7 @@ from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.processes import ProcessGroup, describe_exit, environment, shell
 from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.base.text import last_lines, printable, shorten
-from pytest_orefval.compare.values import UnreadableError
+from pytest_orefval.base.values import UnreadableError
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.plan import Plan, plan_from
 from pytest_orefval.jetlag.plan_files import parse_json

@@ -14,7 +14,7 @@ import msgspec
 import orjson
 
 from pytest_orefval.base.files import hash_of, short_hash, write_file
-from pytest_orefval.replay.coverage import Spans
+from pytest_orefval.replay.spans import Spans
 from pytest_orefval.replay.swift.counter_map import CounterMap, map_counters, segments_in
 from pytest_orefval.replay.swift.llvm import COUNTER_BYTES, Count, MappingError, Sections, swift_regions
 from pytest_orefval.replay.swift.sources import SwiftSources

@@ -7,15 +7,15 @@ from contextlib import suppress
 import orjson
 
 from pytest_orefval.base.text import printable, printable_lines, shorten
+from pytest_orefval.base.values import Number, UnreadableError, Value, parse, render
 from pytest_orefval.compare.dose import CONSEQUENCES, DOSE_PATHS, Dose
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
-from pytest_orefval.compare.values import Number, UnreadableError, Value, parse, render
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.report.examples import both_values, telling_differences
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.findings import Findings
+from pytest_orefval.verdict.recorder import Findings
 from pytest_orefval.verdict.rerun import rerun_command
 
 MOST_ROWS = 50_000

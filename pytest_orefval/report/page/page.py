@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import orjson
 
+from pytest_orefval.base.values import signed
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
-from pytest_orefval.compare.values import signed
 from pytest_orefval.corpus.routing import skipped_lines
-from pytest_orefval.report.apart import apart_lines, never_varied
 from pytest_orefval.report.changed_lines import (
     coverage_line,
     files_not_measured,
     marked_diffs,
     stretches_not_run,
 )
+from pytest_orefval.report.contrasts import apart_lines, never_varied
 from pytest_orefval.report.limits import NO_THERAPY
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
 from pytest_orefval.report.pages import inline, templates
@@ -29,8 +29,8 @@ from pytest_orefval.report.remarks import (
 from pytest_orefval.report.review import Review, counts_lines, explanation, loop_assumptions
 from pytest_orefval.report.searching import search_lines
 from pytest_orefval.report.terminal import mask_lines, source_lines
-from pytest_orefval.verdict.findings import Findings
-from pytest_orefval.verdict.found_folder import FOUND
+from pytest_orefval.search.found_folder import FOUND
+from pytest_orefval.verdict.recorder import Findings
 
 _PACKAGE = "pytest_orefval.report.page"
 _MOST_FUNCTIONS = 30

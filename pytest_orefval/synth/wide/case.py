@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from pytest_orefval.oref.settings import SETTINGS, peak_minutes
 from pytest_orefval.synth import settings
 from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.limits import SETTINGS, peak_minutes
 from pytest_orefval.synth.scenarios import Scenario, local_minute
 from pytest_orefval.synth.wide.dice import Dice
 from pytest_orefval.synth.wide.person import Person, draw_person

@@ -5,7 +5,7 @@ from random import Random
 from statistics import median
 from typing import NamedTuple
 
-from pytest_orefval.synth.limits import tidy
+from pytest_orefval.oref.settings import tidy
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS, STEPS, daily_meals, local_minute
 from pytest_orefval.synth.simulation import TEMP_MINUTES, Absorption
 from pytest_orefval.synth.wide.case import Case

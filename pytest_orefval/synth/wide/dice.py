@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TypeVar
 
-from pytest_orefval.synth.limits import Limits
+from pytest_orefval.oref.settings import Limits
 
 T = TypeVar("T")
 P = TypeVar("P")

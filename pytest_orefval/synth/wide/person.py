@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from random import Random
 
-from pytest_orefval.synth import limits
+from pytest_orefval.oref import settings as limits
+from pytest_orefval.oref.settings import SETTINGS, Limits, Value
 from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.limits import SETTINGS, Limits, Value
 from pytest_orefval.synth.simulation import PumpSetup, Schedule
 from pytest_orefval.synth.wide.dice import Dice
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
-from pytest_orefval.synth import limits
-from pytest_orefval.synth.limits import Limits
+from pytest_orefval.oref import settings as limits
+from pytest_orefval.oref.settings import Limits
 from pytest_orefval.synth.scenarios import STEPS, YEAR, Scenario, clock_changes
 from pytest_orefval.synth.wide.dice import Dice
 

@@ -14,14 +14,14 @@ from pytest_orefval.base.json_text import as_text, has_more_values
 from pytest_orefval.base.marks import MANIFEST
 from pytest_orefval.base.settings import Settings, file_safe_names
 from pytest_orefval.base.text import counted, display_path, first_of, printable
+from pytest_orefval.base.values import UnreadableError, Value, compact, parse
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.judgement import judge
-from pytest_orefval.compare.values import UnreadableError, Value, compact, parse
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.recorder import Finding
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import DURATION

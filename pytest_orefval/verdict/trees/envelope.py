@@ -6,7 +6,7 @@ import msgspec
 import orjson
 
 from pytest_orefval.base.guard import FileKind
-from pytest_orefval.compare.values import UnreadableError, compact, parse
+from pytest_orefval.base.values import UnreadableError, compact, parse
 from pytest_orefval.replay.answer import STATUSES, Answer, AnswerJson
 
 DURATION = "durationSeconds"

@@ -12,12 +12,12 @@ from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import printable
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
-from pytest_orefval.corpus.records import Record
+from pytest_orefval.oref.record import Record
 from pytest_orefval.replay.answer import STATUSES
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import worker_fingerprint
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.verdict.findings import Finding
+from pytest_orefval.verdict.recorder import Finding
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.trees.envelope import DURATION, tree_status
 from pytest_orefval.verdict.trees.manifest import (

@@ -1,0 +1,1 @@
+"""Each module here is one thing that a run checks."""

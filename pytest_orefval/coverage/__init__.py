@@ -1,0 +1,1 @@
+"""This folder finds the changed lines, and which of them ran."""

@@ -1,0 +1,95 @@
+"""Which lines of code, and which files, differ between two revisions as they were built."""
+
+import filecmp
+import os
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_orefval.coverage.code_lines import CodeLine, Source
+from pytest_orefval.revisions.builds import Build
+
+_CONTEXT = 2
+_MOST_PAIRS_TRIED = 2_500
+_NO_CODE = re.compile(
+    r"(?i)(.*/)?(\..*|(\w*tests?|docs?|examples|node_modules|__pycache__)/.*|test_.*|.*[._]test\.\w+"
+    r"|.*\.(md|rst|png|jpe?g|svg|pdf)|(readme|change(log|s)|licen[cs]e)(\.txt)?)"
+)
+
+
+class Change(NamedTuple):
+    """An added line, a removed one, or with both an altered one."""
+
+    old: CodeLine | None
+    new: CodeLine | None
+
+
+class Row(NamedTuple):
+    """One line of a diff. A row with no line numbers stands between two hunks."""
+
+    sign: str
+    a: int
+    b: int
+    text: str
+
+
+def changes_between(old: Source, new: Source) -> tuple[list[Change], list[Row]]:
+    changes: list[Change] = []
+    rows: list[Row] = []
+    matcher = SequenceMatcher(None, [line.meaning for line in old.code], [line.meaning for line in new.code])
+    for hunk in matcher.get_grouped_opcodes(_CONTEXT):
+        rows += [Row(" ", 0, 0, "")] if rows else []
+        shown = 0
+        for tag, a_start, a_end, b_start, b_end in hunk:
+            removed, added = old.code[a_start:a_end], new.code[b_start:b_end]
+            if tag != "equal":
+                changes += _paired(removed, added)
+                rows += [Row("-", line.number, 0, old.text[line.number - 1]) for line in removed]
+            for line in added:
+                between = range(shown + 1, line.number) if shown else ()
+                rows += [Row(" ", 0, number, new.text[number - 1]) for number in between]
+                rows.append(Row(" " if tag == "equal" else "+", 0, line.number, new.text[line.number - 1]))
+                shown = line.number
+    return changes, rows
+
+
+def _paired(removed: Sequence[CodeLine], added: Sequence[CodeLine]) -> list[Change]:
+    """Each line of the shorter list alters the most similar line of the longer."""
+    if len(removed) == len(added) or len(removed) * len(added) > _MOST_PAIRS_TRIED:
+        return [Change(*pair) for pair in zip_longest(removed, added)]
+    pairs = [(old, new) for old in removed for new in added]
+    pairs.sort(key=lambda pair: -SequenceMatcher(None, pair[0].meaning, pair[1].meaning).quick_ratio())
+    left = {line.number: line for line in removed}
+    altered: dict[int, CodeLine] = {}
+    for old, new in pairs:
+        if old.number in left and new.number not in altered:
+            altered[new.number] = left.pop(old.number)
+    return [*(Change(old, None) for old in left.values()), *(Change(altered.get(n.number), n) for n in added)]
+
+
+def is_changed(builds: Sequence[Build], path: str) -> bool:
+    a, b = (build.revision_root / path for build in builds)
+    return not filecmp.cmp(a, b, shallow=False) if a.is_file() and b.is_file() else a.is_file() != b.is_file()
+
+
+def changed_files(builds: Sequence[Build]) -> list[str]:
+    """But for tests, docs and installed packages."""
+    a, b = (
+        build.recipe.revision.files or dict.fromkeys(_files_in(build.revision_root), "") for build in builds
+    )
+    unlike = (path for path in {*a, *b} if not a.get(path) or a.get(path) != b.get(path))
+    return sorted(path for path in unlike if not _NO_CODE.fullmatch(path) and is_changed(builds, path))
+
+
+def code_files(build: Build) -> list[str]:
+    paths = build.recipe.revision.files or _files_in(build.revision_root)
+    return [path for path in paths if not _NO_CODE.fullmatch(path)]
+
+
+def _files_in(root: Path) -> Iterator[str]:
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name != "node_modules"]
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in names)

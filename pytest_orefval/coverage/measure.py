@@ -1,0 +1,202 @@
+"""How many of the changed lines a run's records ran."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from pytest_orefval.base.processes import COVERAGE_VARIABLE
+from pytest_orefval.base.text import printable
+from pytest_orefval.coverage.changes import Row, changed_files, changes_between, is_changed
+from pytest_orefval.coverage.code_lines import MOST_BYTES, CodeLine, Source, UnmeasurableError, read_source
+from pytest_orefval.coverage.computed_names import LANGUAGES, may_be_loaded
+from pytest_orefval.replay.engine import Side
+from pytest_orefval.replay.sides import Sides
+from pytest_orefval.replay.spans import Reach, spans_of
+
+Unrun = dict[int, list[tuple[int, int]]]
+"""For each line, the columns of the tokens that never ran. So shards can join what each ran of one line."""
+
+_ABSENT = Source([], [])
+_NEVER_LOADED = "the algorithm may load it, but no record did"
+
+
+class FileCoverage(msgspec.Struct, omit_defaults=True):
+    changes: list[tuple[int, int]] = []
+    """Each changed line's number in A and in B, or 0 where it has none."""
+    a: Unrun = {}
+    """Its changed lines."""
+    b: Unrun = {}
+    """All its lines."""
+    diff: list[Row] = []
+
+    def not_run(self) -> Iterator[tuple[str, int]]:
+        """The side and number of each such line. An altered line must have run in both its forms."""
+        for a, b in self.changes:
+            if self.b.get(b):
+                yield "B", b
+            elif self.a.get(a):
+                yield "A", a
+
+
+class Coverage(msgspec.Struct, rename="camel"):
+    why_not: str = ""
+    """Why nothing was measured, and the way to measure. It quotes nothing of the user's."""
+    files: dict[str, FileCoverage] = {}
+    unmeasured: dict[str, str] = {}
+    """Changed files that the algorithm loads, each with what keeps it from being measured."""
+    unloaded: list[str] = []
+    """Changed files that are not known to be the algorithm's."""
+
+    @property
+    def changed(self) -> int:
+        return sum(len(file.changes) for file in self.files.values())
+
+    @property
+    def not_run(self) -> int:
+        return sum(1 for file in self.files.values() for _ in file.not_run())
+
+
+NOT_ASKED_FOR = Coverage("coverage is off; give --orefval-coverage=report")
+NOT_STORED = Coverage("this result holds no coverage; compare the two revisions in one run")
+
+
+def starting_reaches(sides: Sequence[Side]) -> list[Reach]:
+    reaches = [Reach() for _ in sides]
+    for reach, side in zip(reaches, sides, strict=True):
+        reach.add(spans_of(side.declared.coverage if side.declared else b""))
+    return reaches
+
+
+def measure_coverage(sides: Sides, reaches: Sequence[Reach]) -> Coverage:
+    """`reaches` hold what the records ran, and gain what ran as the workers started."""
+    for letter, side in zip("AB", sides.started, strict=True):
+        if not side.gives_coverage:
+            return Coverage(_why_not(letter, side))
+    declared = starting_reaches(sides.started)
+    for reach, at_start in zip(reaches, declared, strict=True):
+        reach.add(at_start.spans)
+    roots = [build.revision_root for build in sides.builds]
+    loaded = {path for reach in reaches for path in reach.spans if _stays_inside(path)}
+    unloaded = [path for path in changed_files(sides.builds) if path not in loaded]
+    doubtful = may_be_loaded(unloaded, _texts(roots, loaded)) if unloaded else set()
+    coverage = Coverage(
+        unmeasured={printable(path): _NEVER_LOADED for path in sorted(doubtful)},
+        unloaded=[printable(path) for path in unloaded if path not in doubtful],
+    )
+    for path in sorted(loaded):
+        # A file that joins or leaves the algorithm is new or gone, even if both revisions hold it.
+        is_one_sided = any(path in each.spans for each in declared) and not all(
+            path in reach.spans for reach in reaches
+        )
+        if is_one_sided or is_changed(sides.builds, path):
+            try:
+                coverage.files[printable(path)] = _changed_file(path, roots, reaches, is_one_sided)
+            except UnmeasurableError as error:
+                coverage.unmeasured[printable(path)] = str(error)
+        elif reaches[1].spans.get(path) is not None:
+            with suppress(UnmeasurableError):
+                lines = _source(roots[1], path).code
+                coverage.files[printable(path)] = FileCoverage(b=_unrun(lines, path, reaches[1]))
+    return coverage
+
+
+def join_coverage(parts: Sequence[Coverage]) -> Coverage:
+    """Of shards. A token is unrun only if it is so in each shard that loaded its file."""
+    if lacking := next((part for part in parts if part.why_not), None):
+        return lacking
+    joined = Coverage()
+    for part in parts:
+        for path, why in part.unmeasured.items():
+            if why != _NEVER_LOADED:
+                joined.unmeasured[path] = why
+            elif not any(path in other.files for other in parts):
+                joined.unmeasured.setdefault(path, why)
+        for path, file in part.files.items():
+            known = joined.files.setdefault(path, file)
+            fuller = max(known, file, key=lambda each: len(each.changes))
+            a, b = _unrun_in_both(known.a, file.a), _unrun_in_both(known.b, file.b)
+            joined.files[path] = FileCoverage(fuller.changes, a, b, fuller.diff)
+    joined.files = {
+        path: file for path, file in sorted(joined.files.items()) if path not in joined.unmeasured
+    }
+    joined.unloaded = [path for path in parts[0].unloaded if all(path in part.unloaded for part in parts)]
+    return joined
+
+
+def _changed_file(
+    path: str, roots: Sequence[Path], reaches: Sequence[Reach], is_one_sided: bool
+) -> FileCoverage:
+    if any(reach.spans.get(path, []) is None for reach in reaches):
+        raise UnmeasurableError(
+            "an installed package" if _is_package(path) else "data, or code that gave no coverage"
+        )
+    old, new = (
+        _ABSENT if is_one_sided and path not in reach.spans else _source(root, path)
+        for root, reach in zip(roots, reaches, strict=True)
+    )
+    changes, diff = changes_between(old, new)
+    # A file that one side does not load has no lines to run there.
+    in_a, in_b = (path in reach.spans for reach in reaches)
+    kept = [(old if in_a else None, new if in_b else None) for old, new in changes]
+    return FileCoverage(
+        [(old.number if old else 0, new.number if new else 0) for old, new in kept if old or new],
+        _unrun([old for old, _ in kept if old], path, reaches[0]),
+        _unrun(new.code if in_b else [], path, reaches[1]),
+        diff,
+    )
+
+
+def _texts(roots: Sequence[Path], paths: set[str]) -> dict[str, str]:
+    """Of the algorithm's own source files, with both sides' together."""
+    return {
+        path: "\n".join(
+            (root / path).read_text("utf-8", "replace") for root in roots if (root / path).is_file()
+        )
+        for path in paths
+        if path.endswith(LANGUAGES) and not _is_package(path)
+    }
+
+
+def _is_package(path: str) -> bool:
+    return "node_modules/" in path or "site-packages/" in path
+
+
+def _source(root: Path, path: str) -> Source:
+    if not (file := root / path).is_file():
+        return _ABSENT
+    with file.open("rb") as stream:
+        return read_source(path, stream.read(MOST_BYTES + 1))
+
+
+def _unrun(lines: Sequence[CodeLine], path: str, reach: Reach) -> Unrun:
+    return {
+        line.number: [columns for start, end, columns in line.tokens if not reach.has(path, start, end)]
+        for line in lines
+    }
+
+
+def _unrun_in_both(one: Unrun, other: Unrun) -> Unrun:
+    return one | {
+        line: [each for each in unrun if each in one.get(line, unrun)] for line, unrun in other.items()
+    }
+
+
+def _stays_inside(path: str) -> bool:
+    return "\0" not in path and not path.startswith("/") and ".." not in PurePosixPath(path).parts
+
+
+def _why_not(letter: str, side: Side) -> str:
+    if side.wants_batches:
+        return 'oref-validator gives no coverage; build "$OREFVAL_WORKERS/main.swift" as the worker instead'
+    if side.worker == "trio-js" or "bundle_worker.js" in side.worker:
+        return f"{letter} runs minified bundles; compare the lib/ that they are made from"
+    if side.declared and side.declared.why_no_coverage:
+        return f"{letter} {side.declared.why_no_coverage}"
+    if side.declared and "swift" in side.declared.runtime.lower():
+        return (
+            f"{letter} was built without coverage; when {COVERAGE_VARIABLE} is 1, "
+            "give swiftc 6.0 or later -profile-generate -profile-coverage-mapping"
+        )
+    return f"the worker of {letter} gives no coverage; when {COVERAGE_VARIABLE} is 1, it must say what ran"

@@ -1,0 +1,87 @@
+"""Keeping one try for each distinct difference."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from pytest_orefval.replay.spans import Reach, Spans
+from pytest_orefval.search.sources import Stretch
+from pytest_orefval.search.tasks import Try
+from pytest_orefval.search.traces import changes_dose, kind_of_difference
+
+# One change shows in many ways, and each finding costs a person's time.
+_MOST_PATHS_FOR_A_KIND = 2
+
+
+class Candidates:
+    def __init__(self, stretches: Sequence[Stretch]) -> None:
+        self._stretches = stretches
+        self._by_kind: dict[Hashable, dict[Hashable, Try]] = {}
+        self._keys_seen: dict[tuple[str, bool], set[str]] = {}
+
+    def add(self, made: Try, coverage: Sequence[Spans]) -> bool:
+        """Whether it is the first of its kind."""
+        outcome, is_beyond = made.outcome, made.variation.is_beyond_limits
+        if (difference := kind_of_difference(outcome, made.failure)) is None:
+            return False
+        kind = (outcome.function, is_beyond, difference)
+        if is_new := kind not in self._by_kind:
+            if _is_slight(made):
+                seen = self._keys_seen.setdefault((outcome.function, is_beyond), set())
+                if seen.issuperset(outcome.open_keys):
+                    return False
+                seen.update(outcome.open_keys)
+            self._by_kind[kind] = {}
+        paths = self._by_kind[kind]
+        # Two changes can have the same effect on the dose.
+        path = self._changes_run(coverage) if changes_dose(outcome) and not is_beyond else ()
+        known = paths.get(path)
+        if _size(made) < _size(known) if known else len(paths) < _MOST_PATHS_FOR_A_KIND:
+            paths[path] = made
+        return is_new
+
+    def __len__(self) -> int:
+        return len(self._by_kind)
+
+    def tries(self) -> list[Try]:
+        return distinct(made for paths in self._by_kind.values() for made in paths.values())
+
+    def _changes_run(self, coverage: Sequence[Spans]) -> Hashable:
+        reaches = [Reach() for _ in coverage]
+        for reach, spans in zip(reaches, coverage, strict=True):
+            reach.spans = spans
+        return tuple(
+            reaches[each.side].has(each.path, (each.start + each.end) // 2) for each in self._stretches
+        )
+
+
+def distinct(tries: Iterable[Try]) -> list[Try]:
+    """Without those that show no more than others do. Changed doses come first."""
+    kept: list[Try] = []
+    for made in sorted(
+        tries, key=lambda each: (each.variation.is_beyond_limits, _is_slight(each), _size(each))
+    ):
+        others = [other for other in kept if other.outcome.function == made.outcome.function]
+        if _is_slight(made):
+            # The first stays in any case: it is the plainest record that differs.
+            keys = {key for other in others for key in other.outcome.open_keys}
+            is_shown = keys.issuperset(made.outcome.open_keys) and any(map(_is_slight, others))
+        else:
+            is_shown = any(_repeats(made, other) for other in others)
+        if not is_shown:
+            kept.append(made)
+    return kept
+
+
+def _is_slight(made: Try) -> bool:
+    return not (made.outcome.failed or made.outcome.passed or changes_dose(made.outcome))
+
+
+def _repeats(made: Try, other: Try) -> bool:
+    mine, theirs = (kind_of_difference(each.outcome, each.failure) for each in (made, other))
+    if made.outcome.passed:
+        return other.outcome.passed and {*made.outcome.broken_by(1)} <= {*other.outcome.broken_by(1)}
+    edits = made.variation.edits.keys()
+    return mine == theirs and (made.variation.is_beyond_limits or edits >= other.variation.edits.keys())
+
+
+def _size(made: Try) -> int:
+    return len(made.variation.edits)

@@ -1,0 +1,145 @@
+"""Choosing edits for one function's records, and making them."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
+from typing import NamedTuple
+
+from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.search.edits import clock, glucose, history, state, therapy
+from pytest_orefval.search.edits.draft import Draft, Original
+from pytest_orefval.search.edits.kinds import Dice, Edits, Kind, Range
+from pytest_orefval.search.edits.preferences import guessed_kind, setting_kinds
+from pytest_orefval.search.edits.vocabulary import Vocabulary
+
+# A user's record may lack any part, or hold anything in its place.
+_DOES_NOT_FIT = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
+_OF_GLUCOSE = {kind.name for kind in glucose.KINDS.listed}
+_OF_THE_RUNNING_TEMP = ("no_temp", "temp_near_schedule", "unlogged_temp")
+FOR_SPEED = ("short_logs", "short_history")
+
+
+class Edited(NamedTuple):
+    content: bytes
+    words: dict[str, str]
+    """For each edit that changed something."""
+
+
+class Editor:
+    def __init__(self, function: str, vocabulary: Vocabulary) -> None:
+        guessed = [guessed_kind(field) for field in vocabulary.fields]
+        # Later edits read what earlier ones wrote.
+        in_order = (
+            *clock.KINDS.listed,
+            *setting_kinds(),
+            *therapy.KINDS.listed,
+            *glucose.KINDS.listed,
+            *history.KINDS.listed,
+            *state.KINDS.listed,
+            *guessed,
+        )
+        self.kinds = {
+            kind.name: kind._replace(chance=_chance(kind, vocabulary))
+            for kind in in_order
+            if function in kind.functions or function not in OREF_FUNCTIONS
+        }
+        self.named_by_changes = {
+            name for name, kind in self.kinds.items() if _names(kind, vocabulary.changed_names)
+        }
+        self._worth_changing = [kind for kind in self.kinds.values() if kind.name not in FOR_SPEED]
+        self._weights = list(accumulate(kind.chance for kind in self._worth_changing))
+
+    def apply(self, original: Original, edits: Edits) -> Edited:
+        """An edit that does not fit the record is left out."""
+        draft, words = Draft(original), {}
+        for name in filter(edits.__contains__, self.kinds):
+            try:
+                if worded := self.kinds[name].apply(draft, *edits[name]):
+                    words[name] = worded
+            except _DOES_NOT_FIT:
+                # From the start, since it may have been half made.
+                return self.apply(original, {other: edits[other] for other in edits if other != name})
+        if not _OF_GLUCOSE.isdisjoint(words):
+            with suppress(*_DOES_NOT_FIT):
+                glucose.point_arrows(draft)
+        return Edited(draft.content() if words else original.content, words)
+
+    def beyond_limits(self, edits: Edits) -> list[str]:
+        return [name for name, values in edits.items() if self.kinds[name].exceeds_limits(values)]
+
+    def from_scratch(self, dice: Dice) -> Edits:
+        share = dice.rng.choice((0.4, 0.7, 1, 1))
+        return {
+            kind.name: tuple(domain.draw(dice) for domain in kind.domains)
+            for kind in self.kinds.values()
+            if dice.rng.random() < kind.chance * (1 if kind.name in FOR_SPEED else share)
+            and (dice.may_exceed_limits or not kind.is_beyond)
+        }
+
+    def vary(self, edits: Edits, dice: Dice) -> Edits:
+        """A few more, fewer or other edits."""
+        rng, varied = dice.rng, dict(edits)
+        for _ in range(rng.choice((1, 1, 2, 2, 3, 4, 6))):
+            kind = self._any_kind(dice)
+            if kind.name not in varied:
+                varied[kind.name] = tuple(domain.draw(dice) for domain in kind.domains)
+            elif not kind.domains or rng.random() < 0.25:
+                del varied[kind.name]
+            else:
+                position = rng.randrange(len(kind.domains))
+                domain, value = kind.domains[position], varied[kind.name][position]
+                value = domain.nudge(value, dice) if rng.random() < 0.5 else domain.draw(dice)
+                varied = with_value(varied, kind.name, position, value)
+        if dice.suggested_rate is not None and "running_temp" in self.kinds and rng.random() < 0.12:
+            varied = self._following_advice(varied, dice.suggested_rate, dice)
+        # Or they would only ever pile up.
+        if len(varied) > 12 and (name := rng.choice(list(varied))) not in FOR_SPEED and rng.random() < 0.5:
+            del varied[name]
+        return varied
+
+    def any_number(self, edits: Edits, likely: Sequence[str], dice: Dice) -> tuple[Edits, str, int, Range]:
+        """A number to slide: the edits that have it, its kind, its position and its range."""
+        while True:
+            rng = dice.rng
+            kind = self.kinds[rng.choice(likely)] if likely and rng.random() < 0.3 else self._any_kind(dice)
+            ranges = [(n, domain) for n, domain in enumerate(kind.domains) if isinstance(domain, Range)]
+            # Settings are many, and most thresholds are on what is measured.
+            if ranges and (kind.name in edits or dice.rng.random() < 0.3):
+                values = edits.get(kind.name) or tuple(domain.draw(dice) for domain in kind.domains)
+                return {**edits, kind.name: values}, kind.name, *dice.rng.choice([ranges[0], *ranges])
+
+    def _following_advice(self, edits: Edits, rate: float, dice: Dice) -> Edits:
+        """With about the suggested temp basal running, as in the loop's next cycle."""
+        rates, *others = self.kinds["running_temp"].domains
+        assert isinstance(rates, Range)
+        near = rates.snap(rate * dice.rng.choice((1, 1, 1, 1, 0.8, 1.2, 1 / 0.8, 1 / 1.2)), dice)
+        kept = {name: values for name, values in edits.items() if name not in _OF_THE_RUNNING_TEMP}
+        return {**kept, "running_temp": (near, *(domain.draw(dice) for domain in others))}
+
+    def _any_kind(self, dice: Dice) -> Kind:
+        while True:
+            (kind,) = dice.rng.choices(self._worth_changing, cum_weights=self._weights)
+            if dice.may_exceed_limits or not kind.is_beyond:
+                return kind
+
+
+def with_value(edits: Edits, name: str, position: int, value: float | str) -> Edits:
+    values = edits[name]
+    return {**edits, name: (*values[:position], value, *values[position + 1 :])}
+
+
+def _names(kind: Kind, names: list[str]) -> bool:
+    return any(map(re.compile(kind.words).search, names))
+
+
+def _chance(kind: Kind, vocabulary: Vocabulary) -> float:
+    """Higher for what the changed lines name, unless they name nearly everything."""
+    is_small_change = len(vocabulary.changed_names) < 150
+    if _names(kind, vocabulary.changed_names):
+        raised = min(0.6, 0.25 + 2 * kind.chance) if is_small_change else min(0.4, 0.05 + 1.3 * kind.chance)
+    elif is_small_change and len(vocabulary.deciding_names) < 150 and _names(kind, vocabulary.deciding_names):
+        raised = min(0.5, 0.15 + 1.5 * kind.chance)
+    else:
+        raised = min(0.45, 1.7 * kind.chance) * (is_small_change and _names(kind, vocabulary.nearby_names))
+    return max(kind.chance, raised)

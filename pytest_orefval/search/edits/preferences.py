@@ -1,0 +1,93 @@
+"""Edits of one setting each: Trio's own, and those that only a revision's source tells of."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from pytest_orefval.oref.settings import SETTINGS, Setting, Value, peak_minutes
+from pytest_orefval.search.edits.draft import Draft
+from pytest_orefval.search.edits.kinds import SWITCH, Choice, Kind, Range
+from pytest_orefval.search.edits.vocabulary import Field, plain_name
+
+# Most of the algorithm lies behind these.
+_CHANCES = {
+    "max_iob": 0.5,
+    "enableSMB_always": 0.35,
+    "enableUAM": 0.5,
+    "useNewFormula": 0.3,
+    "max_basal": 0.3,
+}
+_CHANCE_OF_A_SWITCH, _CHANCE_OF_A_NUMBER = 0.25, 0.12
+_BEYOND: dict[str, Sequence[Value]] = {"curve": ("bilinear",), "bolus_increment": (0, 0.01, 0.5, 1)}
+_OF_THE_PEAK = ("curve", "useCustomPeakTime", "insulinPeakTime")
+
+
+def setting_kinds() -> Iterator[Kind]:
+    for name, setting in SETTINGS.items():
+        words = f"^{plain_name(name)}$"
+        if name == "target_bg":
+            yield Kind(name, partial(_set, setting), (Range(72, 180),), 0.1, words, ("makeProfile",), True)
+        elif len(setting.values) > 1:
+            chance = _CHANCES.get(name, _CHANCE_OF_A_SWITCH if setting.type is bool else _CHANCE_OF_A_NUMBER)
+            yield Kind(name, partial(_set, setting), (_domain_of(setting),), chance, words)
+
+
+def _domain_of(setting: Setting) -> Range | Choice:
+    if setting.limits:
+        # Code that few people run often lies at a picker's ends.
+        return Range.of(setting.limits, None, float(setting.default), *setting.limits[:2])
+    # The other value first, and more often: most records have the default.
+    return Choice((*setting.choices * 3, setting.default), _BEYOND.get(setting.name, ()))
+
+
+def _set(setting: Setting, draft: Draft, value: Value) -> str | None:
+    sections = {key: draft[key] for key in ("preferences", "pumpSettings", "profile") if key in draft}
+    places = list(setting.places(sections))
+    if not places and draft.function == "makeProfile" and not setting.pump:
+        places = [(draft["preferences"], setting.name)]
+    if all(holder.get(key) == value for holder, key in places):
+        return None
+    for holder, key in places:
+        holder[key] = value
+    if (
+        setting.name in _OF_THE_PEAK
+        and (profile := sections.get("profile"))
+        and profile["curve"] != "bilinear"
+    ):
+        profile["insulinPeakTime"] = peak_minutes(sections.get("preferences", profile))
+    return _worded(setting.name, value)
+
+
+def guessed_kind(field: Field) -> Kind:
+    examples = field.examples
+    numbers = [each for each in examples if not isinstance(each, bool | str)]
+    domain: Range | Choice = Choice(examples) if isinstance(examples[0], str) else SWITCH
+    if numbers:
+        largest = max(1.0, *map(abs, numbers))
+        step = 0.05 if largest <= 3 else 1 if largest > 20 else 0.5
+        # Without a number in the source, it may be a share, minutes or a glucose value.
+        most = 3 * largest if any(numbers) else 250
+        domain = Range(min(0, *numbers), most, step, (0, 2 * largest), numbers)
+    name = field.name if field.holder == "profile" else f"{field.holder}.{field.name}"
+    chance = 0.1 if field.holder == "profile" else 0.03
+    words = f"^{plain_name(field.name)}$"
+    return Kind(name, partial(_set_guessed, field), (domain,), chance, words, is_guessed=True)
+
+
+def _set_guessed(field: Field, draft: Draft, value: Value) -> str | None:
+    if field.holder == "glucose":
+        holders, name = draft["glucose"], f"every reading's {field.name}"
+    elif field.holder == "profile":
+        holders, name = draft.each("profile", "preferences"), field.name
+    else:
+        holders, name = [draft[field.holder]], f"{field.holder}.{field.name}"
+    if all(holder.get(field.name) == value for holder in holders):
+        return None
+    for holder in holders:
+        holder[field.name] = value
+    return _worded(name, value)
+
+
+def _worded(name: str, value: Value) -> str:
+    text = ("on" if value else "off") if isinstance(value, bool) else f"at {json.dumps(value)}"
+    return f"{name} {text}" if " " in name else f"`{name}` {text}"

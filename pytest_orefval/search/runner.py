@@ -1,0 +1,172 @@
+"""Making tries: edit a record, replay it through both sides, and judge. This is what runs in each job."""
+
+import os
+import re
+import time
+from collections.abc import Generator, Hashable, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path
+from random import Random
+
+from pytest_orefval.compare.judgement import Judgement, judge_input, judge_record
+from pytest_orefval.compare.masks import masks_in_force
+from pytest_orefval.oref.record import Input
+from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.replayer import Replayer
+from pytest_orefval.search.edits.editor import FOR_SPEED, Edited, Editor
+from pytest_orefval.search.edits.kinds import Dice, Edits
+from pytest_orefval.search.shrink import shrink_lists
+from pytest_orefval.search.starts import read_start
+from pytest_orefval.search.tasks import Batch, Confirmed, SearchSetup, Start, Try, Variation
+from pytest_orefval.search.traces import kind_of_difference, trace_of, without_accepted_dose
+from pytest_orefval.search.walk import walk_to_a_threshold
+
+__tracebackhide__ = True  # pytest would print the arguments, which are health data.
+
+# An edit can send an algorithm into a loop, which must not use up the whole search.
+_MOST_SECONDS_FOR_A_TRY = 10.0
+_SHARE_BEYOND_LIMITS = 0.16
+_RATE = re.compile(rb'"rate": ?(\d{1,2}(?:\.\d{1,3})?)')
+_NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
+
+
+class Trier:
+    def __init__(self, setup: SearchSetup) -> None:
+        self._pair, self._vocabulary = setup.pair, setup.vocabulary
+        self._checks_limits = setup.checks_limits
+        self._masks = masks_in_force(setup.pair.sides)
+        timeout = min(setup.pair.timeout, _MOST_SECONDS_FOR_A_TRY)
+        self._replayer = Replayer(setup.pair.sides, timeout, most_zones=setup.zones)
+        self._editor = cache(lambda function: Editor(function, setup.vocabulary))
+        self._original = lru_cache(300)(lambda start: read_start(start, Path(os.fsdecode(setup.corpus))))
+
+    def close(self) -> None:
+        self._replayer.close()
+
+    def run(self, batch: Batch) -> list[Try]:
+        rng, words = Random(batch.seed), self._vocabulary
+        dice = Dice(rng, words.numbers, words.changed_numbers, (), rng.random() < _SHARE_BEYOND_LIMITS)
+        proposals = self._proposals(batch, dice)
+        if any(side.wants_batches for side in self._pair.sides):
+            return [each for each, _ in self._try(batch.start, [next(proposals) for _ in range(batch.size)])]
+        tries: list[Try] = []
+        edits = next(proposals)
+        while len(tries) < batch.size and time.time() < (batch.deadline or float("inf")):
+            ((made, answers),) = self._try(batch.start, [edits])
+            tries.append(made)
+            if "timeout" in made.outcome.statuses:
+                break
+            if len(tries) == 1:
+                dice.in_answer = sorted(set(map(float, _NUMBER.findall(answers[0].body[:4000]))))
+            if rate := _RATE.search(answers[0].body):
+                dice.suggested_rate = float(rate[1])
+            edits = proposals.send(made)
+        return tries
+
+    def settle(self, variation: Variation, deadline: float) -> Try:
+        """With as few edits as keep the kind of difference."""
+        start, editor = variation.start, self._editor(variation.start.record.function)
+        ((best, _),) = self._try(start, [variation.edits])
+        wanted, edits = _kind(best), best.variation.edits
+        # Those at the end go first.
+        names = sorted(edits, key=editor.beyond_limits(edits).__contains__)
+        for_speed = [name for name in names if name in FOR_SPEED]
+        names = [name for name in names if name not in FOR_SPEED]
+
+        def still_differs() -> bool:
+            nonlocal best
+            if time.time() > deadline:
+                raise TimeoutError
+            ((made, _),) = self._try(start, [{name: edits[name] for name in (*for_speed, *names)}])
+            if is_kept := _kind(made) == wanted:
+                best = made
+            return is_kept
+
+        if wanted is not None and "timeout" not in best.outcome.statuses:
+            with suppress(TimeoutError):
+                shrink_lists(names, still_differs)
+                shrink_lists(for_speed, still_differs)
+        return best
+
+    def confirm(self, variation: Variation) -> Confirmed | None:
+        """In new workers, which must also agree with the used ones: noise and kept state are no findings."""
+        start, editor = variation.start, self._editor(variation.start.record.function)
+        edited = self._edit(start, variation.edits)
+        entry = Input(start.record, edited.content)
+        (used,) = self._replayer.replay([entry])
+        with Replayer(self._pair.sides, self._pair.timeout) as replayer:
+            (new,) = replayer.replay([entry])
+        judgement = self._judge(entry, new)
+        outcome = judgement.outcome
+        again = [judge_record(start.record, two, self._masks).outcome for two in zip(used, new, strict=True)]
+        is_steady = all(len(set(each.statuses)) == 1 for each in again) and (
+            outcome.failed
+            or outcome.passed
+            or set(outcome.open_keys).difference(*(each.keys for each in again))
+        )
+        if not is_steady or kind_of_difference(outcome, judgement.message) is None:
+            return None
+        named_first = sorted(edited.words, key=lambda name: name not in editor.named_by_changes)
+        return Confirmed(
+            outcome,
+            edited.content,
+            {name: edited.words[name] for name in named_first},
+            editor.beyond_limits({name: variation.edits[name] for name in edited.words}),
+            judgement.message if outcome.failed else "",
+        )
+
+    def _proposals(self, batch: Batch, dice: Dice) -> Generator[Edits, Try, None]:
+        editor = self._editor(batch.start.record.function)
+        if batch.tries_start:
+            yield {}
+        while batch.parent is None:
+            yield editor.from_scratch(dice)
+        parent = batch.parent
+        if dice.rng.random() < 0.5 and not dice.may_exceed_limits:
+            beyond = editor.beyond_limits(parent)
+            parent = {name: values for name, values in parent.items() if name not in beyond}
+        parents = (
+            (yield from walk_to_a_threshold(editor, parent, batch.focus, batch.levers, dice))
+            if batch.walks
+            else [parent]
+        )
+        while True:
+            yield editor.vary(dice.rng.choice(parents), dice)
+
+    def _edit(self, start: Start, edits: Edits) -> Edited:
+        return self._editor(start.record.function).apply(self._original(start), edits)
+
+    def _try(self, start: Start, proposals: Sequence[Edits]) -> list[tuple[Try, Sequence[Answer]]]:
+        editor, edited = self._editor(start.record.function), [self._edit(start, each) for each in proposals]
+        entries = [Input(start.record, each.content) for each in edited]
+        replies = self._replayer.replay(entries)
+        tries: list[tuple[Try, Sequence[Answer]]] = []
+        for proposed, (_, words), entry, answers in zip(proposals, edited, entries, replies, strict=True):
+            edits = {name: proposed[name] for name in words}
+            if any(each.status == "decodeError" for each in answers) and any(
+                editor.kinds[name].is_guessed for name in edits
+            ):
+                # We may have guessed the wrong type for a new setting, which is no fault of either side.
+                answers = (next(each for each in answers if not each.is_ok),) * 2
+            judgement = self._judge(entry, answers)
+            outcome = judgement.outcome
+            trace = trace_of(answers[-1]) + ([] if outcome.identical else trace_of(answers[0]))
+            made = Try(
+                Variation(start, edits, bool(editor.beyond_limits(edits))),
+                outcome,
+                [answer.coverage for answer in answers],
+                list(dict.fromkeys([*trace, *outcome.broken_by(1)])),
+                judgement.message if outcome.failed else "",
+            )
+            tries.append((made, answers))
+        return tries
+
+    def _judge(self, entry: Input, answers: Sequence[Answer]) -> Judgement:
+        judgement = judge_input(entry, answers, self._masks, self._pair.rules, limits=self._checks_limits)
+        judgement.outcome = without_accepted_dose(judgement.outcome)
+        return judgement
+
+
+def _kind(made: Try) -> Hashable | None:
+    return kind_of_difference(made.outcome, made.failure)

@@ -1,0 +1,74 @@
+"""Sliding one number until a branch flips, and halving the way back to the two values on either side of it.
+
+Thresholds are mostly on computed values, such as a forecast, which no draw would meet exactly.
+"""
+
+from collections.abc import Generator, Sequence
+
+from pytest_orefval.replay.spans import spans_of
+from pytest_orefval.search.edits.editor import Editor, with_value
+from pytest_orefval.search.edits.kinds import Dice, Edits, Range
+from pytest_orefval.search.tasks import Place, Try
+
+_MOST_PROBES = 8
+NEAR_BYTES, _FAR_BYTES = 250, 10**6
+
+_Mark = tuple[str, int]
+"""Where running starts or stops in a file. With -1, a part of the trace."""
+
+
+def walk_to_a_threshold(
+    editor: Editor, parent: Edits, focus: Place | None, levers: Sequence[str], dice: Dice
+) -> Generator[Edits, Try, list[Edits]]:
+    """Yields edits to try, and is sent each try. Returns the edits that are worth varying further."""
+    here = yield parent
+    marks, best = _marks(here, focus), None
+    for _ in range(_MOST_PROBES):
+        edits, name, position, domain = editor.any_number(parent, levers, dice)
+        value = edits[name][position]
+        far = domain.draw(dice) if dice.rng.random() < 0.7 else domain.nudge(value, dice)
+        there = yield with_value(edits, name, position, far)
+        flipped = sorted(marks ^ _marks(there, focus))
+        if flipped and not there.outcome.failed:
+            dice.rng.shuffle(flipped)
+            mark = min(flipped, key=lambda each: _distance(each, focus))
+            if best is None or _distance(mark, focus) < _distance(best[0], focus):
+                best = mark, edits, name, position, domain, far, there
+            if _distance(mark, focus) <= NEAR_BYTES or focus is None:
+                break
+    if best is None:
+        return [parent]
+    mark, edits, name, position, domain, far, there = best
+    near, is_there = float(edits[name][position]), mark not in marks
+    if name not in parent:
+        here = yield edits
+        if (mark in _marks(here, focus)) == is_there:
+            return [parent, edits]
+    while (middle := _between(domain, near, far, dice)) is not None:
+        made = yield with_value(edits, name, position, middle)
+        if (mark in _marks(made, focus)) == is_there:
+            far, there = middle, made
+        else:
+            near, here = middle, made
+    here.threshold, there.threshold = (not is_there, *mark), (is_there, *mark)
+    if _distance(mark, focus) <= NEAR_BYTES:
+        here.lever = there.lever = name
+    return [with_value(edits, name, position, value) for value in (near, far)]
+
+
+def _between(domain: Range, one: float, other: float, dice: Dice) -> float | None:
+    middles = (domain.snap((one + other) / 2, dice, finely=finely) for finely in (False, True))
+    return next((each for each in middles if min(one, other) < each < max(one, other)), None)
+
+
+def _marks(made: Try, focus: Place | None) -> set[_Mark]:
+    spans = spans_of(made.coverage[focus.side if focus else -1])
+    marks = {(path, offset) for path, bounds in spans.items() for offset in bounds or ()}
+    return marks or {(part, -1) for part in made.trace if not part.startswith("all of ")}
+
+
+def _distance(mark: _Mark, focus: Place | None) -> int:
+    if focus is None or mark[0] != focus.path:
+        return _FAR_BYTES
+    # A condition comes before what it decides.
+    return mark[1] - focus.offset if mark[1] >= focus.offset else 3 * (focus.offset - mark[1])
