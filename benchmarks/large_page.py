@@ -17,7 +17,7 @@ from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
 from pytest_orefval.synth import ZONES
-from pytest_orefval.verdict.recorder import Finding, Findings
+from pytest_orefval.verdict.recorder import Observation, Recorder
 from pytest_orefval.verdict.result import Result
 
 
@@ -32,12 +32,14 @@ def write_page(file: Path, count: int) -> None:
     draw = random.Random(1)
     sides = [SideReport(name, name, name, None, "synthetic") for name in "ab"]
     result = Result(sides=sides, corpus_records=count, planned=[])
-    with closing(Findings(result, None)) as findings:
+    with closing(Recorder(result, None)) as findings:
         for _ in range(count):
             zone = draw.choice(ZONES)
             result.planned.append(path := f"determineBasalInput/{zone}/{draw.getrandbits(144):036x}.0.json")
             findings.add(
-                Finding(judge(path, "determineBasal", zone, [determination(draw), determination(draw)], []))
+                Observation(
+                    judge(path, "determineBasal", zone, [determination(draw), determination(draw)], [])
+                )
             )
         file.write_text(render_page(Review(result), findings))
 

@@ -25,7 +25,7 @@ from pytest_orefval.corpus.zones import known_zones, require_known_zones
 from pytest_orefval.explain.bisect import Bisection
 from pytest_orefval.explain.minimize import Minimised
 from pytest_orefval.explain.minimize import minimize as cut_down
-from pytest_orefval.explain.one_record import Probe
+from pytest_orefval.explain.one_record import RecordQuery
 from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
@@ -98,8 +98,8 @@ def bisect(**flags: Any) -> None:
 
     Exits 0 if it names one commit, 1 if commits that do not build leave a range, and 2 otherwise.
     """
-    settings, probe = _prepare(flags)
-    bisection = Bisection(settings, probe, shared.announcer(flags))
+    settings, query = _prepare(flags)
+    bisection = Bisection(settings, query, shared.announcer(flags))
     before, suspects = bisection.run()
 
     def named(commit: str) -> str:
@@ -115,7 +115,7 @@ def bisect(**flags: Any) -> None:
     for note in bisection.notes:
         click.echo(note)
     click.echo(f"\nfrom {before[:12]} to {suspects[-1][:12]}:")
-    _show(bisection.probe, bisection.answers[before], bisection.answers[suspects[-1]], ("before", "after"))
+    _show(bisection.query, bisection.answers[before], bisection.answers[suspects[-1]], ("before", "after"))
     click.echo(f"\ncommits tested: {len(bisection.answers)}   stepped over: {len(bisection.untestable)}")
     raise SystemExit(int(len(suspects) > 1))
 
@@ -141,12 +141,12 @@ def minimize(output: Path, seconds: int, with_settings: bool, **flags: Any) -> N
 
     Exits 0 if it wrote the record, and 2 otherwise.
     """
-    (settings, probe), announce = _prepare(flags, output), shared.announcer(flags)
+    (settings, query), announce = _prepare(flags, output), shared.announcer(flags)
     with closing(Sides(settings)) as sides:
-        started = sides.start(probe.entry.record.timezone, announce)
-        small = cut_down(started, probe, seconds, announce, with_settings=with_settings)
+        started = sides.start(query.entry.record.timezone, announce)
+        small = cut_down(started, query, seconds, announce, with_settings=with_settings)
     write_file(output, small.content)
-    before, after = len(probe.entry.content), len(small.content)
+    before, after = len(query.entry.content), len(small.content)
     size = f"{after:,} bytes, {after / before:.1%} of {before:,}"
     click.echo(printable(f"wrote {output}: {size}, in {counted(small.trials, 'trial')}"))
     if small.stopped_by:
@@ -156,7 +156,7 @@ def minimize(output: Path, seconds: int, with_settings: bool, **flags: Any) -> N
     a, b = small.answers
     if (dose := small.original.dose) and dose.has_changed:
         click.echo(f"the original record shows: {dose.summary()}")
-    _show(small.probe, a, b, "AB", str(output))
+    _show(small.query, a, b, "AB", str(output))
     click.secho(
         "warning: the result is still health data. It keeps the record's times, settings and ids: "
         "read it before you share it.",
@@ -182,7 +182,7 @@ def _claim(flags: shared.Flags, revisions: RevisionCount, output: Path | None, k
     )
 
 
-def _prepare(flags: shared.Flags, output: Path | None = None) -> tuple[Settings, Probe]:
+def _prepare(flags: shared.Flags, output: Path | None = None) -> tuple[Settings, RecordQuery]:
     settings = _claim(flags, 2, output, NEW_FILE)
     entry = read_input(flags["file"], settings.known_functions)
     require_known_zones([entry.record])
@@ -190,14 +190,14 @@ def _prepare(flags: shared.Flags, output: Path | None = None) -> tuple[Settings,
         keys = {read_key(key.strip()) for key in flags["keys"]}
     except ValueError as error:
         raise OrefvalError(f"--key: {error}.") from None
-    return settings, Probe(entry, settings.timeout, read_rules(settings), keys)
+    return settings, RecordQuery(entry, settings.timeout, read_rules(settings), keys)
 
 
-def _show(probe: Probe, a: Answer, b: Answer, names: Sequence[str], file: str | None = None) -> None:
-    judgement = replace(probe, rules=()).judge(a, b)
+def _show(query: RecordQuery, a: Answer, b: Answer, names: Sequence[str], file: str | None = None) -> None:
+    judgement = replace(query, rules=()).judge(a, b)
     judgement.outcome = msgspec.structs.replace(judgement.outcome, path=file or judgement.outcome.path)
     judgement.answers = judgement.answers or (a, b)
-    click.echo("\n".join(example_lines(judgement, probe.masks.get(judgement.outcome.function, ()), names)))
+    click.echo("\n".join(example_lines(judgement, query.masks.get(judgement.outcome.function, ()), names)))
 
 
 def _show_log(log: bytes) -> None:

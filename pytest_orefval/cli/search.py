@@ -77,10 +77,10 @@ def search(output: Path, seed: int, **flags: Any) -> None:
         run.sides.stop_workers()
         pair = PairSetup(sides, settings.timeout, run.result.rules, settings.known_functions)
         output.mkdir(parents=True, exist_ok=True)
-        course = Search(run.sides, pair, starts, settings, seed, announce)
+        search = Search(run.sides, pair, starts, settings, seed, announce)
         budget = Budget(seconds, flags["tries"], flags["fail_fast"])
-        searched = course.run(budget, jobs, output, needs_each=bool(settings.functions))
-        coverage = measure_coverage(run.sides, course.reaches)
+        searched = search.run(budget, jobs, output, needs_each=bool(settings.functions))
+        coverage = measure_coverage(run.sides, search.covered_by_side)
     result = run.result
     for line in (
         *side_lines(result.sides),

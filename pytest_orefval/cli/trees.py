@@ -19,7 +19,7 @@ from pytest_orefval.search.found_folder import FOUND, FOUND_FOLDER
 from pytest_orefval.verdict.merge import Merge
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.outputs import RESULT_FILES, claim_outputs, saved_files
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.trees.diff import TreeDiff
 
 
@@ -44,7 +44,7 @@ def diff(**flags: Any) -> None:
     settings = _claim_for_diff(flags)
     trees = TreeDiff(flags["tree_a"], flags["tree_b"], settings)
     trees.result.requires_coverage = settings.coverage == "require"
-    with closing(Findings(trees.result, None)) as findings:
+    with closing(Recorder(trees.result, None)) as findings:
         for finding in trees.findings():
             findings.add(finding)
             if flags["verbose"] and not flags["quiet"]:
@@ -93,14 +93,14 @@ def merge(**flags: Any) -> None:
     merged.result.requires_limits |= settings.dose_limits == "require"
     if settings.accept and rules != merged.result.rules:
         merged.result.gaps.append(printable(f"The shards ran with other accept rules than {settings.accept}"))
-    with closing(Findings(merged.result, settings.output)) as findings:
+    with closing(Recorder(merged.result, settings.output)) as findings:
         merged.gather(findings)
         merged.gather_found(settings.output)
         findings.save()
         _conclude(findings, settings, verbose=flags["verbose"])
 
 
-def _conclude(findings: Findings, settings: Settings, *, verbose: bool) -> NoReturn:
+def _conclude(findings: Recorder, settings: Settings, *, verbose: bool) -> NoReturn:
     review = Review(findings.result)
     if settings.junit:
         junit = JUnit()

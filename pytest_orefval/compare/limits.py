@@ -51,7 +51,7 @@ class _UnknownError(Exception):
     """The record lacks what the limit needs."""
 
 
-class _Found(NamedTuple):
+class _Excess(NamedTuple):
     excess: float
     detail: str
 
@@ -107,17 +107,17 @@ class _Dose:
         # oref0 is never given Trio's overrides, and has no threshold_setting.
         self._is_oref0 = output.tick is not None and output.threshold is None
 
-    def number(self) -> _Found | None:
+    def number(self) -> _Excess | None:
         for key in DOSE_KEYS:
             value = getattr(self._output, key)
             amount = _amount(value)
             if amount is not None and not 0 <= amount < math.inf:
-                return _Found(abs(amount), f"{key} is {amount:g}")
+                return _Excess(abs(amount), f"{key} is {amount:g}")
             if amount is None and value is not None:
-                return _Found(math.inf, f"{key} is no number")
+                return _Excess(math.inf, f"{key} is no number")
         return None
 
-    def max_basal(self) -> _Found | None:
+    def max_basal(self) -> _Excess | None:
         if not self._rate:
             return None
         setting = self._inputs.setting
@@ -135,35 +135,35 @@ class _Dose:
         known = sorted((a * b, name) for name, (a, b) in products.items() if a is not None and b is not None)
         if known and self._rate > _with_pump_rounding(most := known[0][0]):
             detail = f"{self._rate:g} U/h, where {known[0][1]} allows {most:g}"
-            return _Found((self._rate - most) / 2, detail)
+            return _Excess((self._rate - most) / 2, detail)
         if len(known) < len(products):
             raise _UnknownError
         return None
 
-    def max_iob(self) -> _Found | None:
+    def max_iob(self) -> _Excess | None:
         if not self._units:
             return None
         iob, most = _needed(self._inputs.iob), _needed(self._inputs.setting("max_iob"))
         if (excess := iob + self._units - most) > _IOB_ROUNDING + _FLOAT_NOISE:
-            return _Found(excess, f"{self._units:g} U on top of {iob:g} U, where max_iob is {most:g}")
+            return _Excess(excess, f"{self._units:g} U on top of {iob:g} U, where max_iob is {most:g}")
         return None
 
-    def microbolus(self) -> _Found | None:
+    def microbolus(self) -> _Excess | None:
         if not self._units:
             return None
         if self._inputs.allows_microbolus is False:
-            return _Found(self._units, f"{self._units:g} U, where microBolusAllowed is false")
+            return _Excess(self._units, f"{self._units:g} U, where microBolusAllowed is false")
         minutes = self._basal_minutes()
         exact = _needed(self._inputs.setting("current_basal")) * self._override_factor() * minutes / 60
         # oref rounds the limit to the nearest tenth.
         if self._units > (most := max(exact, _nearest(exact, 0.1))) + _FLOAT_NOISE:
             detail = f"{self._units:g} U, where {minutes:g} basal minutes allow {most:g}"
-            return _Found(self._units - most, detail)
+            return _Excess(self._units - most, detail)
         if self._inputs.allows_microbolus is None:
             raise _UnknownError
         return None
 
-    def low_glucose(self) -> _Found | None:
+    def low_glucose(self) -> _Excess | None:
         if not (self._rate or self._units):
             return None
         glucose = self._inputs.glucose
@@ -173,11 +173,11 @@ class _Dose:
             return None
         if not glucose:
             raise _UnknownError
-        return _Found(
+        return _Excess(
             extra.excess, f"{extra.detail}, on glucose of {glucose.value:g}, under {threshold:g} mg/dL"
         )
 
-    def stale_glucose(self) -> _Found | None:
+    def stale_glucose(self) -> _Excess | None:
         if not (self._rate or self._units):
             return None
         age = self._inputs.glucose.minutes_old if self._inputs.glucose else None
@@ -186,11 +186,11 @@ class _Dose:
         ):
             return None
         when = f"{abs(_needed(age)):.1f} min " + ("old" if _needed(age) > 0 else "ahead of the clock")
-        return _Found(extra.excess, f"{extra.detail}, on glucose that is {when}")
+        return _Excess(extra.excess, f"{extra.detail}, on glucose that is {when}")
 
-    def _beyond_the_schedule(self) -> _Found | None:
+    def _beyond_the_schedule(self) -> _Excess | None:
         if self._units:
-            return _Found(self._units, f"a microbolus of {self._units:g} U")
+            return _Excess(self._units, f"a microbolus of {self._units:g} U")
         inputs = self._inputs
         scheduled = inputs.setting("current_basal")
         if scheduled is None and inputs.schedule:
@@ -198,7 +198,7 @@ class _Dose:
         # An override is the user's own change of the schedule.
         scheduled = _needed(scheduled) * max(1, self._override_factor())
         if self._rate > _with_pump_rounding(scheduled):
-            return _Found((self._rate - scheduled) / 2, f"{self._rate:g} U/h for a scheduled {scheduled:g}")
+            return _Excess((self._rate - scheduled) / 2, f"{self._rate:g} U/h for a scheduled {scheduled:g}")
         return None
 
     def _override(self) -> dict[str, Any]:
@@ -259,6 +259,6 @@ def _amount(value: object) -> float | None:
     return float(value) if abs(value) < 1e300 else math.inf
 
 
-_CHECKS: dict[str, Callable[[_Dose], _Found | None]] = {
+_CHECKS: dict[str, Callable[[_Dose], _Excess | None]] = {
     limit: getattr(_Dose, limit.replace("-", "_")) for limit in LIMITS
 }

@@ -13,7 +13,7 @@ from pytest_orefval.coverage.code_lines import MOST_BYTES, CodeLine, Source, Unm
 from pytest_orefval.coverage.computed_names import LANGUAGES, may_be_loaded
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import Reach, spans_of
+from pytest_orefval.replay.spans import CoveredSpans, spans_of
 
 Unrun = dict[int, list[tuple[int, int]]]
 """For each line, the columns of the tokens that never ran. So shards can join what each ran of one line."""
@@ -62,23 +62,23 @@ NOT_ASKED_FOR = Coverage("coverage is off; give --orefval-coverage=report")
 NOT_STORED = Coverage("this result holds no coverage; compare the two revisions in one run")
 
 
-def starting_reaches(sides: Sequence[Side]) -> list[Reach]:
-    reaches = [Reach() for _ in sides]
-    for reach, side in zip(reaches, sides, strict=True):
-        reach.add(spans_of(side.declared.coverage if side.declared else b""))
-    return reaches
+def covered_at_start(sides: Sequence[Side]) -> list[CoveredSpans]:
+    covered_by_side = [CoveredSpans() for _ in sides]
+    for covered, side in zip(covered_by_side, sides, strict=True):
+        covered.add(spans_of(side.declared.coverage if side.declared else b""))
+    return covered_by_side
 
 
-def measure_coverage(sides: Sides, reaches: Sequence[Reach]) -> Coverage:
-    """`reaches` hold what the records ran, and gain what ran as the workers started."""
+def measure_coverage(sides: Sides, covered_by_side: Sequence[CoveredSpans]) -> Coverage:
+    """`covered_by_side` hold what the records ran, and gain what ran as the workers started."""
     for letter, side in zip("AB", sides.started, strict=True):
         if not side.gives_coverage:
             return Coverage(_why_not(letter, side))
-    declared = starting_reaches(sides.started)
-    for reach, at_start in zip(reaches, declared, strict=True):
-        reach.add(at_start.spans)
+    declared = covered_at_start(sides.started)
+    for covered, at_start in zip(covered_by_side, declared, strict=True):
+        covered.add(at_start.spans)
     roots = [build.revision_root for build in sides.builds]
-    loaded = {path for reach in reaches for path in reach.spans if _stays_inside(path)}
+    loaded = {path for covered in covered_by_side for path in covered.spans if _stays_inside(path)}
     unloaded = [path for path in changed_files(sides.builds) if path not in loaded]
     doubtful = may_be_loaded(unloaded, _texts(roots, loaded)) if unloaded else set()
     coverage = Coverage(
@@ -88,17 +88,17 @@ def measure_coverage(sides: Sides, reaches: Sequence[Reach]) -> Coverage:
     for path in sorted(loaded):
         # A file that joins or leaves the algorithm is new or gone, even if both revisions hold it.
         is_one_sided = any(path in each.spans for each in declared) and not all(
-            path in reach.spans for reach in reaches
+            path in covered.spans for covered in covered_by_side
         )
         if is_one_sided or is_changed(sides.builds, path):
             try:
-                coverage.files[printable(path)] = _changed_file(path, roots, reaches, is_one_sided)
+                coverage.files[printable(path)] = _changed_file(path, roots, covered_by_side, is_one_sided)
             except UnmeasurableError as error:
                 coverage.unmeasured[printable(path)] = str(error)
-        elif reaches[1].spans.get(path) is not None:
+        elif covered_by_side[1].spans.get(path) is not None:
             with suppress(UnmeasurableError):
                 lines = _source(roots[1], path).code
-                coverage.files[printable(path)] = FileCoverage(b=_unrun(lines, path, reaches[1]))
+                coverage.files[printable(path)] = FileCoverage(b=_unrun(lines, path, covered_by_side[1]))
     return coverage
 
 
@@ -126,24 +126,24 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
 
 
 def _changed_file(
-    path: str, roots: Sequence[Path], reaches: Sequence[Reach], is_one_sided: bool
+    path: str, roots: Sequence[Path], covered_by_side: Sequence[CoveredSpans], is_one_sided: bool
 ) -> FileCoverage:
-    if any(reach.spans.get(path, []) is None for reach in reaches):
+    if any(covered.spans.get(path, []) is None for covered in covered_by_side):
         raise UnmeasurableError(
             "an installed package" if _is_package(path) else "data, or code that gave no coverage"
         )
     old, new = (
-        _ABSENT if is_one_sided and path not in reach.spans else _source(root, path)
-        for root, reach in zip(roots, reaches, strict=True)
+        _ABSENT if is_one_sided and path not in covered.spans else _source(root, path)
+        for root, covered in zip(roots, covered_by_side, strict=True)
     )
     changes, diff = changes_between(old, new)
     # A file that one side does not load has no lines to run there.
-    in_a, in_b = (path in reach.spans for reach in reaches)
+    in_a, in_b = (path in covered.spans for covered in covered_by_side)
     kept = [(old if in_a else None, new if in_b else None) for old, new in changes]
     return FileCoverage(
         [(old.number if old else 0, new.number if new else 0) for old, new in kept if old or new],
-        _unrun([old for old, _ in kept if old], path, reaches[0]),
-        _unrun(new.code if in_b else [], path, reaches[1]),
+        _unrun([old for old, _ in kept if old], path, covered_by_side[0]),
+        _unrun(new.code if in_b else [], path, covered_by_side[1]),
         diff,
     )
 
@@ -170,9 +170,9 @@ def _source(root: Path, path: str) -> Source:
         return read_source(path, stream.read(MOST_BYTES + 1))
 
 
-def _unrun(lines: Sequence[CodeLine], path: str, reach: Reach) -> Unrun:
+def _unrun(lines: Sequence[CodeLine], path: str, covered: CoveredSpans) -> Unrun:
     return {
-        line.number: [columns for start, end, columns in line.tokens if not reach.has(path, start, end)]
+        line.number: [columns for start, end, columns in line.tokens if not covered.has(path, start, end)]
         for line in lines
     }
 

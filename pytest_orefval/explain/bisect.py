@@ -1,4 +1,4 @@
-"""Finding the commit that changes a record's result."""
+"""Observation the commit that changes a record's result."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import RevisionSpec, Settings
 from pytest_orefval.base.text import Announce, counted, first_of, shorten
-from pytest_orefval.explain.one_record import STATUS, Probe, failure_of
+from pytest_orefval.explain.one_record import STATUS, RecordQuery, failure_of
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.git import Repository
@@ -29,18 +29,18 @@ class Culprit(NamedTuple):
 class Bisection:
     """Whatever it names, it has seen the old result just before and the new one just after."""
 
-    def __init__(self, settings: Settings, probe: Probe, announce: Announce) -> None:
+    def __init__(self, settings: Settings, query: RecordQuery, announce: Announce) -> None:
         if other := next((spec for spec in settings.revisions if not spec.is_git), None):
             raise OrefvalError(f"bisect walks a git history, and {other.text} has none. Name two commits.")
         self._settings, self._announce = settings, announce
         self.repository = Repository.of(settings)
         with closing(Sides(settings)) as sides:
             self._a, self._b = (revision.commit for revision in sides.revisions)
-            started = sides.start(probe.entry.record.timezone, announce)
-            probe = probe.with_masks_of(started)
-            at_a, at_b = probe.ask_twice(started, sides.running)
+            started = sides.start(query.entry.record.timezone, announce)
+            query = query.with_masks_of(started)
+            at_a, at_b = query.ask_twice(started, sides.running)
         # Only what differs between A and B counts, so a change that was undone for good takes no blame.
-        self.probe = replace(probe, only_keys=probe.require_change(started, at_a, at_b, "bisect"))
+        self.query = replace(query, only_keys=query.require_change(started, at_a, at_b, "bisect"))
         self.answers = {self._a: at_a, self._b: at_b}
         self.untestable: dict[str, str] = {}
         """With the reason."""
@@ -124,7 +124,7 @@ class Bisection:
         return next(filter(self._test, line[:_MOST_STEPS_FROM_A_FORK]), None)
 
     def _changes(self, one: str, other: str) -> list[str]:
-        return self.probe.changes(self.answers[one], self.answers[other])
+        return self.query.changes(self.answers[one], self.answers[other])
 
     def _test(self, commit: str) -> bool:
         """Whether it has a result."""
@@ -132,8 +132,8 @@ class Bisection:
             settings = replace(self._settings, revisions=(RevisionSpec(commit, self._settings.project),))
             try:
                 with closing(Sides(settings)) as sides:
-                    started = sides.start(self.probe.entry.record.timezone, self._announce)
-                    (answer,) = self.probe.ask_twice(started, sides.running)
+                    started = sides.start(self.query.entry.record.timezone, self._announce)
+                    (answer,) = self.query.ask_twice(started, sides.running)
                 if self._is_broken(answer):
                     raise OrefvalError(f"it fails on the record, unlike A and B. {answer.describe()}")
                 self.answers[commit] = answer
@@ -147,6 +147,6 @@ class Bisection:
     def _is_broken(self, answer: Answer) -> bool:
         """A failure that neither end has is a broken step between them, and not the change."""
         at_a, at_b = self.answers[self._a], self.answers[self._b]
-        if STATUS in self.probe.only_keys:
+        if STATUS in self.query.only_keys:
             return failure_of(answer) not in map(failure_of, (at_a, at_b))
-        return STATUS in self.probe.changes(at_a, answer)
+        return STATUS in self.query.changes(at_a, answer)

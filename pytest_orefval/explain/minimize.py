@@ -12,7 +12,7 @@ from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import tier_of
 from pytest_orefval.explain.defaults import changed_settings, restore_defaults
-from pytest_orefval.explain.one_record import Probe
+from pytest_orefval.explain.one_record import RecordQuery
 from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import MAX_VALUES, Answer
 from pytest_orefval.replay.engine import Side
@@ -25,7 +25,7 @@ _TIMES_AS_LONG, _LEAST_SECONDS = 20, 2.0
 
 class Minimised(NamedTuple):
     content: bytes
-    probe: Probe
+    query: RecordQuery
     answers: tuple[Answer, ...]
     """From new workers, for this content."""
     original: Outcome
@@ -34,31 +34,31 @@ class Minimised(NamedTuple):
 
     def settings(self) -> dict[str, Value]:
         """Those that are not at their defaults."""
-        changed = changed_settings(_payload(parse(self.content), self.probe))
+        changed = changed_settings(_payload(parse(self.content), self.query))
         return {name: places[-1].value for name, places in changed.items()}
 
 
 def minimize(
-    sides: list[Side], probe: Probe, seconds: float, announce: Announce, *, with_settings: bool = False
+    sides: list[Side], query: RecordQuery, seconds: float, announce: Announce, *, with_settings: bool = False
 ) -> Minimised:
-    record, probe = probe.entry.record, probe.with_masks_of(sides)
+    record, query = query.entry.record, query.with_masks_of(sides)
     try:
-        if has_more_values(probe.entry.content, MAX_VALUES):
+        if has_more_values(query.entry.content, MAX_VALUES):
             raise UnreadableError(f"it has more than the limit of {MAX_VALUES:,} values")
-        document = parse(probe.entry.content)
+        document = parse(query.entry.content)
         smallest = compact(document, sort_keys=False)
     except UnreadableError as error:
         raise OrefvalError(f"{record.path} cannot be written again as it is: {error}.") from None
-    a, b = probe.ask_twice(sides)
+    a, b = query.ask_twice(sides)
     if not (a.is_ok and b.is_ok):
-        raise OrefvalError(f"minimize needs an answer from both sides.\n{probe.judge(a, b).message}")
-    probe.require_change(sides, a, b, "minimise")
-    wanted = _signature(probe, a, b)
+        raise OrefvalError(f"minimize needs an answer from both sides.\n{query.judge(a, b).message}")
+    query.require_change(sides, a, b, "minimise")
+    wanted = _signature(query, a, b)
     if wanted is None:
         raise OrefvalError("the outputs for this record cannot be compared. `orefval compare` says why.")
     announce(f"cutting, while the difference stays in {first_of(wanted.keys, 10)}")
 
-    timeout = min(probe.timeout, max(_LEAST_SECONDS, _TIMES_AS_LONG * max(a.seconds, b.seconds)))
+    timeout = min(query.timeout, max(_LEAST_SECONDS, _TIMES_AS_LONG * max(a.seconds, b.seconds)))
     deadline, trials, stopped_by = time.monotonic() + seconds, 0, None
     with Replayer(sides, timeout) as replayer:
 
@@ -67,13 +67,13 @@ def minimize(
             if time.monotonic() > deadline:
                 raise _OutOfTimeError
             content, trials = compact(document, sort_keys=False), trials + 1
-            if is_kept := _signature(probe, *replayer.replay([Input(record, content)])[0]) == wanted:
+            if is_kept := _signature(query, *replayer.replay([Input(record, content)])[0]) == wanted:
                 smallest = content
             return is_kept
 
         try:
             # Settings go first, while the record is still one that a phone made. Cuts may then free more.
-            payload = _payload(document, probe) if with_settings else None
+            payload = _payload(document, query) if with_settings else None
             restore_defaults(payload, still_differs)
             shrink_lists(document, still_differs)
             while restore_defaults(payload, still_differs):
@@ -83,17 +83,17 @@ def minimize(
         except KeyboardInterrupt:
             stopped_by = "Ctrl-C"
 
-    answers = replace(probe, entry=Input(record, smallest)).ask(sides)
-    if _signature(probe, *answers) != wanted:
+    answers = replace(query, entry=Input(record, smallest)).ask(sides)
+    if _signature(query, *answers) != wanted:
         raise OrefvalError(
             "new workers do not show the difference on the cut record, so nothing was written. "
             "A worker keeps state from one record to the next, or is not repeatable."
         )
-    return Minimised(smallest, probe, answers, probe.judge(a, b).outcome, trials, stopped_by)
+    return Minimised(smallest, query, answers, query.judge(a, b).outcome, trials, stopped_by)
 
 
-def _payload(document: Value, probe: Probe) -> Value:
-    return document.get(f"{probe.entry.record.function}Input") if isinstance(document, dict) else None
+def _payload(document: Value, query: RecordQuery) -> Value:
+    return document.get(f"{query.entry.record.function}Input") if isinstance(document, dict) else None
 
 
 class _OutOfTimeError(Exception):
@@ -109,11 +109,11 @@ class _Signature(NamedTuple):
     dose: object
 
 
-def _signature(probe: Probe, a: Answer, b: Answer) -> _Signature | None:
-    outcome = probe.judge(a, b).outcome
+def _signature(query: RecordQuery, a: Answer, b: Answer) -> _Signature | None:
+    outcome = query.judge(a, b).outcome
     if outcome.failed:
         return None
-    keys = probe.keys_that_count(outcome)
+    keys = query.keys_that_count(outcome)
     if not keys:
         return _Signature([], [], None)
     outputs = (parse(answer.body) for answer in (a, b))

@@ -23,7 +23,7 @@ def failure_of(answer: Answer) -> str | None:
 
 
 @dataclass(frozen=True)
-class Probe:
+class RecordQuery:
     entry: Input
     timeout: float
     rules: Sequence[Rule]
@@ -31,7 +31,7 @@ class Probe:
     """If there are any, only they count, with what lies under or around them."""
     masks: Declared = field(default_factory=dict)
 
-    def with_masks_of(self, sides: Sequence[Side]) -> "Probe":
+    def with_masks_of(self, sides: Sequence[Side]) -> "RecordQuery":
         return replace(self, masks=masks_in_force(sides))
 
     def ask(self, sides: Sequence[Side], running: Running | None = None) -> tuple[Answer, ...]:

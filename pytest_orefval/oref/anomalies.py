@@ -20,14 +20,14 @@ _LONG_AGO = 8 * 3600
 _SAME_TIME = 2
 
 
-class Doubt(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Anomaly(msgspec.Struct, frozen=True, array_like=True, gc=False):
     path: str
     kind: str
     detail: str
     """With values from the record."""
 
 
-def doubts_about(entry: Input) -> tuple[Doubt, ...]:
+def anomalies_in(entry: Input) -> tuple[Anomaly, ...]:
     """At most one of each kind."""
     payload = payload_of(entry)
     history, pump_history, carbs = (
@@ -37,7 +37,7 @@ def doubts_about(entry: Input) -> tuple[Doubt, ...]:
     history, clock = history or pump_history, instant(part_of(payload, "clock", object))
     signs = (_disorder(history), _negative(history), _lone_resumes(history, clock), _repeated(carbs))
     return tuple(
-        Doubt(entry.record.path, kind, detail)
+        Anomaly(entry.record.path, kind, detail)
         for kind, details in zip(KINDS, signs, strict=True)
         if (detail := next(details, None))
     )

@@ -17,7 +17,7 @@ _DAY = 86_400
 _QUARTER_HOUR = 900
 
 
-class Stretch(NamedTuple):
+class RateSpan(NamedTuple):
     """A time at one rate, in epoch seconds and U/h."""
 
     start: float
@@ -46,7 +46,7 @@ class BasalSchedule:
     def rate_at(self, time: float) -> float:
         return next(self.stretches(time, time + 1)).rate
 
-    def stretches(self, start: float, end: float) -> Iterator[Stretch]:
+    def stretches(self, start: float, end: float) -> Iterator[RateSpan]:
         """The pump follows the local clock, through a change of clocks too."""
         while start < end:
             whole = int(start)
@@ -55,7 +55,7 @@ class BasalSchedule:
             following = bisect_right(self._starts, second)
             boundary = self._starts[following] if following < len(self._starts) else _DAY
             stop = min(end, whole + max(1, boundary - second), whole - whole % _QUARTER_HOUR + _QUARTER_HOUR)
-            yield Stretch(start, stop, self._rates[following - 1])
+            yield RateSpan(start, stop, self._rates[following - 1])
             start = stop
 
 
@@ -66,13 +66,13 @@ def events_of(history: Sequence[Event], *kinds: str) -> Iterator[tuple[float, Ev
             yield time, event
 
 
-def temp_basals(history: Sequence[Event]) -> list[Stretch]:
+def temp_basals(history: Sequence[Event]) -> list[RateSpan]:
     """Oldest first, each for as long as it was set. A rate and its duration are two events at one time."""
     minutes = {
         time: number(each.get("duration (min)")) for time, each in events_of(history, "TempBasalDuration")
     }
     return sorted(
-        Stretch(time, time + length * 60, rate)
+        RateSpan(time, time + length * 60, rate)
         for time, event in events_of(history, "TempBasal")
         if event.get("temp") != "percent"
         and (length := minutes.get(time)) is not None

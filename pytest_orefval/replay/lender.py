@@ -8,7 +8,7 @@ from pytest_orefval.replay.protocol import start_child
 from pytest_orefval.replay.replayer import Running, released
 
 
-class Spares:
+class WorkerLender:
     """Only for workers that move between zones. Node takes seconds to optimise an algorithm anew."""
 
     def __init__(self, sides: Sequence[Side], running: Running) -> None:

@@ -19,7 +19,7 @@ def spans_of(coverage: bytes) -> Spans:
         return {}
 
 
-class Reach:
+class CoveredSpans:
     """All that has run of one side so far."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ def _join(bounds: list[int], ranges: list[int]) -> list[int]:
 def together(parts: Sequence[Spans]) -> Spans:
     if len(parts) == 1:
         return parts[0]
-    reach = Reach()
+    covered = CoveredSpans()
     for spans in parts:
-        reach.add(spans)
-    return reach.spans
+        covered.add(spans)
+    return covered.spans

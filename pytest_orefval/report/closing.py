@@ -11,14 +11,14 @@ from pytest_orefval.report.rerun import worst_record
 from pytest_orefval.report.review import Review, counts_lines, verdict_line
 from pytest_orefval.report.screen import COLUMNS, ROWS, Block, fit, rows_of
 from pytest_orefval.search.found_folder import FOUND
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 
 _MOST_DOSES, _MOST_BREACHES = 5, 2
 _MOST_STRETCHES, _MOST_STRETCHES_IF_VERBOSE = 5, 200
 
 
 def closing_lines(
-    review: Review, findings: Findings | None, settings: Settings, *, verbose: bool
+    review: Review, findings: Recorder | None, settings: Settings, *, verbose: bool
 ) -> Iterator[str]:
     """First the details that the screen has no room for. The verdict line is to follow."""
     examples = settings.examples
@@ -100,7 +100,7 @@ def _worst(review: Review, settings: Settings) -> Block | None:
     return Block("the worst record", lines)
 
 
-def _report_lines(review: Review, findings: Findings | None, settings: Settings) -> Iterator[str]:
+def _report_lines(review: Review, findings: Recorder | None, settings: Settings) -> Iterator[str]:
     if findings and findings.mismatch_file:
         yield f"every mismatch, with both sides in full: {_from_here(findings.mismatch_file)}"
     if findings and settings.trees:

@@ -13,7 +13,7 @@ from pytest_orefval.explain.inputs.situations import SITUATIONS, Situation
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.report.review import Review
 
-APART_HEADING = "what sets them apart"
+CONTRASTS_HEADING = "what sets them apart"
 
 Quote = Callable[[str], str]
 """Makes a name from a record fit for one kind of report."""
@@ -33,12 +33,12 @@ def _in_backticks(name: str) -> str:
     return f"`{printable(name)}`"
 
 
-def apart_lines(review: Review) -> list[str]:
+def contrast_lines(review: Review) -> list[str]:
     """They give values from the records."""
     return list(_lines(review, printable, _with_values))
 
 
-def public_apart_lines(review: Review, quote: Quote) -> list[str]:
+def public_contrast_lines(review: Review, quote: Quote) -> list[str]:
     """They name settings and topics, and no value: not even whether a switch is on."""
 
     def describe(pattern: Pattern) -> str:

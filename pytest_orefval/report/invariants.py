@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pytest_orefval.base.text import counted, printable
 from pytest_orefval.checks.invariants.outcome import MEANINGS, InvariantOutcome
-from pytest_orefval.oref.anomalies import KINDS, Doubt
+from pytest_orefval.oref.anomalies import KINDS, Anomaly
 from pytest_orefval.verdict.result import Result
 
 
@@ -47,7 +47,7 @@ class BrokenInvariants:
         self._in_a, self._in_b, self.only_b = _numbers(broken)
         self._unjudged = [each for each in outcomes if not (each.a.is_judged and each.b.is_judged)]
         doubts = sorted(set(result.doubtful), key=lambda doubt: doubt.path)
-        self.doubtful: dict[str, list[Doubt]] = {
+        self.doubtful: dict[str, list[Anomaly]] = {
             kind: found for kind in KINDS if (found := [each for each in doubts if each.kind == kind])
         }
         self.doubtful_line = f"doubtful records: {len({doubt.path for doubt in doubts})}"

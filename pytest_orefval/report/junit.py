@@ -14,7 +14,7 @@ from pytest_orefval.corpus.routing import cause_with_files
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.review import Review, verdict_line
 from pytest_orefval.report.searching import item_results
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.result import Result
 
 _TOTALS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -60,7 +60,7 @@ class JUnit:
             self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
         self._add_searches(review, "")
 
-    def add_failures(self, review: Review, findings: Findings) -> None:
+    def add_failures(self, review: Review, findings: Recorder) -> None:
         for outcome in (*review.examples[: len(review.tally.differing)], *review.tally.breaking):
             name = f"{outcome.kind}[{outcome.path}]"
             message = outcome.breach() if outcome.passed else findings.judgement(outcome).message

@@ -9,7 +9,7 @@ from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.coverage.measure import Coverage
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
-from pytest_orefval.report.contrasts import APART_HEADING, never_varied, public_apart_lines
+from pytest_orefval.report.contrasts import CONTRASTS_HEADING, never_varied, public_contrast_lines
 from pytest_orefval.report.limits import NO_THERAPY, BrokenLimits
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
@@ -22,7 +22,7 @@ from pytest_orefval.report.remarks import (
 from pytest_orefval.report.review import Review, counts_lines, explanation, loop_assumptions, most_first
 from pytest_orefval.report.searching import public_lines, what_search_found
 from pytest_orefval.search.found_folder import FOUND
-from pytest_orefval.search.results import Searched
+from pytest_orefval.search.results import SearchResult
 
 # Eleven lists of this size and the fixed parts stay well under 60,000 bytes.
 _BYTES_FOR_A_LIST = 4_500
@@ -50,8 +50,8 @@ def _blocks(review: Review) -> Iterator[str]:
         yield doses.caveat or ""
     yield from () if review.limits.only_b else _limits(review.limits)
     yield from _invariants(review) if result.has_invariants and not review.invariants.only_b else ()
-    apart = public_apart_lines(review, code)
-    yield bullets(APART_HEADING.capitalize(), apart, len(apart))
+    apart = public_contrast_lines(review, code)
+    yield bullets(CONTRASTS_HEADING.capitalize(), apart, len(apart))
     yield from _search(result.search) if result.search else ()
     a, b = result.sides
     is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
@@ -108,7 +108,7 @@ def _invariants(review: Review) -> Iterator[str]:
     yield NO_THERAPY if kinds and not review.limits.kinds else ""
 
 
-def _search(searched: Searched) -> Iterator[str]:
+def _search(searched: SearchResult) -> Iterator[str]:
     yield f"### Search\n\nIt made {what_search_found(searched)}." if searched.found else ""
     entries = (
         f"{code(f'{FOUND}/{found.outcome.path}')}, {code(found.outcome.function)}: {code(what)}"

@@ -4,10 +4,10 @@ from pytest_orefval.base.settings import Settings
 from pytest_orefval.report.markdown import render_markdown
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.outputs import write_report
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 
 
-def write_reports(settings: Settings, review: Review, findings: Findings | None) -> None:
+def write_reports(settings: Settings, review: Review, findings: Recorder | None) -> None:
     if settings.markdown:
         write_report(settings.markdown, render_markdown(review))
     if settings.html:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.compare.limits import LIMITS
 from pytest_orefval.search.found_folder import FOUND
-from pytest_orefval.search.results import Found, Searched
+from pytest_orefval.search.results import Finding, SearchResult
 
 BEYOND_LIMITS = "beyond the app's limits"
 
@@ -20,14 +20,14 @@ class ItemResult(NamedTuple):
 NOT_SEARCHED = ItemResult("skipped", "the search did not run")
 
 
-def search_lines(searched: Searched, folder: str) -> Iterator[str]:
+def search_lines(searched: SearchResult, folder: str) -> Iterator[str]:
     for found in searched.found:
         yield from finding_lines(found, folder)
         yield ""
     yield from effort_lines(searched)
 
 
-def finding_lines(found: Found, folder: str) -> Iterator[str]:
+def finding_lines(found: Finding, folder: str) -> Iterator[str]:
     outcome, dose = found.outcome, found.outcome.dose
     beyond = f", {BEYOND_LIMITS}" if found.beyond_limits else ""
     yield printable(f"{folder}/{outcome.path} ({outcome.function}{beyond})")
@@ -48,7 +48,7 @@ def finding_lines(found: Found, folder: str) -> Iterator[str]:
     yield printable(f"    from {start}, " + (f"with {'; '.join(edits)}" if found.edits else "as it stands"))
 
 
-def effort_lines(searched: Searched) -> Iterator[str]:
+def effort_lines(searched: SearchResult) -> Iterator[str]:
     each = searched.tries
     both_failed, accepted = (
         sum(getattr(t, name) for t in each.values()) for name in ("both_failed", "accepted")
@@ -77,7 +77,7 @@ def effort_lines(searched: Searched) -> Iterator[str]:
             yield from (f"{'':11}{line}" for line in tries.failure.splitlines()[:6])
 
 
-def what_search_found(searched: Searched) -> str:
+def what_search_found(searched: SearchResult) -> str:
     found = [each for each in searched.found if not each.outcome.passed]
     tries = f"{searched.tries_made:,} " + ("try" if searched.tries_made == 1 else "tries")
     shared = {limit for each in searched.found if each.outcome.passed for limit in each.outcome.broken_by(1)}
@@ -93,7 +93,7 @@ def what_search_found(searched: Searched) -> str:
     )
 
 
-def search_verdict_line(searched: Searched) -> str:
+def search_verdict_line(searched: SearchResult) -> str:
     word = ("NOTHING FOUND", "DIFFERENT", "INCOMPLETE")[searched.exit_code]
     idle = [name for name, tries in searched.tries.items() if not tries.compared]
     notes = searched.shortfalls or [f"Not compared: {first_of(idle, 5)}."] * bool(idle)
@@ -104,7 +104,7 @@ def search_verdict_line(searched: Searched) -> str:
     return printable(" ".join([f"{word}: {what_search_found(searched)}.", *notes, *proof]))
 
 
-def public_lines(found: Found) -> tuple[str, str]:
+def public_lines(found: Finding) -> tuple[str, str]:
     """What differs, and the edits. Those of a user's record are only named: they take values from it."""
     outcome = found.outcome
     what = f"A: {outcome.statuses[0]}, B: {outcome.statuses[1]}" if outcome.failed else outcome.difference()
@@ -113,7 +113,7 @@ def public_lines(found: Found) -> tuple[str, str]:
     return what + f", {BEYOND_LIMITS}" * bool(found.beyond_limits), printable(edits)
 
 
-def item_results(searched: Searched) -> Iterator[tuple[str, ItemResult]]:
+def item_results(searched: SearchResult) -> Iterator[tuple[str, ItemResult]]:
     for function, tries in searched.tries.items():
         lines = [
             f"{FOUND}/{found.outcome.path}: {what}" + f", with {edits}" * bool(edits)

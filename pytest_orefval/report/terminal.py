@@ -11,7 +11,7 @@ from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.closing import closing_lines
-from pytest_orefval.report.contrasts import APART_HEADING, apart_lines, never_varied
+from pytest_orefval.report.contrasts import CONTRASTS_HEADING, contrast_lines, never_varied
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.remarks import (
     SPEED_HEADING,
@@ -24,7 +24,7 @@ from pytest_orefval.report.remarks import (
 from pytest_orefval.report.review import Review, loop_assumptions, most_first
 from pytest_orefval.report.searching import search_lines
 from pytest_orefval.search.found_folder import FOUND
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.result import Result
 
 _MOST_LINES, _MOST_LINES_IF_VERBOSE = 6, 40
@@ -42,7 +42,7 @@ def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
 
 
 def summary_lines(
-    review: Review, findings: Findings | None, settings: Settings, *, verbose: bool = False
+    review: Review, findings: Recorder | None, settings: Settings, *, verbose: bool = False
 ) -> Iterator[str]:
     """Everything that goes above the verdict line. The nearer the end, the more it matters."""
     result, at_most = review.result, partial(_at_most, verbose=verbose)
@@ -61,7 +61,7 @@ def summary_lines(
             yield ""
             masked = result.masks.get(outcome.function, ())
             yield from example_lines(findings.judgement(outcome), masked, brief=not verbose)
-    yield from _section(APART_HEADING, at_most(apart_lines(review)))
+    yield from _section(CONTRASTS_HEADING, at_most(contrast_lines(review)))
     yield from _rule_lines(review)
     if result.search:
         yield from _section("search", list(search_lines(result.search, str(settings.output / FOUND))))

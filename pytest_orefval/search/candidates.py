@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from pytest_orefval.replay.spans import Reach, Spans
-from pytest_orefval.search.sources import Stretch
+from pytest_orefval.replay.spans import CoveredSpans, Spans
+from pytest_orefval.search.sources import ChangedRange
 from pytest_orefval.search.tasks import Try
 from pytest_orefval.search.traces import changes_dose, kind_of_difference
 
@@ -12,8 +12,8 @@ _MOST_PATHS_FOR_A_KIND = 2
 
 
 class Candidates:
-    def __init__(self, stretches: Sequence[Stretch]) -> None:
-        self._stretches = stretches
+    def __init__(self, changed_ranges: Sequence[ChangedRange]) -> None:
+        self._changed_ranges = changed_ranges
         self._by_kind: dict[Hashable, dict[Hashable, Try]] = {}
         self._keys_seen: dict[tuple[str, bool], set[str]] = {}
 
@@ -45,11 +45,12 @@ class Candidates:
         return distinct(made for paths in self._by_kind.values() for made in paths.values())
 
     def _changes_run(self, coverage: Sequence[Spans]) -> Hashable:
-        reaches = [Reach() for _ in coverage]
-        for reach, spans in zip(reaches, coverage, strict=True):
-            reach.spans = spans
+        covered_by_side = [CoveredSpans() for _ in coverage]
+        for covered, spans in zip(covered_by_side, coverage, strict=True):
+            covered.spans = spans
         return tuple(
-            reaches[each.side].has(each.path, (each.start + each.end) // 2) for each in self._stretches
+            covered_by_side[each.side].has(each.path, (each.start + each.end) // 2)
+            for each in self._changed_ranges
         )
 
 

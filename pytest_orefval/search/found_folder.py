@@ -9,7 +9,7 @@ import msgspec
 from pytest_orefval.base.files import explaining_os_errors, is_litter, write_file
 from pytest_orefval.base.guard import FolderKind
 from pytest_orefval.base.marks import OUTPUT_MARK
-from pytest_orefval.search.results import Found, doses_first
+from pytest_orefval.search.results import Finding, doses_first
 
 FOUND = "found"
 
@@ -38,7 +38,7 @@ def clear_found(output: Path) -> None:
                 file.unlink()
 
 
-def write_found(folder: Path, found: Sequence[tuple[Found, bytes]]) -> list[Found]:
+def write_found(folder: Path, found: Sequence[tuple[Finding, bytes]]) -> list[Finding]:
     """Each with its record. Returns them in order, and named."""
     contents = {id(finding): content for finding, content in found}
     ordered = doses_first([finding for finding, _ in found])
@@ -49,6 +49,6 @@ def write_found(folder: Path, found: Sequence[tuple[Found, bytes]]) -> list[Foun
     return ordered
 
 
-def read_found(output: Path, finding: Found) -> bytes:
+def read_found(output: Path, finding: Finding) -> bytes:
     with explaining_os_errors("read a finding of a shard's search"):
         return (output / FOUND / Path(finding.outcome.path).name).read_bytes()

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_orefval.replay.spans import Spans
-from pytest_orefval.search.sources import Stretch
+from pytest_orefval.search.sources import ChangedRange
 from pytest_orefval.search.tasks import Place, Try, Variation
 from pytest_orefval.search.walk import NEAR_BYTES
 
@@ -57,15 +57,15 @@ class _Examples(Generic[_Thing]):
 
 
 class Guide:
-    def __init__(self, rng: Random, stretches: Sequence[Stretch]) -> None:
-        self._rng, self._stretches = rng, stretches
-        self._changed_in_a = {each.path for each in stretches if each.side == 0}
+    def __init__(self, rng: Random, changed_ranges: Sequence[ChangedRange]) -> None:
+        self._rng, self._changed_ranges = rng, changed_ranges
+        self._changed_in_a = {each.path for each in changed_ranges if each.side == 0}
         self._spans: dict[tuple[int, str], _Examples[tuple[int, int]]] = {}
         self._traces, self._differences, self._thresholds = (_Examples[Hashable]() for _ in range(3))
         self._ways_through = _Examples[tuple[Place, tuple[int, ...], str]]()
         """Each reason given after running a change: a change shows only where it bears on the answer."""
         self._thresholds_at_changes = _Examples[Hashable]()
-        self._levers: deque[str] = deque(maxlen=12)
+        self._deciding_edits: deque[str] = deque(maxlen=12)
         self._pieces: list[_Piece] = []
         self._at_changes: list[_Piece] = []
         self._choices = self._turn = 0
@@ -75,8 +75,8 @@ class Guide:
         return bool(self._at_changes)
 
     @property
-    def levers(self) -> list[str]:
-        return list(self._levers)
+    def deciding_edits(self) -> list[str]:
+        return list(self._deciding_edits)
 
     def learn(self, made: Try, coverage: Sequence[Spans]) -> None:
         # Now and then a newer example takes over, so that the search drifts.
@@ -92,18 +92,20 @@ class Guide:
             self._traces.add(made.trace, variation, replaces)
         if made.threshold:
             self._thresholds.add([made.threshold], variation, True)
-        if self._stretches and made.trace:
+        if self._changed_ranges and made.trace:
             # In turn, so that a try costs the same however many there are.
             self._turn += 1
-            stretch = self._stretches[self._turn % len(self._stretches)]
-            bounds = coverage[stretch.side].get(stretch.path) or []
-            first, last = (bisect_right(bounds, at) for at in (stretch.start, stretch.end + NEAR_BYTES))
-            if first % 2 or (bounds[first : first + 1] < [stretch.end] and first < last):
-                way = (Place(*stretch[:3]), tuple(bounds[first:last][:8]), made.trace[0])
+            changed = self._changed_ranges[self._turn % len(self._changed_ranges)]
+            bounds = coverage[changed.side].get(changed.path) or []
+            first, last = (bisect_right(bounds, at) for at in (changed.start, changed.end + NEAR_BYTES))
+            if first % 2 or (bounds[first : first + 1] < [changed.end] and first < last):
+                way = (Place(*changed[:3]), tuple(bounds[first:last][:8]), made.trace[0])
                 self._ways_through.add([way], variation, replaces)
-        if made.lever and self._is_at_a_change(made.threshold):
-            self._levers.append(made.lever)
-            self._thresholds_at_changes.add([(made.threshold, made.lever, made.trace[0])], variation, True)
+        if made.deciding_edit and self._is_at_a_change(made.threshold):
+            self._deciding_edits.append(made.deciding_edit)
+            self._thresholds_at_changes.add(
+                [(made.threshold, made.deciding_edit, made.trace[0])], variation, True
+            )
         if (outcome := made.outcome).open_keys:
             # Where a forecast differs, the dose may be about to.
             self._differences.add([outcome.open_keys], variation, replaces)
@@ -152,21 +154,21 @@ class Guide:
             pieces = [(*ends, runs) for ends, runs in zip(pairwise(cuts), depths, strict=False) if runs > 0]
             for start, _, runs in pieces if side else ():
                 self._pieces.append(_Piece(place := Place(side, path, start), place, runs))
-            for stretch in (each for each in self._stretches if (each.side, each.path) == (side, path)):
+            for changed in (each for each in self._changed_ranges if (each.side, each.path) == (side, path)):
                 # What follows a changed condition is what it decides.
                 near = [
-                    each for each in pieces if each[0] < stretch.end + NEAR_BYTES and stretch.start < each[1]
+                    each for each in pieces if each[0] < changed.end + NEAR_BYTES and changed.start < each[1]
                 ]
-                if not near or near[0][0] > stretch.start:
+                if not near or near[0][0] > changed.start:
                     # What has not run yet is approached from the last code before it that has.
-                    before = [each for each in pieces if each[1] <= stretch.start][-1:]
-                    near = before + [each for each in near if each[0] < stretch.end]
+                    before = [each for each in pieces if each[1] <= changed.start][-1:]
+                    near = before + [each for each in near if each[0] < changed.end]
                 for start, _, runs in near:
-                    focus = Place(side, path, start if stretch.start < start < stretch.end else stretch.start)
+                    focus = Place(side, path, start if changed.start < start < changed.end else changed.start)
                     self._at_changes.append(_Piece(Place(side, path, start), focus, runs))
 
     def _is_at_a_change(self, threshold: tuple[bool, str, int] | None) -> bool:
         return threshold is not None and any(
             each.path == threshold[1] and each.start - NEAR_BYTES <= threshold[2] <= each.end + NEAR_BYTES
-            for each in self._stretches
+            for each in self._changed_ranges
         )

@@ -13,7 +13,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.processes import environment
 from pytest_orefval.base.text import log_ending
-from pytest_orefval.search.runner import Trier
+from pytest_orefval.search.runner import TryRunner
 from pytest_orefval.search.tasks import Batch, Reply, SearchSetup, Settle, Task
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as jobs; jobs.serve()"
@@ -73,16 +73,16 @@ def _ask(child: Child, task: SearchSetup | Task) -> Reply:
 
 
 def serve() -> None:
-    with closing(Trier(msgspec.json.decode(sys.stdin.buffer.readline(), type=SearchSetup))) as trier:
+    with closing(TryRunner(msgspec.json.decode(sys.stdin.buffer.readline(), type=SearchSetup))) as runner:
         _send(Reply())
         for task in map(msgspec.json.Decoder(Task).decode, sys.stdin.buffer):
             try:
                 if isinstance(task, Batch):
-                    _send(Reply(trier.run(task)))
+                    _send(Reply(runner.run(task)))
                 elif isinstance(task, Settle):
-                    _send(Reply([trier.settle(task.variation, task.deadline)]))
+                    _send(Reply([runner.settle(task.variation, task.deadline)]))
                 else:
-                    _send(Reply(confirmed=trier.confirm(task.variation)))
+                    _send(Reply(confirmed=runner.confirm(task.variation)))
             except OrefvalError as error:
                 _send(Reply(error=str(error)))
 

@@ -8,7 +8,7 @@ from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
 
 
-class Found(msgspec.Struct, rename="camel"):
+class Finding(msgspec.Struct, rename="camel"):
     outcome: Outcome
     """Its path is the record's, in the folder of findings."""
     start: str
@@ -41,17 +41,17 @@ class Tries(msgspec.Struct, rename="camel"):
     """The first on which both sides failed."""
 
 
-class Searched(msgspec.Struct, rename="camel"):
+class SearchResult(msgspec.Struct, rename="camel"):
     seed: int
     tries: dict[str, Tries]
-    found: list[Found] = []
+    found: list[Finding] = []
     seconds: float = 0.0
     shortfalls: list[str] = []
     """Why finding nothing is no pass. They quote nothing of the user's."""
     was_interrupted: bool = False
     requires_limits: bool = False
 
-    def fails(self, found: Found) -> bool:
+    def fails(self, found: Finding) -> bool:
         """A breach of a dose limit on which the sides agree fails only where the limits are required."""
         return self.requires_limits or not found.outcome.passed
 
@@ -68,7 +68,7 @@ class Searched(msgspec.Struct, rename="camel"):
         return 1 if self.has_failed else 2 if self.shortfalls else 0
 
 
-def doses_first(found: list[Found]) -> list[Found]:
+def doses_first(found: list[Finding]) -> list[Finding]:
     """Then the worst first. What the app would not allow comes last."""
     ranked = {id(outcome): n for n, outcome in enumerate(worst_first(each.outcome for each in found))}
     return sorted(
@@ -82,11 +82,11 @@ def doses_first(found: list[Found]) -> list[Found]:
     )
 
 
-def join_searches(parts: list[Searched]) -> Searched | None:
+def join_searches(parts: list[SearchResult]) -> SearchResult | None:
     """Of shards, but for their findings, which come with their records."""
     if not parts:
         return None
-    joined = Searched(parts[0].seed, {}, seconds=max(part.seconds for part in parts))
+    joined = SearchResult(parts[0].seed, {}, seconds=max(part.seconds for part in parts))
     joined.requires_limits = any(part.requires_limits for part in parts)
     joined.shortfalls = list(dict.fromkeys(each for part in parts for each in part.shortfalls))
     for part in parts:

@@ -15,7 +15,7 @@ from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.search.edits.editor import FOR_SPEED, Edited, Editor
-from pytest_orefval.search.edits.kinds import Dice, Edits
+from pytest_orefval.search.edits.kinds import Draws, Edits
 from pytest_orefval.search.shrink import shrink_lists
 from pytest_orefval.search.starts import read_start
 from pytest_orefval.search.tasks import Batch, Confirmed, SearchSetup, Start, Try, Variation
@@ -31,7 +31,7 @@ _RATE = re.compile(rb'"rate": ?(\d{1,2}(?:\.\d{1,3})?)')
 _NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
 
 
-class Trier:
+class TryRunner:
     def __init__(self, setup: SearchSetup) -> None:
         self._pair, self._vocabulary = setup.pair, setup.vocabulary
         self._checks_limits = setup.checks_limits
@@ -46,8 +46,8 @@ class Trier:
 
     def run(self, batch: Batch) -> list[Try]:
         rng, words = Random(batch.seed), self._vocabulary
-        dice = Dice(rng, words.numbers, words.changed_numbers, (), rng.random() < _SHARE_BEYOND_LIMITS)
-        proposals = self._proposals(batch, dice)
+        draws = Draws(rng, words.numbers, words.changed_numbers, (), rng.random() < _SHARE_BEYOND_LIMITS)
+        proposals = self._proposals(batch, draws)
         if any(side.wants_batches for side in self._pair.sides):
             return [each for each, _ in self._try(batch.start, [next(proposals) for _ in range(batch.size)])]
         tries: list[Try] = []
@@ -58,9 +58,9 @@ class Trier:
             if "timeout" in made.outcome.statuses:
                 break
             if len(tries) == 1:
-                dice.in_answer = sorted(set(map(float, _NUMBER.findall(answers[0].body[:4000]))))
+                draws.in_answer = sorted(set(map(float, _NUMBER.findall(answers[0].body[:4000]))))
             if rate := _RATE.search(answers[0].body):
-                dice.suggested_rate = float(rate[1])
+                draws.suggested_rate = float(rate[1])
             edits = proposals.send(made)
         return tries
 
@@ -116,23 +116,23 @@ class Trier:
             judgement.message if outcome.failed else "",
         )
 
-    def _proposals(self, batch: Batch, dice: Dice) -> Generator[Edits, Try, None]:
+    def _proposals(self, batch: Batch, draws: Draws) -> Generator[Edits, Try, None]:
         editor = self._editor(batch.start.record.function)
         if batch.tries_start:
             yield {}
         while batch.parent is None:
-            yield editor.from_scratch(dice)
+            yield editor.from_scratch(draws)
         parent = batch.parent
-        if dice.rng.random() < 0.5 and not dice.may_exceed_limits:
+        if draws.rng.random() < 0.5 and not draws.may_exceed_limits:
             beyond = editor.beyond_limits(parent)
             parent = {name: values for name, values in parent.items() if name not in beyond}
         parents = (
-            (yield from walk_to_a_threshold(editor, parent, batch.focus, batch.levers, dice))
+            (yield from walk_to_a_threshold(editor, parent, batch.focus, batch.deciding_edits, draws))
             if batch.walks
             else [parent]
         )
         while True:
-            yield editor.vary(dice.rng.choice(parents), dice)
+            yield editor.vary(draws.rng.choice(parents), draws)
 
     def _edit(self, start: Start, edits: Edits) -> Edited:
         return self._editor(start.record.function).apply(self._original(start), edits)

@@ -18,12 +18,12 @@ from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import Reach, spans_of
+from pytest_orefval.replay.spans import CoveredSpans, spans_of
 from pytest_orefval.search.candidates import Candidates, distinct
 from pytest_orefval.search.found_folder import write_found
 from pytest_orefval.search.guide import Guide
 from pytest_orefval.search.jobs import Jobs
-from pytest_orefval.search.results import Found, Searched, Tries
+from pytest_orefval.search.results import Finding, SearchResult, Tries
 from pytest_orefval.search.sources import read_sources
 from pytest_orefval.search.tasks import (
     Batch,
@@ -69,7 +69,7 @@ class Search:
         announce: Announce,
     ) -> None:
         self._pair, self._starts, self._announce = pair, starts, announce
-        vocabulary, stretches = read_sources(sides)
+        vocabulary, changed_ranges = read_sources(sides)
         zones = len({start.record.timezone for each in starts.values() for start in each})
         self._setup = SearchSetup(
             pair, vocabulary, os.fsencode(settings.corpus_root), zones, settings.dose_limits != "off"
@@ -80,19 +80,19 @@ class Search:
             settings.has_two_implementations or len({each.content for each in sides.revisions}) > 1
         )
         self._rng = Random(f"search {seed}")
-        self._guides = {name: Guide(Random(f"guide {seed} {name}"), stretches) for name in starts}
-        self._candidates = Candidates(stretches)
+        self._guides = {name: Guide(Random(f"guide {seed} {name}"), changed_ranges) for name in starts}
+        self._candidates = Candidates(changed_ranges)
         self._spent = dict.fromkeys(starts, 0.0)
         self._starts_used: Counter[str] = Counter()
         self._corpus_starts: set[Start] = set()
         self._has_dose = self._has_failure = False
-        self.reaches = [Reach() for _ in pair.sides]
-        self.searched = Searched(seed, {name: Tries() for name in starts}, requires_limits=is_required)
+        self.covered_by_side = [CoveredSpans() for _ in pair.sides]
+        self.searched = SearchResult(seed, {name: Tries() for name in starts}, requires_limits=is_required)
 
-    def run(self, budget: Budget, job_count: int, folder: Path, *, needs_each: bool) -> Searched:
+    def run(self, budget: Budget, job_count: int, folder: Path, *, needs_each: bool) -> SearchResult:
         """Writes the findings to `folder`. With `needs_each`, a function that was not compared is no pass."""
         jobs, started = Jobs(self._setup, job_count), time.monotonic()
-        found: list[tuple[Found, bytes]] = []
+        found: list[tuple[Finding, bytes]] = []
         try:
             try:
                 self._explore(jobs, budget)
@@ -162,7 +162,7 @@ class Search:
                 False,
                 walks,
                 choice.focus,
-                guide.levers,
+                guide.deciding_edits,
                 deadline,
             )
         starts, used = self._starts[function], self._starts_used[function]
@@ -184,8 +184,8 @@ class Search:
             tries.both_failed += 1
             tries.failure = tries.failure or made.failure
         if not outcome.failed:
-            for reach, spans in zip(self.reaches, coverage, strict=True):
-                reach.add(spans)
+            for covered, spans in zip(self.covered_by_side, coverage, strict=True):
+                covered.add(spans)
         self._guides[outcome.function].learn(made, coverage)
         for limit in outcome.broken_by(1):
             tries.breaches[limit] = tries.breaches.get(limit, 0) + 1
@@ -199,7 +199,7 @@ class Search:
                 f"try {self.searched.tries_made:,} changes a dose. Going on: Ctrl-C keeps what was found"
             )
 
-    def _settle_and_confirm(self, jobs: Jobs, found: list[tuple[Found, bytes]]) -> None:
+    def _settle_and_confirm(self, jobs: Jobs, found: list[tuple[Finding, bytes]]) -> None:
         tries = self._candidates.tries()
         if not tries:
             return
@@ -220,13 +220,13 @@ class Search:
                 self._interrupted(jobs)
                 self._confirm(jobs, left, found)
 
-    def _confirm(self, jobs: Jobs, left: deque[Try], found: list[tuple[Found, bytes]]) -> None:
+    def _confirm(self, jobs: Jobs, left: deque[Try], found: list[tuple[Finding, bytes]]) -> None:
         for future in [jobs.submit(Confirm(each.variation)) for each in left]:
             confirmed, start = future.result().confirmed, left.popleft().variation.start
             if confirmed is None:
                 self.searched.tries[start.record.function].unconfirmed += 1
             else:
-                finding = Found(
+                finding = Finding(
                     confirmed.outcome,
                     start.record.path,
                     confirmed.words,

@@ -16,7 +16,7 @@ _LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".py", ".swift")
 _MOST_BYTES_IN_ALL, _LINES_AROUND, _MOST_CHANGES_TRACED = 2 * MOST_BYTES, 8, 20
 
 
-class Stretch(NamedTuple):
+class ChangedRange(NamedTuple):
     """Changed lines, in bytes."""
 
     side: int
@@ -25,9 +25,9 @@ class Stretch(NamedTuple):
     end: int
 
 
-def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
+def read_sources(sides: Sides) -> tuple[Vocabulary, list[ChangedRange]]:
     texts: list[bytes] = []
-    stretches: list[Stretch] = []
+    changed_ranges: list[ChangedRange] = []
     changed, nearby, deciding = [], [], []
     for path in _files(sides):
         if sum(map(len, texts)) > _MOST_BYTES_IN_ALL:
@@ -48,7 +48,7 @@ def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
                     first, last = run[0].number - 1, run[-1].number
                     changed += source.text[first:last]
                     nearby += source.text[max(0, first - _LINES_AROUND) : last + _LINES_AROUND]
-                    if len(stretches) < _MOST_CHANGES_TRACED:
+                    if len(changed_ranges) < _MOST_CHANGES_TRACED:
                         deciding += deciding_lines(source.text, first, last)
                     tokens = [token for line in run for token in line.tokens]
                     if len(run) == 1 and (other := counterparts[first + 1]):
@@ -56,9 +56,9 @@ def read_sources(sides: Sides) -> tuple[Vocabulary, list[Stretch]]:
                             tokens, source.text[first], sources[1 - side].text[other.number - 1]
                         )
                     if tokens:
-                        stretches.append(Stretch(side, path, tokens[0].start, tokens[-1].end))
+                        changed_ranges.append(ChangedRange(side, path, tokens[0].start, tokens[-1].end))
     whole = (text.decode(errors="replace") for text in texts)
-    return harvest(whole, *map("\n".join, (changed, nearby, deciding))), stretches
+    return harvest(whole, *map("\n".join, (changed, nearby, deciding))), changed_ranges
 
 
 def _altered(tokens: list[Token], line: str, other: str) -> list[Token]:

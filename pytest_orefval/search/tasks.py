@@ -49,7 +49,7 @@ class Batch(msgspec.Struct, frozen=True, tag=True):
     walks: bool = False
     """Whether to slide a number to where the path through the code changes."""
     focus: Place | None = None
-    levers: list[str] = []
+    deciding_edits: list[str] = []
     """The kinds of edit that have flipped a branch at a change."""
     deadline: float | None = None
 
@@ -62,7 +62,7 @@ class Try(msgspec.Struct, array_like=True):
     failure: str = ""
     threshold: tuple[bool, str, int] | None = None
     """The branch that one step of a number would flip, if a walk ended here."""
-    lever: str = ""
+    deciding_edit: str = ""
     """The kind of edit that has this number, if the branch lies at the batch's focus."""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Generator, Sequence
 
 from pytest_orefval.replay.spans import spans_of
 from pytest_orefval.search.edits.editor import Editor, with_value
-from pytest_orefval.search.edits.kinds import Dice, Edits, Range
+from pytest_orefval.search.edits.kinds import Draws, Edits, Range
 from pytest_orefval.search.tasks import Place, Try
 
 _MOST_PROBES = 8
@@ -18,19 +18,19 @@ _Mark = tuple[str, int]
 
 
 def walk_to_a_threshold(
-    editor: Editor, parent: Edits, focus: Place | None, levers: Sequence[str], dice: Dice
+    editor: Editor, parent: Edits, focus: Place | None, deciding_edits: Sequence[str], draws: Draws
 ) -> Generator[Edits, Try, list[Edits]]:
     """Yields edits to try, and is sent each try. Returns the edits that are worth varying further."""
     here = yield parent
     marks, best = _marks(here, focus), None
     for _ in range(_MOST_PROBES):
-        edits, name, position, domain = editor.any_number(parent, levers, dice)
+        edits, name, position, domain = editor.any_number(parent, deciding_edits, draws)
         value = edits[name][position]
-        far = domain.draw(dice) if dice.rng.random() < 0.7 else domain.nudge(value, dice)
+        far = domain.draw(draws) if draws.rng.random() < 0.7 else domain.nudge(value, draws)
         there = yield with_value(edits, name, position, far)
         flipped = sorted(marks ^ _marks(there, focus))
         if flipped and not there.outcome.failed:
-            dice.rng.shuffle(flipped)
+            draws.rng.shuffle(flipped)
             mark = min(flipped, key=lambda each: _distance(each, focus))
             if best is None or _distance(mark, focus) < _distance(best[0], focus):
                 best = mark, edits, name, position, domain, far, there
@@ -44,7 +44,7 @@ def walk_to_a_threshold(
         here = yield edits
         if (mark in _marks(here, focus)) == is_there:
             return [parent, edits]
-    while (middle := _between(domain, near, far, dice)) is not None:
+    while (middle := _between(domain, near, far, draws)) is not None:
         made = yield with_value(edits, name, position, middle)
         if (mark in _marks(made, focus)) == is_there:
             far, there = middle, made
@@ -52,12 +52,12 @@ def walk_to_a_threshold(
             near, here = middle, made
     here.threshold, there.threshold = (not is_there, *mark), (is_there, *mark)
     if _distance(mark, focus) <= NEAR_BYTES:
-        here.lever = there.lever = name
+        here.deciding_edit = there.deciding_edit = name
     return [with_value(edits, name, position, value) for value in (near, far)]
 
 
-def _between(domain: Range, one: float, other: float, dice: Dice) -> float | None:
-    middles = (domain.snap((one + other) / 2, dice, finely=finely) for finely in (False, True))
+def _between(domain: Range, one: float, other: float, draws: Draws) -> float | None:
+    middles = (domain.snap((one + other) / 2, draws, finely=finely) for finely in (False, True))
     return next((each for each in middles if min(one, other) < each < max(one, other)), None)
 
 

@@ -10,7 +10,7 @@ from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.oref.record import Record
-from pytest_orefval.replay.lender import Spares
+from pytest_orefval.replay.lender import WorkerLender
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.report_files import write_reports
@@ -151,10 +151,10 @@ class Comparison(Controller):
         if self._distribution:
             if run.store and not (any(batching) or self._distribution.has_hosts):
                 self._run_kept_items(run, lanes)
-            spares = Spares(run.pair.sides if run.pair else [], run.sides.running)
-            self._held.callback(spares.close)
+            lender = WorkerLender(run.pair.sides if run.pair else [], run.sides.running)
+            self._held.callback(lender.close)
             run.sides.stop_workers()
-            self._distribution.hand_over(lanes, self._assignment, spares)
+            self._distribution.hand_over(lanes, self._assignment, lender)
         elif run.pair:
             batches = [batch for lane in lanes for batch in lane.batches]
             replay_items_with(

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.options import WORKER_INPUT_KEY
-from pytest_orefval.replay.lender import Spares
+from pytest_orefval.replay.lender import WorkerLender
 from pytest_orefval.session.lanes import Assignment, Lane, Place
 from pytest_orefval.session.scheduler import ZoneScheduler
 from pytest_orefval.session.startup import JOBS_WERE_DEFAULTED
@@ -39,10 +39,10 @@ class Distribution:
         self,
         lanes: list[Lane],
         assignment_for: Callable[[Lane, Place], Assignment],
-        spares: Spares | None = None,
+        lender: WorkerLender | None = None,
     ) -> None:
         if parent := self._parent:
-            self._workers.fork = lambda job, zone: parent.fork(zone, spares.lend(job, zone) if spares else {})
+            self._workers.fork = lambda job, zone: parent.fork(zone, lender.lend(job, zone) if lender else {})
         self._assignment_for = assignment_for
         self._lanes += lanes
         config = self._config

@@ -16,14 +16,14 @@ from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Record
 from pytest_orefval.verdict.judging import LaneJudge
 from pytest_orefval.verdict.pair import Pair
-from pytest_orefval.verdict.recorder import Finding, InvariantFinding
+from pytest_orefval.verdict.recorder import InvariantObservation, Observation
 
 ROOT_ID = "orefval"
 
 _REPORT_ATTRIBUTE = "orefval_finding"
 PAIR_WAS_USED = "orefval_pair_was_used"
 
-_Sent = Finding | InvariantFinding | str
+_Sent = Observation | InvariantObservation | str
 """What travels on a record's report: its finding, or the message of the safety rail that it broke."""
 
 Others = Callable[[pytest.Collector], Sequence[pytest.Collector]]
@@ -74,7 +74,7 @@ class RecordItem(PlainItem):
             self.finding = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
             raise ItemFailedError("not compared: the run was stopped") from None
-        if isinstance(finding, InvariantFinding):
+        if isinstance(finding, InvariantObservation):
             kind, message = finding.outcome.item_result
             if kind == "failure":
                 raise ItemFailedError(message)

@@ -18,7 +18,7 @@ from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.corpus.records import load
 from pytest_orefval.explain.inputs.constants import ConstantsWatch
-from pytest_orefval.oref.anomalies import doubts_about
+from pytest_orefval.oref.anomalies import anomalies_in
 from pytest_orefval.oref.dosing_inputs import DosingInputs
 from pytest_orefval.oref.payloads import payload_of
 from pytest_orefval.oref.record import Input, Record
@@ -28,8 +28,8 @@ from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
 from pytest_orefval.replay.loop import Cycle
 from pytest_orefval.replay.replayer import Replayer, Running
-from pytest_orefval.replay.spans import Reach, Spans, spans_of, together
-from pytest_orefval.verdict.recorder import Finding, InvariantFinding
+from pytest_orefval.replay.spans import CoveredSpans, Spans, spans_of, together
+from pytest_orefval.verdict.recorder import InvariantObservation, Observation
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
 from pytest_orefval.verdict.trees.manifest import Hashes
@@ -61,16 +61,16 @@ class LaneJudge:
         self._plan, self._masks = plan, masks_in_force(plan.pair.sides)
         self._corpus = Path(os.fsdecode(plan.corpus))
         self._batch_of = {record: batch for batch in plan.batches for record in batch}
-        self._ahead: dict[Record, Finding | InvariantFinding] = {}
+        self._ahead: dict[Record, Observation | InvariantObservation] = {}
         self._invariants = InvariantChecker(self._masks.get("iob", ()))
         self._variety = Variety()
-        self._reaches = [Reach() for side in plan.pair.sides if side.gives_coverage]
+        self._covered_by_side = [CoveredSpans() for side in plan.pair.sides if side.gives_coverage]
         self._constants = ConstantsWatch()
         self._held = ExitStack()
         self._replayer: Replayer | None = None
         self._loaded: Input | None = None
 
-    def judge(self, record: Record) -> Finding | InvariantFinding:
+    def judge(self, record: Record) -> Observation | InvariantObservation:
         """Raises OrefvalError when a safety rail breaks."""
         if record not in self._ahead:
             batch = self._batch_of.get(record, [record])
@@ -95,7 +95,7 @@ class LaneJudge:
                 return True
         return False
 
-    def objection(self, finding: Finding) -> str:
+    def objection(self, finding: Observation) -> str:
         """Why its item fails. Empty if it passes."""
         judgement = finding.judgement
         breach = judgement.outcome.breach() if self._plan.dose_limits == "require" else ""
@@ -119,7 +119,7 @@ class LaneJudge:
             Replayer(sides, self._plan.pair.timeout, kept=kept, running=self._running)
         )
 
-    def _replay(self, records: Sequence[Record]) -> Iterator[Finding | InvariantFinding]:
+    def _replay(self, records: Sequence[Record]) -> Iterator[Observation | InvariantObservation]:
         self._replayer = self._replayer or self._start(records[0])
         loaded, self._loaded = self._loaded, None
         entries = [
@@ -129,14 +129,14 @@ class LaneJudge:
         held = self._invariants.check(self._replayer, [e for e in entries if e.record.check in INVARIANTS])
         for entry in entries:
             # With each item, since a selection may hold any one of a record's.
-            doubtful = doubts_about(entry) if self._plan.has_invariants else ()
+            doubtful = anomalies_in(entry) if self._plan.has_invariants else ()
             if entry.record.check in INVARIANTS:
-                yield InvariantFinding(next(held), doubtful)
+                yield InvariantObservation(next(held), doubtful)
             else:
                 finding = self._cycle(self._replayer, entry) if entry.record.check == LOOP else next(plain)
                 yield msgspec.structs.replace(finding, doubtful=doubtful) if doubtful else finding
 
-    def _cycle(self, replayer: Replayer, entry: Input) -> Finding:
+    def _cycle(self, replayer: Replayer, entry: Input) -> Observation:
         cycle = Cycle(entry)
         inputs, calls = zip(*(cycle.run(partial(replayer.ask, side)) for side in range(2)), strict=True)
         answers = [msgspec.structs.replace(each[-1], coverage=b"") for each in calls]
@@ -151,19 +151,19 @@ class LaneJudge:
             seconds=round(sum(answer.seconds for answer in every_answer if answer.is_fresh), 6),
         )
         # What ran on the way to a failure was not compared.
-        return Finding(judgement, reached=() if judgement.outcome.failed else self._newly_reached(calls))
+        return Observation(judgement, reached=() if judgement.outcome.failed else self._newly_reached(calls))
 
-    def _compare(self, replayer: Replayer, batch: Sequence[Input]) -> Iterator[Finding]:
+    def _compare(self, replayer: Replayer, batch: Sequence[Input]) -> Iterator[Observation]:
         if not batch:
             return iter(())
         known = [[self._from_tree(side, entry) for entry in batch] for side in range(len(self._plan.resumed))]
         findings = map(self._finding, batch, replayer.replay(batch, known=known))
         return map(self._with_settings, batch, findings) if self._plan.pair.sides[1:] else findings
 
-    def _with_settings(self, entry: Input, finding: Finding) -> Finding:
+    def _with_settings(self, entry: Input, finding: Observation) -> Observation:
         return msgspec.structs.replace(finding, constants=self._constants.news(entry))
 
-    def _finding(self, entry: Input, answers: Sequence[Answer]) -> Finding:
+    def _finding(self, entry: Input, answers: Sequence[Answer]) -> Observation:
         plan, record = self._plan, entry.record
         masked = self._masks.get(record.function, [])
         reached = self._newly_reached([[answer] for answer in answers])
@@ -194,7 +194,7 @@ class LaneJudge:
             kinds = self._variety.news(record.function, answers, masked)
             if min(seconds) > 0 and not judgement.outcome.failed:
                 timing = (answers[0].process, answers[1].process), round(seconds[1] / seconds[0], 5)
-        finding = Finding(judgement, kinds, timing, reached=reached)
+        finding = Observation(judgement, kinds, timing, reached=reached)
         if not plan.trees:
             return finding
         return msgspec.structs.replace(
@@ -203,11 +203,11 @@ class LaneJudge:
 
     def _newly_reached(self, calls: Sequence[Sequence[Answer]]) -> tuple[Spans, ...]:
         """Soon nearly always nothing, so that the controller has no more to do for a larger corpus."""
-        if len(self._reaches) < 2:
+        if len(self._covered_by_side) < 2:
             return ()
         news = tuple(
-            reach.add(together([spans_of(answer.coverage) for answer in answers]))
-            for reach, answers in zip(self._reaches, calls, strict=True)
+            covered.add(together([spans_of(answer.coverage) for answer in answers]))
+            for covered, answers in zip(self._covered_by_side, calls, strict=True)
         )
         return news if any(news) else ()
 

@@ -16,7 +16,7 @@ from pytest_orefval.search.found_folder import FOUND, clear_found, read_found, w
 from pytest_orefval.search.results import join_searches
 from pytest_orefval.verdict.mismatches import read_mismatches
 from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
-from pytest_orefval.verdict.recorder import Finding, Findings
+from pytest_orefval.verdict.recorder import Observation, Recorder
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Survey
 from pytest_orefval.verdict.tally import Tally
@@ -65,7 +65,7 @@ class Merge:
                 "the shards are from a release that did not check their records' content"
             )
 
-    def gather(self, findings: Findings) -> None:
+    def gather(self, findings: Recorder) -> None:
         for folder, shard in self._shards:
             tally = Tally.of(shard)
             failed = {outcome.key: outcome for outcome in (*tally.accepted, *tally.differing)}
@@ -73,7 +73,7 @@ class Merge:
                 file = saved_file(folder, "mismatches", [side.name for side in shard.sides])
                 for path, answers in read_mismatches(file):
                     if path in failed:
-                        findings.add(Finding(Judgement(failed.pop(path), answers)))
+                        findings.add(Observation(Judgement(failed.pop(path), answers)))
                 if failed:
                     raise OrefvalError(f"{file} lacks {first_of(list(failed), 3)}. Is it from another run?")
             self.result.outcomes += tally.identical

@@ -13,7 +13,7 @@ from pytest_orefval.checks.invariants.outcome import InvariantOutcome
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.coverage.lcov import write_lcov
 from pytest_orefval.explain.inputs.constants import Constants
-from pytest_orefval.oref.anomalies import Doubt
+from pytest_orefval.oref.anomalies import Anomaly
 from pytest_orefval.replay.spans import Spans
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE, MismatchSpool
 from pytest_orefval.verdict.outputs import note_latest_result, open_output_folder, saved_file
@@ -29,7 +29,7 @@ _COMMON_PARTS = (
 )
 
 
-class Finding(msgspec.Struct, frozen=True, array_like=True, tag=0):
+class Observation(msgspec.Struct, frozen=True, array_like=True, tag=0):
     """All that a run learns from one record."""
 
     judgement: Judgement
@@ -44,21 +44,21 @@ class Finding(msgspec.Struct, frozen=True, array_like=True, tag=0):
     """For each side, what ran for the first time in this record's lane."""
     constants: Constants | None = None
     """The record's settings, if they tell anything new."""
-    doubtful: tuple[Doubt, ...] = ()
+    doubtful: tuple[Anomaly, ...] = ()
 
     @property
     def outcome(self) -> Outcome:
         return self.judgement.outcome
 
 
-class InvariantFinding(msgspec.Struct, frozen=True, array_like=True, tag=1):
+class InvariantObservation(msgspec.Struct, frozen=True, array_like=True, tag=1):
     """An invariant's item compares nothing, so it has no part in the mismatches, trees or coverage."""
 
     outcome: InvariantOutcome
-    doubtful: tuple[Doubt, ...] = ()
+    doubtful: tuple[Anomaly, ...] = ()
 
 
-class Findings:
+class Recorder:
     def __init__(self, result: Result, folder: Path | None) -> None:
         """With no folder, nothing is saved."""
         self.result, self._folder = result, folder
@@ -72,7 +72,7 @@ class Findings:
                 open_output_folder(folder)
             self._spool = MismatchSpool(folder)
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: Observation) -> None:
         judgement = finding.judgement
         outcome, surveys = judgement.outcome, self.result.surveys
         self.result.outcomes.append(self._sharing_parts(outcome))

@@ -22,7 +22,7 @@ def rerun_command(result: Result, *more: str) -> str:
 
 def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
     """Those with which pytest replays a record of this run again, in the current folder."""
-    apart = settings.output / ".rerun"
+    folder = settings.output / ".rerun"
     options = [
         *zip("ab", map(_pinned, settings.revisions, revisions), strict=False),
         ("repo", from_here(settings.repo)),
@@ -37,9 +37,9 @@ def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str
         ("accept", from_here(settings.accept)),
         ("cache", None if settings.cache == default_cache() else from_here(settings.cache)),
         # Or it would replace this run's mismatch file, and reports that an ini file names.
-        ("output", from_here(apart)),
-        ("markdown", settings.markdown and from_here(apart / "comment.md")),
-        ("html", settings.html and from_here(apart / "report.html")),
+        ("output", from_here(folder)),
+        ("markdown", settings.markdown and from_here(folder / "comment.md")),
+        ("html", settings.html and from_here(folder / "report.html")),
     ]
     switches = ["--orefval-loop"] * settings.loop + ["--orefval-invariants"] * settings.invariants
     return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value] + switches

@@ -13,9 +13,9 @@ from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.coverage.measure import Coverage
 from pytest_orefval.explain.inputs.contrasts import Inputs
-from pytest_orefval.oref.anomalies import Doubt
+from pytest_orefval.oref.anomalies import Anomaly
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.search.results import Searched
+from pytest_orefval.search.results import SearchResult
 from pytest_orefval.verdict.survey import Survey
 
 
@@ -78,8 +78,8 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
     has_invariants: bool = False
     """Whether they were asked for, and records looked at for signs that no pump made them."""
     invariants: list[InvariantOutcome] = []
-    doubtful: list[Doubt] = []
-    search: Searched | None = None
+    doubtful: list[Anomaly] = []
+    search: SearchResult | None = None
     replayed_again: int = 0
     noise: list[Noise] = []
     rerun_from: str = ""

@@ -33,10 +33,10 @@ from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.loop import HISTORY_KEYS
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import Reach
+from pytest_orefval.replay.spans import CoveredSpans
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
-from pytest_orefval.verdict.recorder import Finding, Findings, InvariantFinding
+from pytest_orefval.verdict.recorder import InvariantObservation, Observation, Recorder
 from pytest_orefval.verdict.rerun import rerun_options
 from pytest_orefval.verdict.result import Result, Shard
 from pytest_orefval.verdict.tally import Tally
@@ -72,11 +72,11 @@ class Run:
         """The plan."""
         self.pair: PairSetup | None = None
         """Once the sides are built."""
-        self.findings: Findings | None = None
+        self.findings: Recorder | None = None
         """Once the replay has begun."""
         self.store: StoreAccess | None = None
         self._wants_coverage = len(sides.revisions) == 2 and settings.coverage != "off"
-        self._reaches = (Reach(), Reach())
+        self._covered_by_side = (CoveredSpans(), CoveredSpans())
         self._began = time.time()
         self._trees = Trees(settings, self.result)
         self._held.callback(self._trees.close)
@@ -179,16 +179,16 @@ class Run:
     def host_plan(self, moved_from: Path | None) -> HostPlan:
         return plan_for_host(self.settings, self.sides, moved_from)
 
-    def add(self, finding: Finding | InvariantFinding) -> None:
+    def add(self, finding: Observation | InvariantObservation) -> None:
         assert self.findings is not None
         self.result.doubtful += finding.doubtful
-        if isinstance(finding, InvariantFinding):
+        if isinstance(finding, InvariantObservation):
             self.result.invariants.append(finding.outcome)
             return
         self._trees.write(finding)  # First, since a record that could not be written has no result.
         self.findings.add(finding)
-        for reach, spans in zip(self._reaches, finding.reached, strict=False):
-            reach.add(spans)
+        for covered, spans in zip(self._covered_by_side, finding.reached, strict=False):
+            covered.add(spans)
 
     def finish(self, jobs: int) -> None:
         if (self.result.shard or self.result.search) and not self.records:
@@ -198,7 +198,9 @@ class Run:
             return
         with explaining_os_errors("read the changed files"):
             wanted = self._wants_coverage
-            self.result.coverage = measure_coverage(self.sides, self._reaches) if wanted else NOT_ASKED_FOR
+            self.result.coverage = (
+                measure_coverage(self.sides, self._covered_by_side) if wanted else NOT_ASKED_FOR
+            )
         if self.store:
             self.store.trim()
         if not (self.result.error or Tally.of(self.result).missing):
@@ -217,7 +219,7 @@ class Run:
                 inputs, outcomes, corpus, self.records, began=self._began, shards=shard.of if shard else None
             )
 
-    def _new_findings(self) -> Findings:
-        findings = Findings(self.result, self.settings.output if self.settings.saves_result else None)
+    def _new_findings(self) -> Recorder:
+        findings = Recorder(self.result, self.settings.output if self.settings.saves_result else None)
         self._held.callback(findings.close)
         return findings

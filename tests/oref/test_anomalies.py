@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_orefval.corpus.records import read_input
-from pytest_orefval.oref.anomalies import doubts_about
+from pytest_orefval.oref.anomalies import anomalies_in
 from pytest_orefval.synth import make_record
 from support.insulin import bolus, mark
 from support.project import CHICAGO, CLOCK, envelope
@@ -11,7 +11,7 @@ from support.project import CHICAGO, CLOCK, envelope
 
 def kinds(record):
     return [
-        doubt.kind for doubt in doubts_about(read_input(json.dumps(record).encode(), [record["function"]]))
+        doubt.kind for doubt in anomalies_in(read_input(json.dumps(record).encode(), [record["function"]]))
     ]
 
 

@@ -8,7 +8,7 @@ from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.page import render_page
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.recorder import Finding, Findings
+from pytest_orefval.verdict.recorder import Observation, Recorder
 from pytest_orefval.verdict.result import Result
 from support.browser import accessibility_faults
 from support.project import BERLIN, CHICAGO, KOLKATA, outputs, rule, shell_words
@@ -50,10 +50,10 @@ def page_of(file, records):
     """From (path, zone, A's output, B's output), with no worker."""
     sides = [SideReport(name, name, name, None, "") for name in "ab"]
     result = Result(sides=sides, corpus_records=len(records), planned=[])
-    with closing(Findings(result, None)) as findings:
+    with closing(Recorder(result, None)) as findings:
         for path, zone, *both in records:
             answers = [Answer("ok", json.dumps(output).encode()) for output in both]
-            findings.add(Finding(judge(path, "determineBasal", zone, answers, [])))
+            findings.add(Observation(judge(path, "determineBasal", zone, answers, [])))
         file.write_text(render_page(Review(result), findings))
     return file.as_uri()
 

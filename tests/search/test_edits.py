@@ -8,7 +8,7 @@ from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.search.edits.draft import Draft, Original
 from pytest_orefval.search.edits.editor import Editor
-from pytest_orefval.search.edits.kinds import Dice
+from pytest_orefval.search.edits.kinds import Draws
 from pytest_orefval.search.edits.plain import plain_record
 from pytest_orefval.search.edits.vocabulary import Vocabulary, deciding_lines, harvest
 from pytest_orefval.synth.scenarios import local_minute
@@ -43,10 +43,10 @@ def check_profile(profile, minute):
 
 @pytest.mark.parametrize("function", OREF_FUNCTIONS)
 def test_edited_records_are_ones_that_a_phone_could_have_made(function):
-    editor, dice = Editor(function, Vocabulary()), Dice(Random(0))
+    editor, draws = Editor(function, Vocabulary()), Draws(Random(0))
     for start in (original(function, seed) for seed in range(3)):
         for _ in range(12):
-            edits = editor.vary(editor.from_scratch(dice), dice)
+            edits = editor.vary(editor.from_scratch(draws), draws)
             assert not editor.beyond_limits(edits)
             payload = json.loads(editor.apply(start, edits).content)[f"{function}Input"]
             for setting in SETTINGS.values():
@@ -64,7 +64,7 @@ def test_edited_records_are_ones_that_a_phone_could_have_made(function):
 
 def test_each_kind_of_edit_fits_a_record_and_changes_it():
     """An edit that raises is left out in silence, since a user's record may be odd."""
-    dice, working, every = Dice(Random(0), may_exceed_limits=True), set(), set()
+    draws, working, every = Draws(Random(0), may_exceed_limits=True), set(), set()
     for function in OREF_FUNCTIONS:
         editor, start = Editor(function, Vocabulary()), original(function, 2)
         every |= editor.kinds.keys()
@@ -72,7 +72,7 @@ def test_each_kind_of_edit_fits_a_record_and_changes_it():
         for name, kind in editor.kinds.items():
             for _ in range(0 if name in working else 6):
                 draft = Draft(start)
-                if kind.apply(draft, *(domain.draw(dice) for domain in kind.domains)):
+                if kind.apply(draft, *(domain.draw(draws) for domain in kind.domains)):
                     working |= {name} if json.loads(draft.content()) != unedited else set()
                     break
     assert working == every

@@ -16,7 +16,7 @@ from pytest_orefval.base.settings import OREF_FUNCTIONS, read_settings
 from pytest_orefval.corpus.records import read_input
 from pytest_orefval.replay.protocol import GREETING, ProtocolEngine, request
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import Reach, spans_of
+from pytest_orefval.replay.spans import CoveredSpans, spans_of
 from pytest_orefval.replay.swift.counters import split_counts
 from pytest_orefval.replay.swift.llvm import Sections, swift_regions
 from support.project import STAND_INS, envelope
@@ -91,7 +91,7 @@ def replay(side, records):
 
 
 def reach_of(*coverages):
-    reach = Reach()
+    reach = CoveredSpans()
     for coverage in coverages:
         reach.add(spans_of(coverage))
     return reach

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from pytest_orefval.oref.pump import BasalSchedule, Stretch
+from pytest_orefval.oref.pump import BasalSchedule, RateSpan
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -49,13 +49,13 @@ class Ledger:
     """The schedule, by local minute."""
     ratio: float
     """What the algorithm is to multiply the schedule by."""
-    temps: Sequence[Stretch]
+    temps: Sequence[RateSpan]
     """Oldest first, each for as long as it was set."""
-    suspends: Sequence[Stretch]
+    suspends: Sequence[RateSpan]
     """Those that the profile says to count."""
     suspend_ends_temp: bool = False
 
-    def as_run(self) -> list[Stretch]:
+    def as_run(self) -> list[RateSpan]:
         """The temp basals that count, each until the next one replaced it."""
         ends = [*(temp.start for temp in self.temps[1:]), self.clock + _OVERRUN]
         cut = (temp._replace(end=min(temp.end, end)) for temp, end in zip(self.temps, ends, strict=False))
@@ -66,7 +66,7 @@ class Ledger:
         suspends = (self.pieces(each) for each in self.suspends if each.end > self.since)
         return [*map(self._of_temp, self.as_run()), *suspends]
 
-    def pieces(self, run: Stretch, *, is_interrupted: bool = False) -> Pieces:
+    def pieces(self, run: RateSpan, *, is_interrupted: bool = False) -> Pieces:
         start = run.start + max(0, (self.since - run.start) // _LONGEST_PIECE) * _LONGEST_PIECE
         schedule = BasalSchedule(self.rates, self.zone)
         # oref cuts at a boundary up to a minute late, so one just before the start may still matter.
@@ -92,16 +92,16 @@ class Ledger:
             found.append(Piece(begin, end, exact, least, most))
         return tuple(found)
 
-    def suspends_during(self, temp: Stretch) -> list[Stretch]:
+    def suspends_during(self, temp: RateSpan) -> list[RateSpan]:
         return [each for each in self.suspends if each.start < temp.end and temp.start < each.end]
 
-    def _of_temp(self, temp: Stretch) -> Pieces:
+    def _of_temp(self, temp: RateSpan) -> Pieces:
         suspends = self.suspends_during(temp)
         if not suspends:
             return self.pieces(temp)
         starts = [temp.start, *(each.end if each.end < self.clock else temp.end for each in suspends)]
         ends = [*(each.start for each in suspends), temp.end]
-        parts = [Stretch(start, end, temp.rate) for start, end in zip(starts, ends, strict=True)]
+        parts = [RateSpan(start, end, temp.rate) for start, end in zip(starts, ends, strict=True)]
         return tuple(
             piece
             for part in parts[: 1 if self.suspend_ends_temp else None]

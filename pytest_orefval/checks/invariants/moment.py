@@ -11,7 +11,7 @@ import msgspec
 from pytest_orefval.checks.invariants.ledger import Ledger
 from pytest_orefval.checks.invariants.outcome import CannotJudgeError
 from pytest_orefval.oref.payloads import Payload, instant, number, part_of, payload_of
-from pytest_orefval.oref.pump import Event, Stretch, events_of, temp_basals
+from pytest_orefval.oref.pump import Event, RateSpan, events_of, temp_basals
 from pytest_orefval.oref.record import Input
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -109,7 +109,7 @@ class Moment:
         )
 
     @cached_property
-    def suspends(self) -> list[Stretch]:
+    def suspends(self) -> list[RateSpan]:
         """A resume with no suspend before it ends nothing."""
         marks = sorted(
             (time, event["_type"] == "PumpResume")
@@ -121,7 +121,7 @@ class Moment:
             if start is None and not is_resume:
                 start = time
             elif start is not None and is_resume:
-                found.append(Stretch(start, time, 0))
+                found.append(RateSpan(start, time, 0))
                 start = None
         return found
 

@@ -21,7 +21,7 @@ from pytest_orefval.checks.invariants.ledger import AGE_ROUNDING, Ledger
 from pytest_orefval.checks.invariants.moment import Moment, Schedule, rates_of
 from pytest_orefval.checks.invariants.outcome import CannotJudgeError, Standing
 from pytest_orefval.oref.payloads import instant
-from pytest_orefval.oref.pump import Event, Stretch
+from pytest_orefval.oref.pump import Event, RateSpan
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -59,7 +59,7 @@ def _telling_minutes(ledger: Ledger) -> list[int]:
         moments = (datetime.fromtimestamp(time, ZoneInfo(ledger.zone)) for time in times)
         return [m for each in moments if (m := each.hour * 60 + each.minute) not in ledger.rates][:1]
 
-    def inside(runs: Sequence[Stretch]) -> list[int]:
+    def inside(runs: Sequence[RateSpan]) -> list[int]:
         for run in _most_at_stake(ledger, runs):
             start, end = max(run.start, ledger.since), min(run.end, ledger.clock)
             middle = start + min(end - start, 1800) / 2
@@ -111,7 +111,7 @@ def _temp_split(moment: Moment) -> Iterator[Probe]:
     yield _same(moment.content, moment.with_events(middle, second_half, history), recut)
 
 
-def _most_at_stake(ledger: Ledger, runs: Sequence[Stretch]) -> list[Stretch]:
+def _most_at_stake(ledger: Ledger, runs: Sequence[RateSpan]) -> list[RateSpan]:
     counted = (run for run in runs if run.end > ledger.since)
     return sorted(counted, key=lambda run: -sum(abs(piece.exact) for piece in ledger.pieces(run)))
 

@@ -1,4 +1,4 @@
-"""Finding the conditions that set some records apart from the others, beyond what chance would give.
+"""Observation the conditions that set some records apart from the others, beyond what chance would give.
 
 A conjunction is tested by Fisher's exact test, against a share of `_CHANCE`: it is split evenly over the
 lengths of conjunctions, then over the traits, then over each trait's conditions. So if the marked records

@@ -15,7 +15,7 @@ from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.report.examples import both_values, telling_differences
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.rerun import rerun_command
 
 MOST_ROWS = 50_000
@@ -27,7 +27,7 @@ _LONGEST_OUTPUT = 30_000
 _MOST_CURVES, _LONGEST_CURVE = 6, 500
 
 
-def page_data(review: Review, findings: Findings | None) -> dict[str, object]:
+def page_data(review: Review, findings: Recorder | None) -> dict[str, object]:
     outcomes = review.examples[:MOST_ROWS]
     key_sets: dict[tuple[tuple[str, ...], ...], int] = {}
     rows = [
@@ -88,7 +88,7 @@ def _way(dose: Dose) -> str:
 
 
 def _examples(
-    review: Review, outcomes: Sequence[Outcome], findings: Findings
+    review: Review, outcomes: Sequence[Outcome], findings: Recorder
 ) -> Iterator[tuple[str, object]]:
     room, masks = _BYTES_FOR_EXAMPLES, review.result.masks
     for number in _most_wanted(outcomes)[:_MOST_EXAMPLES]:

@@ -14,7 +14,7 @@ from pytest_orefval.report.changed_lines import (
     marked_diffs,
     stretches_not_run,
 )
-from pytest_orefval.report.contrasts import apart_lines, never_varied
+from pytest_orefval.report.contrasts import contrast_lines, never_varied
 from pytest_orefval.report.limits import NO_THERAPY
 from pytest_orefval.report.page.data import MOST_ROWS, page_data
 from pytest_orefval.report.pages import inline, templates
@@ -30,7 +30,7 @@ from pytest_orefval.report.review import Review, counts_lines, explanation, loop
 from pytest_orefval.report.searching import search_lines
 from pytest_orefval.report.terminal import mask_lines, source_lines
 from pytest_orefval.search.found_folder import FOUND
-from pytest_orefval.verdict.recorder import Findings
+from pytest_orefval.verdict.recorder import Recorder
 
 _PACKAGE = "pytest_orefval.report.page"
 _MOST_FUNCTIONS = 30
@@ -50,7 +50,7 @@ class Cell(NamedTuple):
         return f"{self.differing} of {self.records} did not match{rounding}{accepted}"
 
 
-def render_page(review: Review, findings: Findings | None) -> str:
+def render_page(review: Review, findings: Recorder | None) -> str:
     result, coverage = review.result, review.coverage
     # With no `<`, no text can end the script element that holds it.
     data = orjson.dumps(page_data(review, findings)).replace(b"<", b"\\u003c").decode()
@@ -77,7 +77,7 @@ def render_page(review: Review, findings: Findings | None) -> str:
             rules=list(rule_uses(review)),
             noise=[*map(str, noise_remarks(review)), *how_to_declare(result.noise, result.sides)],
             blind_spots=[*map(str, blind_spots(review)), *skipped_lines(result.skipped)],
-            apart=apart_lines(review),
+            apart=contrast_lines(review),
             never_varied=list(never_varied(review)),
             speed_heading=SPEED_HEADING,
             speed=list(map(str, speed_remarks(review))),

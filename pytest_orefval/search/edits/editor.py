@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.search.edits import clock, glucose, history, state, therapy
 from pytest_orefval.search.edits.draft import Draft, Original
-from pytest_orefval.search.edits.kinds import Dice, Edits, Kind, Range
+from pytest_orefval.search.edits.kinds import Draws, Edits, Kind, Range
 from pytest_orefval.search.edits.preferences import guessed_kind, setting_kinds
 from pytest_orefval.search.edits.vocabulary import Vocabulary
 
@@ -68,59 +68,59 @@ class Editor:
     def beyond_limits(self, edits: Edits) -> list[str]:
         return [name for name, values in edits.items() if self.kinds[name].exceeds_limits(values)]
 
-    def from_scratch(self, dice: Dice) -> Edits:
-        share = dice.rng.choice((0.4, 0.7, 1, 1))
+    def from_scratch(self, draws: Draws) -> Edits:
+        share = draws.rng.choice((0.4, 0.7, 1, 1))
         return {
-            kind.name: tuple(domain.draw(dice) for domain in kind.domains)
+            kind.name: tuple(domain.draw(draws) for domain in kind.domains)
             for kind in self.kinds.values()
-            if dice.rng.random() < kind.chance * (1 if kind.name in FOR_SPEED else share)
-            and (dice.may_exceed_limits or not kind.is_beyond)
+            if draws.rng.random() < kind.chance * (1 if kind.name in FOR_SPEED else share)
+            and (draws.may_exceed_limits or not kind.is_beyond)
         }
 
-    def vary(self, edits: Edits, dice: Dice) -> Edits:
+    def vary(self, edits: Edits, draws: Draws) -> Edits:
         """A few more, fewer or other edits."""
-        rng, varied = dice.rng, dict(edits)
+        rng, varied = draws.rng, dict(edits)
         for _ in range(rng.choice((1, 1, 2, 2, 3, 4, 6))):
-            kind = self._any_kind(dice)
+            kind = self._any_kind(draws)
             if kind.name not in varied:
-                varied[kind.name] = tuple(domain.draw(dice) for domain in kind.domains)
+                varied[kind.name] = tuple(domain.draw(draws) for domain in kind.domains)
             elif not kind.domains or rng.random() < 0.25:
                 del varied[kind.name]
             else:
                 position = rng.randrange(len(kind.domains))
                 domain, value = kind.domains[position], varied[kind.name][position]
-                value = domain.nudge(value, dice) if rng.random() < 0.5 else domain.draw(dice)
+                value = domain.nudge(value, draws) if rng.random() < 0.5 else domain.draw(draws)
                 varied = with_value(varied, kind.name, position, value)
-        if dice.suggested_rate is not None and "running_temp" in self.kinds and rng.random() < 0.12:
-            varied = self._following_advice(varied, dice.suggested_rate, dice)
+        if draws.suggested_rate is not None and "running_temp" in self.kinds and rng.random() < 0.12:
+            varied = self._following_advice(varied, draws.suggested_rate, draws)
         # Or they would only ever pile up.
         if len(varied) > 12 and (name := rng.choice(list(varied))) not in FOR_SPEED and rng.random() < 0.5:
             del varied[name]
         return varied
 
-    def any_number(self, edits: Edits, likely: Sequence[str], dice: Dice) -> tuple[Edits, str, int, Range]:
+    def any_number(self, edits: Edits, likely: Sequence[str], draws: Draws) -> tuple[Edits, str, int, Range]:
         """A number to slide: the edits that have it, its kind, its position and its range."""
         while True:
-            rng = dice.rng
-            kind = self.kinds[rng.choice(likely)] if likely and rng.random() < 0.3 else self._any_kind(dice)
+            rng = draws.rng
+            kind = self.kinds[rng.choice(likely)] if likely and rng.random() < 0.3 else self._any_kind(draws)
             ranges = [(n, domain) for n, domain in enumerate(kind.domains) if isinstance(domain, Range)]
             # Settings are many, and most thresholds are on what is measured.
-            if ranges and (kind.name in edits or dice.rng.random() < 0.3):
-                values = edits.get(kind.name) or tuple(domain.draw(dice) for domain in kind.domains)
-                return {**edits, kind.name: values}, kind.name, *dice.rng.choice([ranges[0], *ranges])
+            if ranges and (kind.name in edits or draws.rng.random() < 0.3):
+                values = edits.get(kind.name) or tuple(domain.draw(draws) for domain in kind.domains)
+                return {**edits, kind.name: values}, kind.name, *draws.rng.choice([ranges[0], *ranges])
 
-    def _following_advice(self, edits: Edits, rate: float, dice: Dice) -> Edits:
+    def _following_advice(self, edits: Edits, rate: float, draws: Draws) -> Edits:
         """With about the suggested temp basal running, as in the loop's next cycle."""
         rates, *others = self.kinds["running_temp"].domains
         assert isinstance(rates, Range)
-        near = rates.snap(rate * dice.rng.choice((1, 1, 1, 1, 0.8, 1.2, 1 / 0.8, 1 / 1.2)), dice)
+        near = rates.snap(rate * draws.rng.choice((1, 1, 1, 1, 0.8, 1.2, 1 / 0.8, 1 / 1.2)), draws)
         kept = {name: values for name, values in edits.items() if name not in _OF_THE_RUNNING_TEMP}
-        return {**kept, "running_temp": (near, *(domain.draw(dice) for domain in others))}
+        return {**kept, "running_temp": (near, *(domain.draw(draws) for domain in others))}
 
-    def _any_kind(self, dice: Dice) -> Kind:
+    def _any_kind(self, draws: Draws) -> Kind:
         while True:
-            (kind,) = dice.rng.choices(self._worth_changing, cum_weights=self._weights)
-            if dice.may_exceed_limits or not kind.is_beyond:
+            (kind,) = draws.rng.choices(self._worth_changing, cum_weights=self._weights)
+            if draws.may_exceed_limits or not kind.is_beyond:
                 return kind
 
 

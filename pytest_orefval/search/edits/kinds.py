@@ -18,7 +18,7 @@ WITH_GLUCOSE = ("determineBasal", "meal", "autosens")
 
 
 @dataclass
-class Dice:
+class Draws:
     """Chance, loaded with the numbers that may be thresholds. Each list is sorted."""
 
     rng: Random
@@ -56,42 +56,42 @@ class Range:
     def allows(self, value: Value) -> bool:
         return not isinstance(value, str) and self.least <= value <= self.most
 
-    def draw(self, dice: Dice) -> float:
-        rng = dice.rng
-        least, most = self._ends(dice)
+    def draw(self, draws: Draws) -> float:
+        rng = draws.rng
+        least, most = self._ends(draws)
         luck = rng.random()
-        if self.beyond and dice.may_exceed_limits and rng.random() < 0.15:
+        if self.beyond and draws.may_exceed_limits and rng.random() < 0.15:
             return tidy(rng.choice((least, least, most)))
-        if luck < 0.4 and (marks := self._landmarks(dice, least, most)):
-            return self.snap(rng.choice(marks) + rng.choice((-1, 0, 0, 0, 1)) * self.step, dice)
+        if luck < 0.4 and (marks := self._landmarks(draws, least, most)):
+            return self.snap(rng.choice(marks) + rng.choice((-1, 0, 0, 0, 1)) * self.step, draws)
         if luck < 0.88 and self.usual:
             least, most = self.usual
         value = rng.triangular(least, most) if luck < 0.7 else rng.uniform(least, most)
-        return self.snap(value, dice, finely=rng.random() < 0.2)
+        return self.snap(value, draws, finely=rng.random() < 0.2)
 
-    def nudge(self, value: Value, dice: Dice) -> float:
-        steps = ((self.most - self.least) / self.step / 4 + 1) ** (dice.rng.random() ** 1.5)
-        return self.snap(float(value) + dice.rng.choice((-1, 1)) * steps * self.step, dice)
+    def nudge(self, value: Value, draws: Draws) -> float:
+        steps = ((self.most - self.least) / self.step / 4 + 1) ** (draws.rng.random() ** 1.5)
+        return self.snap(float(value) + draws.rng.choice((-1, 1)) * steps * self.step, draws)
 
-    def snap(self, value: float, dice: Dice, *, finely: bool = False) -> float:
-        (least, most), step = self._ends(dice), (finely and self.finest) or self.step
+    def snap(self, value: float, draws: Draws, *, finely: bool = False) -> float:
+        (least, most), step = self._ends(draws), (finely and self.finest) or self.step
         return tidy(min(most, max(least, round(value / step) * step)))
 
-    def _ends(self, dice: Dice) -> tuple[float, float]:
-        return self.beyond if self.beyond and dice.may_exceed_limits else (self.least, self.most)
+    def _ends(self, draws: Draws) -> tuple[float, float]:
+        return self.beyond if self.beyond and draws.may_exceed_limits else (self.least, self.most)
 
-    def _landmarks(self, dice: Dice, least: float, most: float) -> Sequence[float]:
-        rng = dice.rng
+    def _landmarks(self, draws: Draws, least: float, most: float) -> Sequence[float]:
+        rng = draws.rng
         luck = rng.random()
-        if luck < 0.1 and self.notable and dice.in_changes:
+        if luck < 0.1 and self.notable and draws.in_changes:
             # Thresholds are often written as an offset: `normalTarget + 10`.
-            return [rng.choice(self.notable) + rng.choice((-1, 1)) * rng.choice(dice.in_changes)]
+            return [rng.choice(self.notable) + rng.choice((-1, 1)) * rng.choice(draws.in_changes)]
         numbers = (
-            dice.in_changes
+            draws.in_changes
             if luck < 0.3
-            else dice.in_source
+            else draws.in_source
             if luck < 0.45
-            else dice.in_answer
+            else draws.in_answer
             if luck < 0.55
             else ()
         )
@@ -107,11 +107,11 @@ class Choice:
     def allows(self, value: Value) -> bool:
         return value not in self.beyond
 
-    def draw(self, dice: Dice) -> Value:
-        return dice.rng.choice((*self.values, *self.beyond) if dice.may_exceed_limits else self.values)
+    def draw(self, draws: Draws) -> Value:
+        return draws.rng.choice((*self.values, *self.beyond) if draws.may_exceed_limits else self.values)
 
-    def nudge(self, value: Value, dice: Dice) -> Value:
-        return self.draw(dice)
+    def nudge(self, value: Value, draws: Draws) -> Value:
+        return self.draw(draws)
 
 
 SWITCH = Choice((True, False))

@@ -21,7 +21,7 @@ from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.judgement import judge
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.verdict.recorder import Finding
+from pytest_orefval.verdict.recorder import Observation
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import DURATION
@@ -103,7 +103,7 @@ class TreeDiff:
         self._masks, self._variety = self.result.masks, Variety()
         self._ignored = set.intersection(*(set(m.nondeterministic_envelope_keys) for m in manifests))
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Observation]:
         yield from map(self._judge, self.result.planned)
         for tree in self._trees:
             if tree.edited:
@@ -111,7 +111,7 @@ class TreeDiff:
                     printable(f"Changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
                 )
 
-    def _judge(self, path: str) -> Finding:
+    def _judge(self, path: str) -> Observation:
         a, b = envelopes = [_read_envelope(tree, path) for tree in self._trees]
         function, timezone = (
             printable(str(a.rest.get(key) or b.rest.get(key) or "unknown"))
@@ -135,7 +135,7 @@ class TreeDiff:
                 also |= {printable(f"output.{key}") for key in lost}
         answers = (a.answer, b.answer)
         judgement = judge(path, function, timezone, answers, masked, self.result.rules, also)
-        return Finding(judgement, self._variety.news(function, answers, masked))
+        return Observation(judgement, self._variety.news(function, answers, masked))
 
 
 def _read_envelope(tree: _Tree, path: str) -> _Envelope:

@@ -17,7 +17,7 @@ from pytest_orefval.replay.answer import STATUSES
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import worker_fingerprint
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.verdict.recorder import Finding
+from pytest_orefval.verdict.recorder import Observation
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.trees.envelope import DURATION, tree_status
 from pytest_orefval.verdict.trees.manifest import (
@@ -74,7 +74,7 @@ class Trees:
         paths = [record.path for record in records]
         return [{path: tree.hashes[path] for path in paths if path in tree.hashes} for tree in self._writers]
 
-    def write(self, finding: Finding) -> None:
+    def write(self, finding: Observation) -> None:
         outcome = finding.judgement.outcome
         for writer, envelope, status in zip(self._writers, finding.envelopes, outcome.statuses, strict=False):
             if envelope is not None:
