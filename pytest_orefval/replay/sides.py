@@ -64,6 +64,8 @@ class Sides:
             for rev, name in zip(self.revisions, settings.names, strict=True)
         ]
         self.warnings = list(map(printable, self._warnings()))
+        self.shortfalls: list[str] = []
+        """These say why matching answers would be no pass. They name no folder of the user's."""
         self.builds: list[Build] = []
         self.started: list[Side] = []
         self._own_scripts: dict[tuple[str, Path], Path] = {}

@@ -12,6 +12,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref.seal import sealed
 from pytest_orefval.synth.app_state import Json
 from pytest_orefval.synth.scenarios import ZONE_SHARES, ZONES, Scenario
 from pytest_orefval.synth.typical import typical_record
@@ -59,7 +60,7 @@ def make_record(
 
     Records that differ only in `function` describe the same person at the same moment.
     """
-    return _mix_named(mix).make(function_named(function), zone, seed, scenario)
+    return sealed(_mix_named(mix).make(function_named(function), zone, seed, scenario))
 
 
 def write_corpus(
@@ -74,7 +75,7 @@ def write_corpus(
         check_outputs([Output("--output", folder, NEW_FOLDER)])
         folder.mkdir(parents=True, exist_ok=True)
         for number, (function, zone, scenario) in enumerate(islice(choices, count)):
-            write_record(folder, number, chosen.make(function, zone, rng.getrandbits(64), scenario))
+            write_record(folder, number, sealed(chosen.make(function, zone, rng.getrandbits(64), scenario)))
 
 
 def write_record(folder: Path, number: int, record: Json) -> Path:

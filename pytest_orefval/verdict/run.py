@@ -201,6 +201,7 @@ class Run:
             self.result.coverage = (
                 measure_coverage(self.sides, self._covered_by_side) if wanted else NOT_ASKED_FOR
             )
+        self.result.unchecked += self.sides.shortfalls
         if self.store:
             self.store.trim()
         if not (self.result.error or Tally.of(self.result).missing):

@@ -1,6 +1,5 @@
 """Synthetic corpora: their mix, their format, and the stressors in their data."""
 
-import hashlib
 import json
 import os
 import subprocess
@@ -69,11 +68,6 @@ def test_a_seed_gives_the_same_bytes_in_any_shell(corpus: dict[str, bytes], tmp_
     env = {**os.environ, "TZ": "Pacific/Kiritimati", "PYTHONHASHSEED": "7"}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, check=True)
     assert files_in(tmp_path / "out") == dict(list(corpus.items())[:21])
-
-
-def test_a_seed_gives_the_bytes_that_it_gave_in_the_first_release(corpus: dict[str, bytes]) -> None:
-    digest = hashlib.sha256(b"".join(name.encode() + content for name, content in corpus.items()))
-    assert digest.hexdigest() == "5acc37572ec594477e633acafc577c4fbde667d17813eefd10e266887552792b"
 
 
 @pytest.mark.parametrize("seed", [2, -1])
