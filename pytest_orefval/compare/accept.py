@@ -11,6 +11,7 @@ from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference
 from pytest_orefval.compare.instants import is_same_instant
 from pytest_orefval.oref.determination import DOSING_FUNCTION
+from pytest_orefval.replay.answer import Answer
 
 
 class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -148,7 +149,6 @@ def acceptance(rules: Sequence[Rule], function: str, comparison: Comparison) -> 
     return Acceptance(tuple(keys), tuple(sorted(used)))
 
 
-def rules_for_statuses(rules: Sequence[Rule], function: str, statuses: Sequence[str]) -> tuple[int, ...]:
-    return tuple(
-        rule.number for rule in rules if (rule.function, rule.statuses) == (function, tuple(statuses))
-    )
+def rules_for_statuses(rules: Sequence[Rule], function: str, answers: Sequence[Answer]) -> tuple[int, ...]:
+    statuses = tuple(answer.cause for answer in answers)
+    return tuple(rule.number for rule in rules if (rule.function, rule.statuses) == (function, statuses))

@@ -183,7 +183,7 @@ def judge(
     outcome = msgspec.structs.replace(
         outcome,
         accepted_keys=tuple(key for key in accepted.keys if key not in also_differing),
-        rules=rules_for_statuses(rules, function, [each.cause for each in answers]) or accepted.rules,
+        rules=rules_for_statuses(rules, function, answers) or accepted.rules,
         dose=UNKNOWN_DOSE if outcome.failed and function == DOSING_FUNCTION else dose,
         size=size,
         rounding_keys=rounding_keys(
