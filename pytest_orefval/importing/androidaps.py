@@ -5,7 +5,7 @@ from decimal import Decimal
 from pytest_orefval.importing.new_corpus import envelope
 from pytest_orefval.importing.oref_files import OrefFiles, plain_object
 from pytest_orefval.importing.values import LeftOutError, Row, number, seconds, switch, time_of
-from pytest_orefval.synth.app_state import milliseconds
+from pytest_orefval.oref.payloads import milliseconds
 
 SOURCE = "AndroidAPS"
 ASSUMPTION = "for AndroidAPS, four made-up readings that give the file's glucose and its three deltas"

@@ -15,8 +15,8 @@ from pytest_orefval.base.files import explaining_os_errors, remove_tree, short_h
 from pytest_orefval.base.json_text import MAX_DEPTH, nests_too_deep
 from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.trio_types import why_undecodable
 from pytest_orefval.importing.values import LeftOutError, Row
+from pytest_orefval.oref.trio_types import why_undecodable
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 

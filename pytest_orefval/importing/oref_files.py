@@ -10,16 +10,17 @@ from zoneinfo import ZoneInfo
 
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.given_settings import tell_defaults
-from pytest_orefval.importing.trio_types import (
+from pytest_orefval.importing.values import LeftOutError, Row, moment, number, seconds, time_of
+from pytest_orefval.oref.payloads import milliseconds
+from pytest_orefval.oref.profile import preferences_of
+from pytest_orefval.oref.state import without_override
+from pytest_orefval.oref.trio_types import (
     DIRECTIONS,
     EVENT_TYPES,
     IOB_TOTALS,
     MEAL_NUMBERS,
     REQUIRED_SETTINGS,
 )
-from pytest_orefval.importing.values import LeftOutError, Row, moment, number, seconds, time_of
-from pytest_orefval.synth.app_state import milliseconds, without_override
-from pytest_orefval.synth.settings import preferences_of
 
 _TEXT_THAT_IS_READ = ("curve", "out_units", "model", "start", "units", "user_preferred_units", "temp")
 _SCHEDULES = (

@@ -12,6 +12,7 @@ from pytest_orefval.oref.record import Input
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
+Json = dict[str, Any]
 Payload = dict[str, msgspec.Raw]
 
 UNREADABLE = (msgspec.MsgspecError, ArithmeticError, LookupError, OSError, RecursionError, ValueError)
@@ -63,3 +64,7 @@ def instant(value: object) -> float | None:
             return moment.timestamp() if moment.tzinfo else None
     seconds = number(value)
     return seconds if seconds is not None and 0 <= seconds < 1e11 else None
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

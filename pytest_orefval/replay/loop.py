@@ -82,8 +82,8 @@ _TAKES = {
 
 def _assumed(payload: Payload, history_key: str, zone: str) -> dict[str, Any]:
     # Slow to import, and most runs have no cycle.
-    from pytest_orefval.synth.app_state import without_override
-    from pytest_orefval.synth.settings import preferences_of
+    from pytest_orefval.oref.profile import preferences_of
+    from pytest_orefval.oref.state import without_override
 
     clock = instant(part_of(payload, "clock", object)) or 0
     profile = part_of(payload, "profile", dict[str, Any]) or {}

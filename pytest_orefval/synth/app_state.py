@@ -4,12 +4,11 @@ import math
 from functools import cache
 from operator import mul
 from random import Random
-from typing import Any
 
+from pytest_orefval.oref.payloads import Json, milliseconds
+from pytest_orefval.oref.state import without_override
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS
 from pytest_orefval.synth.simulation import TEMP_MINUTES, Day, Step
-
-Json = dict[str, Any]
 
 # By the least change over five minutes, in mg/dL.
 _ARROWS = (
@@ -46,10 +45,6 @@ def envelope(function: str, zone: str, payload: Json, identity: str, **marks: st
         "isDebugBuild": False,
         f"{function}Input": payload,
     }
-
-
-def milliseconds(seconds: float) -> int:
-    return round(seconds * 1000)
 
 
 @cache
@@ -237,20 +232,3 @@ def autosens(day: Day) -> Json:
 def custom_variables(day: Day) -> Json:
     total = math.fsum(step.rate * STEP_SECONDS / 3600 + step.bolus + step.microbolus for step in day.steps)
     return without_override(day.clock, total, total / day.resistance)
-
-
-def without_override(clock: float, total: float, usual: float) -> Json:
-    """Trio's custom variables, for the last day's dose and the usual one."""
-    return {
-        "date": clock,
-        "currentTDD": round(total, 1),
-        "past2hoursAverage": round(total, 1),
-        "average_total_data": round(usual, 1),
-        "weightedAverage": round(0.35 * total + 0.65 * usual, 1),
-        "overridePercentage": 100,
-        "smbMinutes": 30,
-        "uamMinutes": 30,
-        **dict.fromkeys(("overrideTarget", "duration", "start", "end"), 0),
-        **dict.fromkeys(("useOverride", "unlimited", "advancedSettings", "isfAndCr", "isf", "cr"), False),
-        **dict.fromkeys(("smbIsOff", "smbIsScheduledOff"), False),
-    }

@@ -12,8 +12,8 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref.payloads import Json
 from pytest_orefval.oref.seal import sealed
-from pytest_orefval.synth.app_state import Json
 from pytest_orefval.synth.scenarios import ZONE_SHARES, ZONES, Scenario
 from pytest_orefval.synth.typical import typical_record
 from pytest_orefval.synth.wide.payloads import wide_record

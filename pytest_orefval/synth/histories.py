@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import INVARIANTS
-from pytest_orefval.synth.app_state import Json, envelope
+from pytest_orefval.oref.payloads import Json
+from pytest_orefval.synth.app_state import envelope
 from pytest_orefval.synth.scenarios import ZONES, clock_changes, local_minute
 from pytest_orefval.synth.strategies import require_zones
 from pytest_orefval.synth.wide.case import draw_case

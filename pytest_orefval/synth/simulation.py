@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from random import Random
 
+from pytest_orefval.oref.profile import PumpSetup, Schedule
 from pytest_orefval.synth.scenarios import (
     LAST,
     STEP_SECONDS,
@@ -23,43 +24,6 @@ _STEPS_AN_HOUR = 3600 // STEP_SECONDS
 
 def _to_pump_step(amount: float) -> float:
     return round(round(amount / PUMP_STEP) * PUMP_STEP, 2)
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Values by the minute of the local day from which they hold, ascending from 0."""
-
-    entries: dict[int, float]
-
-    def start_at(self, minute: int) -> int:
-        for start in reversed(self.entries):
-            if start <= minute:
-                return start
-        raise ValueError(f"no entry covers minute {minute}")
-
-    def at(self, minute: int) -> float:
-        return self.entries[self.start_at(minute)]
-
-    def by_half_hour(self) -> list[float]:
-        values = [self.entries[0]]
-        for minute in range(30, 1440, 30):
-            values.append(self.entries.get(minute, values[-1]))
-        return values
-
-
-@dataclass
-class PumpSetup:
-    """What a person enters besides their preferences. Glucose is in mg/dL, whatever `units` they see."""
-
-    basal: Schedule
-    isf: Schedule
-    carb_ratio: Schedule
-    target: Schedule
-    action_hours: float
-    max_basal: float
-    max_bolus: float = 15
-    model: str = "722"
-    units: str = "mg/dL"
 
 
 class Therapy(PumpSetup):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.corpus.zones import known_zones
-from pytest_orefval.synth.app_state import Json
+from pytest_orefval.oref.payloads import Json
 from pytest_orefval.synth.corpora import function_named
 from pytest_orefval.synth.scenarios import ZONES
 from pytest_orefval.synth.wide.case import Case, draw_case

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_orefval.importing.trio_types import why_undecodable
+from pytest_orefval.oref.trio_types import why_undecodable
 from pytest_orefval.synth import make_record
 from support.nightscout import at, imported
 from support.project import BERLIN, CHICAGO, CLOCK, envelope, read_files, write_files

@@ -77,5 +77,5 @@ def test_bad_arguments_are_refused_at_once(function, zones, cause):
 
 
 def test_hypothesis_is_not_imported_until_it_is_needed():
-    code = "import sys, pytest_orefval.corpus.synth; sys.exit('hypothesis' in sys.modules)"
+    code = "import sys, pytest_orefval.synth; sys.exit('hypothesis' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

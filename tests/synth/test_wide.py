@@ -15,9 +15,10 @@ import pytest
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref import settings as limits
+from pytest_orefval.oref.insulin import Doses
 from pytest_orefval.oref.settings import SETTINGS
-from pytest_orefval.synth import ZONES, Scenario, limits, make_record, write_corpus
-from pytest_orefval.synth.wide.insulin import Doses
+from pytest_orefval.synth import ZONES, Scenario, make_record, write_corpus
 from support.project import BERLIN, read_files
 
 pytestmark = pytest.mark.xdist_group("wide")

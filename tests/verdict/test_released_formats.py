@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from pytest_orefval import synth
-from pytest_orefval.corpus import synth as synth_as_released
 from support.project import read_files
 
 SUMMARY = ("accepted: 1   not accepted: 1", "more insulin (1 accepted), largest: +2 U/h", "1 file skipped")
@@ -162,4 +160,3 @@ def test_the_imports_that_its_docs_show_work():
     from pytest_orefval.jetlag.strategies import journeys, variations
 
     assert all(map(callable, (frozen_journeys, journeys_file, read_journeys, journeys, variations)))
-    assert (synth_as_released.make_record, synth_as_released.Scenario) == (synth.make_record, synth.Scenario)

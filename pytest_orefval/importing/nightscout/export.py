@@ -15,9 +15,9 @@ from pytest_orefval.importing.nightscout.profiles import (
     is_profile,
     switch_from,
 )
-from pytest_orefval.importing.trio_types import DIRECTIONS
 from pytest_orefval.importing.values import LeftOutError, Row, number, switch, time_of, unwrapped
 from pytest_orefval.oref.settings import tidy
+from pytest_orefval.oref.trio_types import DIRECTIONS
 
 Kind = Literal["bolus", "carbs", "temp", "percent", "target", "suspend", "resume"]
 

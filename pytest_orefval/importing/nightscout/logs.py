@@ -10,9 +10,9 @@ from typing import Generic, TypeVar
 from pytest_orefval.importing.nightscout.export import Export, Reading, Treatment
 from pytest_orefval.importing.nightscout.profiles import Therapy, Timeline
 from pytest_orefval.importing.values import Row
+from pytest_orefval.oref.payloads import milliseconds
 from pytest_orefval.oref.pump import BasalSchedule
 from pytest_orefval.oref.settings import tidy
-from pytest_orefval.synth.app_state import milliseconds
 
 _Entry = TypeVar("_Entry", Reading, Treatment)
 _TIME = itemgetter(0)

@@ -12,11 +12,10 @@ from pytest_orefval.importing.new_corpus import NewCorpus, envelope, stamp
 from pytest_orefval.importing.nightscout.export import Export
 from pytest_orefval.importing.nightscout.logs import Logs
 from pytest_orefval.importing.nightscout.profiles import Therapy, Timeline
-from pytest_orefval.importing.trio_types import REQUIRED_SETTINGS
 from pytest_orefval.importing.values import LeftOutError, Row, zone_named
+from pytest_orefval.oref.profile import PumpSetup, Schedule, profile_at
 from pytest_orefval.oref.settings import PROFILE_TARGET, SETTINGS, peak_minutes, tidy
-from pytest_orefval.synth.settings import profile_at
-from pytest_orefval.synth.simulation import PumpSetup, Schedule
+from pytest_orefval.oref.trio_types import REQUIRED_SETTINGS
 
 SOURCE = "Nightscout"
 

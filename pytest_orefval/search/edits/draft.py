@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 import orjson
 
-from pytest_orefval.synth.app_state import Json
+from pytest_orefval.oref.payloads import Json
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode

@@ -3,9 +3,10 @@
 from itertools import pairwise
 from random import Random
 
+from pytest_orefval.oref.payloads import Json, milliseconds
 from pytest_orefval.search.edits.draft import Draft
 from pytest_orefval.search.edits.kinds import WITH_GLUCOSE, Choice, Kinds, Range, when
-from pytest_orefval.synth.app_state import Json, arrow, milliseconds
+from pytest_orefval.synth.app_state import arrow
 
 KINDS = Kinds(WITH_GLUCOSE)
 

@@ -2,9 +2,10 @@
 
 from random import Random
 
+from pytest_orefval.oref.payloads import Json
 from pytest_orefval.search.edits.draft import Draft
 from pytest_orefval.search.edits.kinds import FROM_HISTORY, SWITCH, Choice, Kinds, Range, when
-from pytest_orefval.synth.app_state import Json, carb_entry
+from pytest_orefval.synth.app_state import carb_entry
 
 KINDS = Kinds(FROM_HISTORY)
 

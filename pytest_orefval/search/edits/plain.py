@@ -3,8 +3,8 @@
 from dataclasses import replace
 from random import Random
 
+from pytest_orefval.oref.payloads import Json
 from pytest_orefval.oref.settings import SETTINGS
-from pytest_orefval.synth.app_state import Json
 from pytest_orefval.synth.wide.case import draw_case
 from pytest_orefval.synth.wide.dice import Dice
 from pytest_orefval.synth.wide.payloads import record_of

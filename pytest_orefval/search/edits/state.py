@@ -3,11 +3,12 @@
 from functools import cache
 from itertools import accumulate
 
+from pytest_orefval.oref.payloads import Json, milliseconds
 from pytest_orefval.oref.settings import tidy
 from pytest_orefval.search.edits.draft import Draft
 from pytest_orefval.search.edits.history import forget_events, log_event, log_temp_basal
 from pytest_orefval.search.edits.kinds import DETERMINATION, Choice, Kinds, Range, when
-from pytest_orefval.synth.app_state import Json, insulin_curve, milliseconds
+from pytest_orefval.synth.app_state import insulin_curve
 
 KINDS = Kinds(DETERMINATION)
 

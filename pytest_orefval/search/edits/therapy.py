@@ -3,10 +3,10 @@
 from typing import Any
 
 from pytest_orefval.oref import settings as limits
+from pytest_orefval.oref.payloads import Json
 from pytest_orefval.oref.settings import tidy
 from pytest_orefval.search.edits.draft import Draft
 from pytest_orefval.search.edits.kinds import DETERMINATION, SWITCH, Choice, Kinds, Range, when
-from pytest_orefval.synth.app_state import Json
 
 KINDS = Kinds()
 

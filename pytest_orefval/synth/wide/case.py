@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from pytest_orefval.oref.payloads import Json
+from pytest_orefval.oref.profile import profile_at
 from pytest_orefval.oref.settings import SETTINGS, peak_minutes
-from pytest_orefval.synth import settings
-from pytest_orefval.synth.app_state import Json
 from pytest_orefval.synth.scenarios import Scenario, local_minute
 from pytest_orefval.synth.wide.dice import Dice
 from pytest_orefval.synth.wide.person import Person, draw_person
@@ -52,7 +52,7 @@ class Case:
         chosen = {name: value for name, value in self.adjusted_preferences.items() if SETTINGS[name].profile}
         chosen["insulinPeakTime"] = peak_minutes(chosen)
         target = self.temp_target.glucose if self.temp_target else None
-        return settings.profile_at(local_minute(self.zone, self.clock), self.person.setup, chosen, target)
+        return profile_at(local_minute(self.zone, self.clock), self.person.setup, chosen, target)
 
     @cached_property
     def exercise_ratio(self) -> float | None:

@@ -3,10 +3,11 @@
 from bisect import bisect_left
 from math import fsum
 
-from pytest_orefval.synth.app_state import FORECAST_STEPS, Json, milliseconds
+from pytest_orefval.oref.insulin import Doses
+from pytest_orefval.oref.payloads import Json, milliseconds
+from pytest_orefval.synth.app_state import FORECAST_STEPS
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS, STEPS
 from pytest_orefval.synth.wide.day import AUTOSENS_STEP, Day
-from pytest_orefval.synth.wide.insulin import Doses
 from pytest_orefval.synth.wide.logs import BOLUS_DELAY, TEMP_DELAY
 from pytest_orefval.synth.wide.situation import Override
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from random import Random
 
-from pytest_orefval.synth.app_state import Json, arrow, carb_entry, new_id
+from pytest_orefval.oref.payloads import Json
+from pytest_orefval.synth.app_state import arrow, carb_entry, new_id
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS, STEPS
 from pytest_orefval.synth.wide.day import Day
 from pytest_orefval.synth.wide.situation import TempTarget

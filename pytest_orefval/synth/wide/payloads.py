@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from random import Random
 
-from pytest_orefval.synth import settings
-from pytest_orefval.synth.app_state import Json, carb_entry, envelope
+from pytest_orefval.oref.payloads import Json
+from pytest_orefval.oref.profile import basal_profile, profile_inputs
+from pytest_orefval.synth.app_state import carb_entry, envelope
 from pytest_orefval.synth.scenarios import Scenario
 from pytest_orefval.synth.wide import derived, logs
 from pytest_orefval.synth.wide.case import Case, draw_case
@@ -29,7 +30,7 @@ def _shared(day: Day, history_key: str) -> Json:
     return {
         history_key: logs.pump_history(day),
         "profile": day.case.profile,
-        "basalProfile": settings.basal_profile(day.case.person.setup),
+        "basalProfile": basal_profile(day.case.person.setup),
     }
 
 
@@ -70,7 +71,7 @@ def _determine_basal(day: Day) -> Json:
 
 def _make_profile(day: Day) -> Json:
     case = day.case
-    return settings.profile_inputs(case.person.setup, case.adjusted_preferences, logs.temp_targets(day))
+    return profile_inputs(case.person.setup, case.adjusted_preferences, logs.temp_targets(day))
 
 
 _PAYLOADS: dict[str, Callable[[Day], Json]] = {

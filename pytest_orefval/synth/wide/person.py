@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from random import Random
 
 from pytest_orefval.oref import settings as limits
+from pytest_orefval.oref.payloads import Json
+from pytest_orefval.oref.profile import PumpSetup, Schedule
 from pytest_orefval.oref.settings import SETTINGS, Limits, Value
-from pytest_orefval.synth.app_state import Json
-from pytest_orefval.synth.simulation import PumpSetup, Schedule
 from pytest_orefval.synth.wide.dice import Dice
 
 # How many people change a setting. Those that open up much of the algorithm are changed more often.

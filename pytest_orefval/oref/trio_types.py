@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from pytest_orefval.oref.settings import SETTINGS
-from pytest_orefval.synth.app_state import without_override
+from pytest_orefval.oref.state import without_override
 
 EVENT_TYPES = (
     *("Bolus", "SMB", "External Insulin", "TempBasal", "TempBasalDuration", "PumpSuspend", "PumpResume"),
