@@ -60,7 +60,7 @@ def run_one(output: Path | None, log: bool, force_timezone: str | None, **flags:
         raise OrefvalError(f"--force-timezone: {force_timezone!r} is no IANA zone, such as Europe/Berlin.")
     zone = force_timezone or entry.record.timezone
     with closing(Sides(settings)) as sides:
-        (side,) = sides.start(zone, announce)
+        (side,) = sides.start(zone, announce, samples=[entry])
         with Replayer([side], settings.timeout, log=_show_log if log else None) as replayer:
             ((answer,),) = replayer.replay([entry], zone=zone)
     stripped = side.nondeterministic_keys.get(entry.record.function, []) if flags["strip"] else None
@@ -143,7 +143,7 @@ def minimize(output: Path, seconds: int, with_settings: bool, **flags: Any) -> N
     """
     (settings, query), announce = _prepare(flags, output), shared.announcer(flags)
     with closing(Sides(settings)) as sides:
-        started = sides.start(query.entry.record.timezone, announce)
+        started = sides.start(query.entry.record.timezone, announce, samples=[query.entry])
         small = cut_down(started, query, seconds, announce, with_settings=with_settings)
     write_file(output, small.content)
     before, after = len(query.entry.content), len(small.content)

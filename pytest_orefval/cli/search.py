@@ -22,6 +22,7 @@ from pytest_orefval.search.search import Budget, Search
 from pytest_orefval.search.starts import choose_starts, functions_to_search
 from pytest_orefval.verdict.outputs import claim_outputs
 from pytest_orefval.verdict.run import Run
+from pytest_orefval.verdict.samples import sample_inputs
 
 _SECONDS = 20
 
@@ -73,7 +74,7 @@ def search(output: Path, seed: int, **flags: Any) -> None:
             )
         starts = choose_starts(functions_to_search(settings, records), records, seed)
         zone = next(iter(starts.values()))[0].record.timezone
-        sides = run.sides.start(zone, announce, with_coverage=True)
+        sides = run.sides.start(zone, announce, with_coverage=True, samples=sample_inputs(settings, records))
         run.sides.stop_workers()
         pair = PairSetup(sides, settings.timeout, run.result.rules, settings.known_functions)
         output.mkdir(parents=True, exist_ok=True)

@@ -36,7 +36,7 @@ class Bisection:
         self.repository = Repository.of(settings)
         with closing(Sides(settings)) as sides:
             self._a, self._b = (revision.commit for revision in sides.revisions)
-            started = sides.start(query.entry.record.timezone, announce)
+            started = sides.start(query.entry.record.timezone, announce, samples=[query.entry])
             query = query.with_masks_of(started)
             at_a, at_b = query.ask_twice(started, sides.running)
         # Only what differs between A and B counts, so a change that was undone for good takes no blame.

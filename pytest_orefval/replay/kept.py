@@ -11,6 +11,7 @@ import msgspec
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.text import Announce
 from pytest_orefval.corpus.zones import zone_rules
 from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.answer import Answer
@@ -36,7 +37,12 @@ class StoreAccess(msgspec.Struct, frozen=True):
 
     @classmethod
     def begin(
-        cls, settings: Settings, sides: Sequence[Side], builds: Sequence[Build], sample: set[str]
+        cls,
+        settings: Settings,
+        sides: Sequence[Side],
+        builds: Sequence[Build],
+        sample: set[str],
+        announce: Announce = lambda _: None,
     ) -> "StoreAccess | None":
         if settings.no_cache:
             return None
@@ -44,6 +50,7 @@ class StoreAccess(msgspec.Struct, frozen=True):
         # A revision against itself is a test of its repeatability, which one kept answer would always pass.
         if len(set(keys)) < len(keys):
             return None
+        del announce
         file = cache_folder(settings.cache, "results") / FILE_NAME
         with closing(Store(file)) as store:
             access = cls(os.fsencode(file), keys, sample, settings.cache_limit << 20, store.begin(keys))

@@ -1,7 +1,7 @@
 """From the revisions that the user named to workers that are ready to replay."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from pytest_orefval.base.settings import (
     repository_around,
 )
 from pytest_orefval.base.text import Announce, first_of, printable
+from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import sources_fingerprint
 from pytest_orefval.replay.replayer import Replayer, Running, open_engine
@@ -29,7 +30,7 @@ from pytest_orefval.replay.worker_choice import choose_side, holds_bundles, hold
 from pytest_orefval.revisions.builds import Build, Builder, Recipe
 from pytest_orefval.revisions.commits import is_placeholder
 from pytest_orefval.revisions.harness import Harness
-from pytest_orefval.revisions.originals import Originals
+from pytest_orefval.revisions.redirection import Redirection
 from pytest_orefval.revisions.resolve import resolve
 
 _NO_CODE = re.compile(r"(?i)(.*/)?(.*\.(md|rst)|(readme|change(log|s)|licen[cs]e)(\.txt)?|\.git[a-z]+(/.*)?)")
@@ -74,10 +75,12 @@ class Sides:
         self.unfetched: list[str] = []
         """The submodules and LFS files in which A and B differ, but which a side's build does without."""
 
-    def start(self, zone: str, announce: Announce, *, with_coverage: bool = False) -> list[Side]:
+    def start(
+        self, zone: str, announce: Announce, *, with_coverage: bool = False, samples: Iterable[Input] = ()
+    ) -> list[Side]:
         """Build each side, and see its worker start in `zone`."""
         settings, sides = self._settings, self.started
-        builds = self.build(announce, with_coverage=with_coverage)
+        builds, self._samples = self.build(announce, with_coverage=with_coverage), samples
         scratch = str(scratch_folder(settings.cache, self._held))
         for letter, report, build, worker in zip("AB", self.reports, builds, settings.workers, strict=False):
             label = f"{letter} ({report.revision})" if builds[1:] else report.revision
@@ -137,14 +140,14 @@ class Sides:
             *([(harness.snapshot.root, Path())] if harness else []),
             *((each, place) for each in checkouts),
         ]
-        originals = Originals(copies, (settings.corpus, WORKERS, *settings.written))
+        redirection = Redirection(copies, (settings.corpus, WORKERS, *settings.written))
         command = build or (DEFAULT_BUILD if harness and settings.harness_is_implied else None)
         if not (build or worker):
-            return Recipe(revision, command, harness, originals, {}, settings.variables)
+            return Recipe(revision, command, harness, redirection, {}, settings.variables)
         a, b = self.revisions[0].files, self.revisions[-1].files
         alike = {place / path for path, _ in a.items() & b.items()} if self.revisions[1:] else set()
-        originals = replace(originals, alike=alike, held={place / path for path in {*a, *b}})
-        scripts = originals.scripts_of(build, is_build=True) | originals.scripts_of(worker)
+        redirection = replace(redirection, alike=alike, held={place / path for path in {*a, *b}})
+        scripts = redirection.scripts_of(build, is_build=True) | redirection.scripts_of(worker)
         for at in list(scripts):
             # Where A and B differ, the script itself may be what is being compared.
             if (
@@ -153,7 +156,7 @@ class Sides:
                 and at.relative_to(place).as_posix() in revision.files
             ):
                 self._own_scripts[revision.spec, at] = scripts.pop(at)
-        return Recipe(revision, command, harness, originals, scripts, settings.variables)
+        return Recipe(revision, command, harness, redirection, scripts, settings.variables)
 
     def _needs_harness(self, side: int) -> bool:
         revision = self.revisions[side]

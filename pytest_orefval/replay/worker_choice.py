@@ -45,11 +45,11 @@ _WAYS = {
 
 
 def choose_side(label: str, build: Build, command: str | None) -> Side:
-    cwd, root, originals = str(build.root), build.revision_root, build.recipe.originals
+    cwd, root, redirection = str(build.root), build.revision_root, build.recipe.redirection
     variables = {"OREFVAL_WORKERS": str(WORKERS)}
     if command:
-        argv = shell(originals.for_worker(command, build.root, label))
-        return Side(label, command, argv, cwd, variables | originals.search_paths(build.root))
+        argv = shell(redirection.for_worker(command, build.root, label))
+        return Side(label, command, argv, cwd, variables | redirection.search_paths(build.root))
     if build.recipe.harness and (build.root / _VALIDATOR).exists():
         return Side(label, VALIDATOR_NAME, [str(build.root / _VALIDATOR)], cwd, validator_repo=str(root))
 

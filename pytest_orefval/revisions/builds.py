@@ -34,7 +34,7 @@ from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, first_of, last_lines
 from pytest_orefval.revisions.harness import Harness
-from pytest_orefval.revisions.originals import Originals
+from pytest_orefval.revisions.redirection import Redirection
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.revisions.snapshot import Snapshot
 
@@ -64,7 +64,7 @@ class Recipe:
     revision: Revision
     command: str | None
     harness: Harness | None
-    originals: Originals
+    redirection: Redirection
     scripts: Mapping[Path, Path]
     """The user's own for the build and the worker, by the places where the copy gets them."""
     variables: Sequence[str]
@@ -103,7 +103,7 @@ class Recipe:
     @cached_property
     def _named_files(self) -> list[Path]:
         """Those outside the copy, and those in each small folder that holds none of the run's own."""
-        ours = [*self.originals.shared, *(folder for folder, _ in self.originals.copies)]
+        ours = [*self.redirection.shared, *(folder for folder, _ in self.redirection.copies)]
         files = []
         for path in named_paths(self.command or "", Path(os.devnull), os.environ):
             if os.path.isdir(path) and not any(lies_in(each, path) or lies_in(path, each) for each in ours):  # noqa: PTH112
@@ -208,7 +208,7 @@ class Builder:
         with_coverage = self._with_coverage if recipe.asks_about_coverage(build.root) else None
         if recipe.command:
             before = _swift_files(build)
-            self._run(recipe.originals.for_build(recipe.command, build.root), build)
+            self._run(recipe.redirection.for_build(recipe.command, build.root), build)
             rewritten = sorted(dict(before - _swift_files(build)))
         files = _files_in(build.root, {})
         stamp = _Stamp(uuid.uuid4().hex, self._settings.run_id, files, with_coverage, rewritten)

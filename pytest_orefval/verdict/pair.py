@@ -30,6 +30,7 @@ from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
+from pytest_orefval.verdict.samples import sample_inputs
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -113,7 +114,7 @@ class Pair:
         rules, sides = read_rules(settings), Sides(settings)
         with ExitStack() as held:
             held.callback(sides.close)
-            started = sides.start("UTC", lambda _: None)
+            started = sides.start("UTC", lambda _: None, samples=sample_inputs(settings))
             sides.stop_workers()
             setup = PairSetup(started, settings.timeout, rules, settings.known_functions)
             self._begin(setup, held.pop_all(), sides.warnings + rule_warning_lines(rules))

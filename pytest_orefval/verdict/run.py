@@ -39,6 +39,7 @@ from pytest_orefval.verdict.merge import plan_digest
 from pytest_orefval.verdict.recorder import InvariantObservation, Observation, Recorder
 from pytest_orefval.verdict.rerun import rerun_options
 from pytest_orefval.verdict.result import Result, Shard
+from pytest_orefval.verdict.samples import sample_inputs
 from pytest_orefval.verdict.tally import Tally
 from pytest_orefval.verdict.trees.of_run import Trees
 
@@ -157,11 +158,13 @@ class Run:
         """Build the sides and see their workers start. Only then is an earlier tree emptied."""
         settings, result = self.settings, self.result
         zone = self.records[0].timezone if self.records else "UTC"
-        sides = self.sides.start(zone, announce, with_coverage=self._wants_coverage)
+        samples = sample_inputs(settings, self.records)
+        sides = self.sides.start(zone, announce, with_coverage=self._wants_coverage, samples=samples)
         result.unfetched = list(map(printable, self.sides.unfetched))
         self.pair = PairSetup(sides, settings.timeout, result.rules, settings.known_functions)
         if self.records:
-            self.store = StoreAccess.begin(settings, sides, self.sides.builds, choose_sample(self.records))
+            checked = choose_sample(self.records)
+            self.store = StoreAccess.begin(settings, sides, self.sides.builds, checked, announce)
             findings = self._new_findings()
             self._trees.begin(self.sides, sides)
             self.findings = findings

@@ -18,7 +18,7 @@ _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 @dataclass(frozen=True)
-class Originals:
+class Redirection:
     copies: Sequence[tuple[Path, Path]]
     """Each of the user's folders, and where a side has its own, relative to the build's root."""
     shared: Sequence[Path]
