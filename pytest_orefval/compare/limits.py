@@ -1,4 +1,4 @@
-"""Holding a determination against its own record's settings. docs/guides/dose-limits.md gives the sources."""
+"""A determination is held against its own record's settings. docs/guides/dose-limits.md gives the sources."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -20,21 +20,23 @@ LIMITS = {
     "max-iob": "a microbolus that takes insulin on board past max_iob",
     "microbolus": "a microbolus that is not allowed, or is larger than its basal minutes allow",
     "max-basal": "a rate above max_basal or a safety multiplier's product",
+    "duration": "a temp basal that lasts over 30 minutes, or over 120 at a rate of zero",
 }
-"""The worst first."""
+"""The worst comes first."""
 
 _FLOAT_NOISE = 1e-9
 _IOB_ROUNDING = 0.001
 _MOST_EXCESS = 1e9  # JSON has no infinity.
 # oref rounds a reading's age to a tenth of a minute.
 _OLDEST_MINUTES, _MOST_MINUTES_AHEAD = 12.05, 5.05
+_LONGEST_TEMP_MINUTES, _LONGEST_ZERO_TEMP_MINUTES = 30, 120
 
 
 class Breach(msgspec.Struct, frozen=True, array_like=True, gc=False):
     side: int
     limit: str
     excess: float
-    """By how much, in U over half an hour. It only ranks."""
+    """It is in U, with a rate taken over half an hour, and serves only to rank breaches."""
     detail: str
     """It has values from the record."""
 
@@ -63,7 +65,7 @@ _decode = msgspec.json.Decoder(_Output | None, float_hook=float).decode
 def check_limits(
     answers: Sequence[Answer], inputs: Sequence[DosingInputs]
 ) -> tuple[tuple[Breach, ...], tuple[str, ...]]:
-    """The breaches, and the limits that could not be judged for a side. Each side has its inputs."""
+    """Return the breaches, and the limits that could not be judged for a side. Each side has its inputs."""
     breaches = []
     unjudged: set[str] = set()
     for side, (answer, given) in enumerate(zip(answers, inputs, strict=True)):
@@ -139,6 +141,15 @@ class _Dose:
         if len(known) < len(products):
             raise _UnknownError
         return None
+
+    def duration(self) -> _Excess | None:
+        minutes = _amount(self._output.duration) or 0
+        most = _LONGEST_TEMP_MINUTES if self._rate else _LONGEST_ZERO_TEMP_MINUTES
+        if not most < minutes < math.inf:  # Infinity breaks `number`.
+            return None
+        given_or_withheld = self._rate or self._inputs.setting("current_basal") or 0
+        detail = f"{self._rate:g} U/h for {minutes:g} min, where oref sets at most {most}"
+        return _Excess(given_or_withheld * (minutes - most) / 60, detail)
 
     def max_iob(self) -> _Excess | None:
         if not self._units:
