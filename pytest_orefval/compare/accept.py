@@ -1,25 +1,28 @@
-"""Which differences fall under the user's rules."""
+"""This module decides which differences fall under the user's rules."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
 import msgspec
 
+from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.base.values import Number, change, product
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Comparison, Difference
 from pytest_orefval.compare.instants import is_same_instant
 from pytest_orefval.oref.determination import DOSING_FUNCTION
-from pytest_orefval.replay.answer import Answer
+from pytest_orefval.replay.answer import STATUSES, Answer
 
 
 class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     number: int
-    """Its place in the file, counted from 1."""
+    """Rules are counted from 1, in the order of the file."""
     function: str
     path: str
-    """Empty in a rule on statuses."""
+    """It is empty in a rule on statuses."""
     reason: str
     max_change: Decimal | None = None
     direction: Literal["up", "down"] | None = None
@@ -30,6 +33,8 @@ class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     same_instant: bool = False
     only_in: Literal["A", "B"] | None = None
     statuses: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    """It names A's error and B's, each as `Type` or as `Type: start of the message`."""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -37,19 +42,33 @@ class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 
     @property
     def place(self) -> str:
-        return (
-            f"statuses {'/'.join(self.statuses)}"
-            if self.statuses
-            else "under " * self.is_under + ", ".join(self.paths)
-        )
+        if self.statuses:
+            return f"statuses {'/'.join(self.statuses)}"
+        paths = ", ".join(self.paths)
+        return f"under {paths}" if self.is_under else paths
+
+    @property
+    def is_on_two_errors(self) -> bool:
+        return bool(self.statuses) and "ok" not in self.statuses
 
     @property
     def limits(self) -> str:
-        bounds = [f"{self.max_change}"] * (self.max_change is not None)
-        bounds += [f"{self.max_relative} of A's number"] * (self.max_relative is not None)
-        move = " ".join(filter(None, (self.direction, f"by at most {' and '.join(bounds)}" * bool(bounds))))
-        ways = (move, "the same instant" * self.same_instant, f"only in {self.only_in}" * bool(self.only_in))
-        return " or ".join(filter(None, ways)) or ("any answer" if self.statuses else "any change")
+        if self.errors:  # The Markdown is public, and a message may quote a record.
+            return "{} in A and {} in B".format(*(re.sub("(?s): .*", ": …", each) for each in self.errors))
+        if self.statuses:
+            return (
+                "the same error on both sides, as it has no errors key"
+                if self.is_on_two_errors
+                else "any answer"
+            )
+        if self.only_in:
+            return f"only in {self.only_in}"
+        bounds = ((self.max_change, ""), (self.max_relative, " of A's number"))
+        most = " and ".join(f"{bound}{unit}" for bound, unit in bounds if bound is not None)
+        move = " ".join(filter(None, (self.direction, f"by at most {most}" if most else "")))
+        if self.same_instant:
+            return f"{move} or the same instant" if move else "the same instant"
+        return move or "any change"
 
     @property
     def has_bound(self) -> bool:
@@ -68,8 +87,12 @@ class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         return not is_dose and lies_under(key, *self.paths)
 
     def swallows(self, other: "Rule") -> bool:
-        """Whether it accepts what the other's limits keep out, in a direction that they share."""
-        if (self.function, self.place) != (other.function, other.place) or self.limits == other.limits:
+        """Tell whether it accepts what the other's limits keep out, in a direction that they share."""
+        if (self.function, self.place) != (other.function, other.place):
+            return False
+        if self.errors and other.errors:
+            return self.errors != other.errors and all(map(_names, self.errors, other.errors))
+        if self.statuses or self.limits == other.limits:
             return False
         if self.same_instant or self.only_in or self.max_relative is not None:
             return False
@@ -83,7 +106,7 @@ class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         return is_wider or (self.max_change == other.max_change and self.direction is None)
 
     def covers(self, difference: Difference) -> bool:
-        """For a difference that it reaches."""
+        """The difference must be at a key that the rule reaches."""
         if self.only_in:
             return (difference.b if self.only_in == "A" else difference.a) is ABSENT
         if self.same_instant and is_same_instant(difference.a, difference.b):
@@ -102,13 +125,46 @@ class Rule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
             if bound is not None
         )
 
+    def covers_failure(self, answers: Sequence[Answer]) -> bool:
+        if self.statuses != tuple(answer.cause for answer in answers):
+            return False
+        if self.errors:
+            faults = (answer.fault for answer in answers)
+            return all(map(_names, self.errors, (f"{each.error_type}: {each.message}" for each in faults)))
+        return not self.is_on_two_errors or not differing_errors(answers)
+
+
+def _names(name: str, error: str) -> bool:
+    return error.startswith(name) if ": " in name else error.partition(": ")[0] == name
+
+
+def differing_errors(answers: Sequence[Answer]) -> tuple[str, ...]:
+    """Return the types of both sides' errors, if a rule has to name them.
+
+    The message counts, since a JavaScript `Error` or `TypeError` may come from any line.
+    """
+    if not all(answer.cause in STATUSES and not answer.is_ok for answer in answers):
+        return ()
+    faults = [answer.fault for answer in answers]
+    return tuple(fault.error_type for fault in faults) if faults[0] != faults[-1] else ()
+
+
+def advice_on_errors(answers: Sequence[Answer]) -> str:
+    if not (errors := [shorten(printable(each), 80) for each in differing_errors(answers)]):
+        return ""
+    statuses = [answer.status for answer in answers]
+    return (
+        "The errors differ. If that is meant, name them in an accept rule with "
+        f"statuses = {json.dumps(statuses)} and errors = {json.dumps(errors)}."
+    )
+
 
 def lies_under(key: str, *paths: str) -> bool:
     return any(key == path or key.startswith((f"{path}.", f"{path}[")) for path in paths)
 
 
 def rule_warnings(rules: Sequence[Rule]) -> Iterator[tuple[Rule, str]]:
-    """Rules that accept more than their author is likely to mean. The texts quote nothing of the user's."""
+    """Find rules that accept more than their author is likely to mean. No text quotes the user."""
     by_path: dict[tuple[str, str], list[Rule]] = {}
     for rule in rules:
         by_path.setdefault((rule.function, rule.place), []).append(rule)
@@ -117,13 +173,9 @@ def rule_warnings(rules: Sequence[Rule]) -> Iterator[tuple[Rule, str]]:
             why = "is on statuses" if rule.statuses else "has no max_change"
             yield rule, f"{why}, so it accepts a change of dose of any size"
         if swallowed := next(filter(rule.swallows, by_path[rule.function, rule.place][:100]), None):
-            yield (
-                rule,
-                (
-                    f"swallows rule {swallowed.number}, since a difference need fall under only one rule. "
-                    "Limits that must hold together belong in the same rule"
-                ),
-            )
+            advice = "Limits that must hold together belong in the same rule"
+            why = "since a difference need fall under only one rule"
+            yield rule, f"swallows rule {swallowed.number}, {why}. {advice}"
 
 
 def rule_warning_lines(rules: Sequence[Rule]) -> list[str]:
@@ -132,9 +184,9 @@ def rule_warning_lines(rules: Sequence[Rule]) -> list[str]:
 
 class Acceptance(NamedTuple):
     keys: tuple[str, ...] = ()
-    """Those at which every difference falls under a rule."""
+    """At these keys, every difference falls under a rule."""
     rules: tuple[int, ...] = ()
-    """The numbers of those that cover any difference."""
+    """The rules with these numbers cover some difference."""
 
 
 def acceptance(rules: Sequence[Rule], function: str, comparison: Comparison) -> Acceptance:
@@ -150,5 +202,4 @@ def acceptance(rules: Sequence[Rule], function: str, comparison: Comparison) -> 
 
 
 def rules_for_statuses(rules: Sequence[Rule], function: str, answers: Sequence[Answer]) -> tuple[int, ...]:
-    statuses = tuple(answer.cause for answer in answers)
-    return tuple(rule.number for rule in rules if (rule.function, rule.statuses) == (function, statuses))
+    return tuple(rule.number for rule in rules if rule.function == function and rule.covers_failure(answers))

@@ -1,4 +1,4 @@
-"""Reading the TOML file of accepted differences. docs/guides/accepting.md is its reference."""
+"""This module reads the TOML file of accepted differences. docs/guides/accepting.md is its reference."""
 
 import difflib
 import re
@@ -40,7 +40,7 @@ def read_rules(settings: Settings) -> list[Rule]:
 
 
 def parse_rules(saved: bytes, known_functions: Collection[str]) -> list[Rule]:
-    """Raises ValueError."""
+    """A fault in the file raises ValueError."""
     document = _document(saved)
     _refuse_unknown_keys(document, ("accept", "version"))
     version = document.get("version", FORMAT_VERSION)
@@ -81,7 +81,7 @@ def _document(saved: bytes) -> dict[str, Any]:
 
 
 def _rule(number: int, table: dict[str, Any], known_functions: Collection[str]) -> Rule:
-    _refuse_unknown_keys(table, ("function", "reason", *_PLACES, *_LIMITS))
+    _refuse_unknown_keys(table, ("function", "reason", "errors", *_PLACES, *_LIMITS))
     function = _function(_text(table, "function"), known_functions)
     places, limits = ([key for key in keys if key in table] for keys in (_PLACES, _LIMITS))
     if len(places) != 1:
@@ -102,7 +102,10 @@ def _rule(number: int, table: dict[str, Any], known_functions: Collection[str]) 
         _is_true(table["same_instant"]) if "same_instant" in table else False,
         _side(table["only_in"]) if "only_in" in table else None,
         _statuses(table["statuses"]) if "statuses" in table else (),
+        _errors(table["errors"]) if "errors" in table else (),
     )
+    if rule.errors and not rule.is_on_two_errors:
+        raise ValueError('errors needs statuses in which both sides fail, such as ["error", "error"]')
     if rule.statuses and limits:
         raise ValueError(f"{limits[0]} cannot limit a rule on statuses, since there are no two outputs")
     if rule.only_in and limits[1:]:
@@ -147,6 +150,13 @@ def _statuses(value: object) -> tuple[str, ...]:
     return pair
 
 
+def _errors(value: object) -> tuple[str, ...]:
+    match value:
+        case [str(a), str(b)] if a.strip() and b.strip():
+            return a.strip(), b.strip()
+    raise ValueError('errors must be A\'s and B\'s, such as ["ValueError", "Error: no glucose"]')
+
+
 def _refuse_unknown_keys(keys: Iterable[str], known: Collection[str]) -> None:
     for key in keys:
         if key not in known:
@@ -177,7 +187,7 @@ def _function(spelling: str, known: Collection[str]) -> str:
 
 
 def _fraction(text: str) -> Decimal | str:
-    """One that no Decimal holds stays text, so that the message can name its rule."""
+    """A number that no Decimal holds stays text, so that the message can name its rule."""
     with suppress(ArithmeticError):
         return Decimal(text)
     return text

@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.base.values import Number, UnreadableError, change, relative_change
-from pytest_orefval.compare.accept import Rule, acceptance, rules_for_statuses
+from pytest_orefval.compare.accept import Rule, acceptance, advice_on_errors, rules_for_statuses
 from pytest_orefval.compare.dose import DOSE_PATHS, UNKNOWN_DOSE, Dose, dose_of
 from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.limits import LIMITS, Breach, check_limits
@@ -144,7 +144,7 @@ class Judgement(msgspec.Struct, array_like=True):
             for label, each in zip(labels, self.answers, strict=True)
             if not each.is_ok
         )
-        return "\n".join(failures)
+        return "\n".join(filter(None, (*failures, advice_on_errors(self.answers))))
 
 
 def judge(

@@ -1,4 +1,4 @@
-"""Drafting accept rules from a mismatch file, for a person to review. None is ever for a dose."""
+"""This module drafts accept rules from a mismatch file, for a person to review. None is ever for a dose."""
 
 import json
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
 
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.base.values import Number, UnreadableError, Value, change
-from pytest_orefval.compare.accept import lies_under
+from pytest_orefval.compare.accept import differing_errors, lies_under
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.exact import ABSENT, Difference, Place, compare, path_of
 from pytest_orefval.compare.instants import is_same_instant
@@ -29,20 +29,20 @@ _TWO_DIGITS_UP = Context(2, ROUND_UP, MIN_EMIN, MAX_EMAX, traps=[])
 
 
 @dataclass
-class _Key:
+class _KeyChanges:
     records: int = 0
     only_in: set[str] = field(default_factory=set)
     changes: set[Decimal] = field(default_factory=set)
-    """The least and the greatest between two numbers."""
+    """It keeps only the least and the greatest change between two numbers."""
     is_other: bool = False
 
 
-class _Function:
+class _Drafter:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._keys: dict[str, _Key] = defaultdict(_Key)
+        self._keys: dict[str, _KeyChanges] = defaultdict(_KeyChanges)
         self._held: tuple[set[str], set[str]] = (set(), set())
-        self._statuses: Counter[tuple[str, ...]] = Counter()
+        self._failures: Counter[tuple[tuple[str, str], tuple[str, ...]]] = Counter()
         self._respelled: set[str] = set()
         self._noise: dict[str, Decimal] = {}
         self._doses: Counter[str] = Counter()
@@ -50,7 +50,7 @@ class _Function:
     def add(self, answers: Sequence[Answer], masked: list[str]) -> None:
         a, b = answers
         if not (a.is_ok and b.is_ok):
-            self._statuses[a.cause, b.cause] += 1
+            self._failures[(a.cause, b.cause), differing_errors(answers)] += 1
             return
         comparison = compare(a.body, b.body, masked)
         for held, output in zip(self._held, comparison.outputs, strict=True):
@@ -86,7 +86,7 @@ class _Function:
                 yield self._rule(f"Only {letter} ever gives this", path=paths, only_in=letter)
             keys = {path: key for path, key in keys.items() if path not in alone}
         yield from (self._real_change(path, key) for path, key in keys.items())
-        yield from (self._on_statuses(pair, records) for pair, records in sorted(self._statuses.items()))
+        yield from (self._on_statuses(*kind, records) for kind, records in sorted(self._failures.items()))
         for path, records in sorted(self._doses.items()):
             yield self._remark(
                 f"no rule is drafted for a dose, which differs in {counted(records, 'record')} at {path}"
@@ -106,7 +106,7 @@ class _Function:
             return True
         return False
 
-    def _note(self, key: _Key, differences: list[Difference]) -> None:
+    def _note(self, key: _KeyChanges, differences: list[Difference]) -> None:
         key.records += 1
         for each in differences:
             if isinstance(each.a, Number) and isinstance(each.b, Number):
@@ -116,7 +116,7 @@ class _Function:
                 key.is_other = True
             key.only_in.add("A" if each.b is ABSENT else "B" if each.a is ABSENT else "neither")
 
-    def _real_change(self, path: str, key: _Key) -> str:
+    def _real_change(self, path: str, key: _KeyChanges) -> str:
         records = counted(key.records, "record")
         if key.only_in in ({"A"}, {"B"}):
             (letter,) = key.only_in
@@ -138,12 +138,16 @@ class _Function:
             **way,
         )
 
-    def _on_statuses(self, pair: tuple[str, ...], records: int) -> str:
+    def _on_statuses(self, pair: tuple[str, str], errors: tuple[str, ...], records: int) -> str:
         what = f"A gives {pair[0]} and B gives {pair[1]} in {counted(records, 'record')}"
         if not {*pair} <= {*STATUSES}:
             return self._remark(f"{what}, which no rule can accept")
         if self._name == DOSING_FUNCTION and "ok" in pair:
             return self._remark(f"no rule is drafted for a dose, which only one side gives: {what}")
+        if errors:  # A message may quote a record, and an accept file is committed.
+            advice = 'This accepts any messages, unless you narrow it to "Type: start of the message"'
+            comment = f"CHECK: {what}, and the errors differ. {advice}"
+            return self._rule(comment, statuses=list(pair), errors=list(errors))
         return self._rule(f"CHECK: {what}", statuses=list(pair))
 
     def _remark(self, text: str) -> str:
@@ -157,12 +161,10 @@ class _Function:
 
 def suggest_rules(mismatches: Iterable[tuple[str, Sequence[Answer]]], masks: Mapping[str, list[str]]) -> str:
     """Each mismatch is a function's name and both sides' answers."""
-    functions: dict[str, _Function] = {}
+    functions: dict[str, _Drafter] = {}
     for name, answers in mismatches:
         with suppress(UnreadableError):  # A comparison would have called it garbled.
-            (functions.get(name) or functions.setdefault(name, _Function(name))).add(
-                answers, masks.get(name, [])
-            )
+            functions.setdefault(name, _Drafter(name)).add(answers, masks.get(name, []))
     return (
         "\n\n".join([_HEAD, *(draft for name in sorted(functions) for draft in functions[name].drafts())])
         + "\n"
@@ -176,7 +178,7 @@ def _decides_the_dose(key: str, difference: Difference) -> bool:
 
 
 def _named_places(value: Value, place: Place) -> Iterator[Place]:
-    """With 0 for any position in a list."""
+    """Any position in a list is given as 0."""
     if isinstance(value, dict):
         for key, member in value.items():
             yield (*place, key)

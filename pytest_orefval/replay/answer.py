@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import orjson
@@ -22,6 +22,13 @@ Source = Literal["replayed", "reused", "checked", "resumed"]
 
 _OUR_STATUSES = ("crash", "timeout", "garbled", "missing")
 _EMPTY = (b"", b"null", b"false", b'""', b"{}", b"[]")
+
+
+class Fault(NamedTuple):
+    error_type: str
+    message: str
+    call: str = ""
+    """This is the function that failed, if the answer is that of a loop cycle."""
 
 
 class Answer(msgspec.Struct, frozen=True, array_like=True):
@@ -84,21 +91,28 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
         return msgspec.structs.replace(failure, source=self.source)
 
     def within(self, function: str) -> "Answer":
-        """A failure, as that of a loop cycle."""
-        failure = Answer.failure(self.status, f"in {function}: {self.describe()}", self.seconds)
-        return msgspec.structs.replace(failure, source=self.source)
+        """Return this failure as that of a loop cycle."""
+        kind, message, _ = self.fault
+        body = orjson.dumps({"errorType": kind, "message": message, "failedCall": function})
+        return Answer(self.status, body, self.seconds, self.source)
+
+    @property
+    def fault(self) -> Fault:
+        """An error that is not in the protocol's form is all message."""
+        with suppress(orjson.JSONDecodeError, KeyError, TypeError):
+            error = orjson.loads(self.body)
+            return Fault(str(error["errorType"]), str(error["message"]), str(error.get("failedCall", "")))
+        return Fault(self.status, self.body.decode(errors="replace"))
 
     def describe(self) -> str:
         """Its status, and for a failure the message."""
         if self.is_ok:
             return "ok"
-        try:
-            error = orjson.loads(self.body)
-            kind, message = str(error["errorType"]), str(error["message"])
-        except (orjson.JSONDecodeError, KeyError, TypeError):
-            kind, message = self.status, self.body.decode(errors="replace")
+        kind, message, call = self.fault
         first, *rest = (shorten(printable(line[:500]), 480) for line in (message.splitlines() or [""])[:25])
         label = self.status if kind == self.status else f"{self.status} ({shorten(printable(kind), 80)})"
+        if call:
+            label = f"in {shorten(printable(call), 80)}: {label}"
         return "\n".join(
             [f"{label}: {first}", *(line if line[:2] == "  " else f"    {line}" for line in rest)]
         )

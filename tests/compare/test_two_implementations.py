@@ -1,3 +1,4 @@
+import itertools
 import json
 import sys
 import tomllib
@@ -13,6 +14,7 @@ from support.project import ALGORITHM, STAND_INS, outputs, write_files
 NOON = "2025-01-15T12:00:00.123Z"
 UNDER, TIMES = 'under = "output.a"\nmax_change = 0.1', 'under = "output"\nsame_instant = true'
 SHARE, FIX = 'path = "output.a"\nmax_relative = 0.1', 'statuses = ["error", "ok"]'
+BOTH_FAIL = 'statuses = ["error", "error"]'
 ERROR, CRASH = Answer.failure("error", "no"), Answer.failure("crash", "gone")
 
 
@@ -62,7 +64,57 @@ def test_a_rule_on_statuses_accepts_that_pair_alone_and_never_a_crash():
     in_a_tree = Answer("error", CRASH.body)
     pairs = [(ERROR, {}), ({}, ERROR), (ERROR, ERROR), (CRASH, {}), (in_a_tree, {}), ({"a": 1}, {})]
     assert [is_accepted(FIX, *pair) for pair in pairs] == [True, *[False] * 5]
-    assert is_accepted('statuses = ["error", "error"]', ERROR, ERROR)
+
+
+def thrown(kind, message):
+    return Answer("error", json.dumps({"errorType": kind, "message": message}).encode())
+
+
+@pytest.mark.parametrize(
+    ("errors", "within", "outside"),
+    [
+        (None, thrown("Error", "no glucose"), thrown("TypeError", "no glucose")),
+        (None, thrown("Error", "no glucose"), thrown("Error", "no glucose now")),
+        (["Error", "IobError"], thrown("IobError", "anything"), thrown("IobErrors", "anything")),
+        (["Error", "IobError"], thrown("IobError", ""), thrown("Error", "no glucose")),
+        (["Error: no gl", "Error: too"], thrown("Error", "too few"), thrown("Error", "not too few")),
+    ],
+)
+@pytest.mark.parametrize("call", [None, "iob"])
+def test_two_errors_are_accepted_only_if_they_are_the_same_or_both_are_named(errors, within, outside, call):
+    text = f"{BOTH_FAIL}\nerrors = {json.dumps(errors)}" if errors else BOTH_FAIL
+    a, within, outside = (
+        each.within(call) if call else each for each in (thrown("Error", "no glucose"), within, outside)
+    )
+    assert (is_accepted(text, a, within), is_accepted(text, a, outside)) == (True, False)
+    assert not is_accepted(text, thrown("RangeError", "no glucose"), within)
+
+
+def test_a_cycle_that_fails_in_another_call_has_another_error():
+    assert not is_accepted(BOTH_FAIL, ERROR.within("iob"), ERROR.within("meal"))
+
+
+def test_a_rule_on_a_type_of_error_swallows_one_on_its_message():
+    named = (["E: no", "F"], ["E", "F"], ["E", "G"])
+    narrow, wide, other = (rules(f"{BOTH_FAIL}\nerrors = {json.dumps(each)}")[0] for each in named)
+    (same,) = rules(BOTH_FAIL)
+    pairs = itertools.permutations((narrow, wide, other, same), 2)
+    assert [pair for pair in pairs if pair[0].swallows(pair[1])] == [(wide, narrow)]
+
+
+def test_a_new_error_in_place_of_an_old_one_fails_until_the_drafted_rule_names_both(project):
+    project.record("x.json")
+    for branch, fault in (("old", 'int("SECRET")'), ("new", "misspelt")):
+        project.commit(branch, {"oref.py": ALGORITHM.replace("* FACTOR", f"* {fault}")})
+    accept = project.accepting(f'[[accept]]\nfunction = "iob"\nreason = "refused"\n{BOTH_FAIL}')
+    run = project.compare(accept, a="old", b="new")
+    run.different(0, 1, 'errors = ["ValueError", "NameError"]', "the same error on both sides")
+    drafts = project.orefval("accept", "suggest", "output/mismatches-old-vs-new.json").expect(0, None).text
+    assert "SECRET" not in drafts
+    accept = project.accepting(drafts.replace('reason = ""', 'reason = "x"'))
+    project.compare(accept, a="old", b="new").expect(0, "ACCEPTED", "ValueError in A and NameError in B")
+    project.orefval("merge", "output", "--output=merged", "--accept=accept.toml").expect(0, "ACCEPTED")
+    project.compare(accept, a="new", b="old").different(0, 1)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +129,11 @@ def test_a_rule_on_statuses_accepts_that_pair_alone_and_never_a_crash():
         ('statuses = ["ok", "ok"]', "both sides answer"),
         ('statuses = "error"', "A's and B's"),
         (f"{FIX}\nmax_change = 1", "cannot limit"),
+        (f'{FIX}\nerrors = ["E", "F"]', "both sides fail"),
+        ('path = "output.a"\nerrors = ["E", "F"]', "both sides fail"),
+        (f'{BOTH_FAIL}\nerrors = "EF"', "A's and B's"),
+        (f'{BOTH_FAIL}\nerrors = ["E", " "]', "A's and B's"),
+        (f'{BOTH_FAIL}\nerrors = ["E", 1]', "A's and B's"),
         ('path = "output.a"\nsame_instant = false', "must be true"),
         ('path = "output.a"\nmax_relative = "5%"', "max_relative must be a number"),
         (f'{SHARE}\nonly_in = "A"', "cannot go with"),
