@@ -1,5 +1,5 @@
-"""The one error that users see."""
+"""Users see only this one kind of error."""
 
 
 class OrefvalError(Exception):
-    """Bad set-up or a broken safety rail. The message names the cause and the way out; the exit code is 2."""
+    """The set-up is bad or a safety rail broke. The message names the cause and the way out. We exit 2."""

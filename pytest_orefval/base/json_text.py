@@ -1,4 +1,4 @@
-"""JSON as users save it."""
+"""This module reads JSON as users save it."""
 
 import json
 import re
@@ -12,12 +12,12 @@ _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 
 
 def as_text(saved: bytes) -> str:
-    """From UTF-8 or UTF-16, with or without a byte-order mark. Raises UnicodeError."""
+    """Decode UTF-8 or UTF-16, with or without a byte-order mark, or raise UnicodeError."""
     return saved.decode(json.detect_encoding(saved))
 
 
 def outer_brackets(content: bytes) -> bytes:
-    """What is left without the ten innermost levels. Brackets in strings count too."""
+    """Return the brackets that are left without the ten innermost levels. Those in strings count too."""
     brackets = content.translate(_ONE_KIND_OF_BRACKET, _ALL_BUT_BRACKETS)
     for _ in range(10):
         brackets = brackets.replace(b"[]", b"")

@@ -1,4 +1,4 @@
-"""Where the files that ship with the package are."""
+"""This module locates the files that ship with the package."""
 
 from pathlib import Path
 
@@ -10,4 +10,4 @@ WORKERS = _PACKAGE / "workers"
 FIXTURES = _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parent / "fixtures"
 
 SAMPLE_MARK = ".orefval-sample"
-"""In every revision of the sample algorithm, so that a verdict on it can say what it is."""
+"""Every revision of the sample algorithm has this file, so that a verdict on it can say what it is."""

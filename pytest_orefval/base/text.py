@@ -1,9 +1,9 @@
-"""Making other people's text safe and short enough to show."""
+"""This module makes other people's text safe and short enough to show."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 Announce = Callable[[str], None]
-"""Tells the user what is taking so long."""
+"""It tells the user what is taking so long."""
 
 
 def printable(text: str) -> str:
@@ -18,7 +18,7 @@ def printable_lines(text: str) -> str:
 
 
 def display_path(relative: str) -> str:
-    """A file's name in ids and reports. No two files share one."""
+    """Return a file's name for ids and reports. No two files share one."""
     return printable(relative.replace("\\", "\\\\"))
 
 
@@ -36,7 +36,7 @@ def first_of(names: Sequence[str], most: int) -> str:
 
 
 def last_lines(log: bytes, most: int = 20) -> str:
-    """The end of a log, indented so that it cannot pass for a line of ours."""
+    """Return the end of a log, indented so that it cannot pass for a line of ours."""
     lines = [line for line in log.decode(errors="replace").splitlines() if line.strip()]
     return "\n".join(f"    | {shorten(printable(line.expandtabs(4)), 400)}" for line in lines[-most:])
 
@@ -46,9 +46,10 @@ def log_ending(lines: str) -> str:
 
 
 def sentences(parts: Iterable[str]) -> str:
-    """Joined so that no two numbers meet, since `in 3. 9 files` reads as 3.9."""
+    """Join them so that no two numbers meet, since `in 3. 9 files` reads as 3.9."""
     text = ""
     for part in parts:
         numbers_meet = text.removesuffix(".")[-1:].isdigit() and part[:1].isdigit()
-        text += " " * bool(text) + "Also, " * numbers_meet + part
+        separator = " Also, " if numbers_meet else " "
+        text = text + separator + part if text else part
     return text

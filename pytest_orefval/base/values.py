@@ -1,4 +1,4 @@
-"""JSON values with nothing lost: numbers keep their digits, and ambiguous documents are refused."""
+"""These JSON values lose nothing: numbers keep their digits, and ambiguous documents are refused."""
 
 import json
 from contextlib import AbstractContextManager
@@ -16,7 +16,7 @@ class UnreadableError(ValueError):
 
 
 class Number:
-    """A number as it was written. Its own type, so that it can never equal `true` or `"1"`."""
+    """It keeps a number as it was written. As a type of its own, it can never equal `true` or `"1"`."""
 
     __slots__ = ("digits",)
 
@@ -72,7 +72,7 @@ def parse(document: bytes) -> Value:
 
 
 def render(value: Value, depth: int = MAX_DEPTH) -> str:
-    """JSON for a person to read, with the digits as they were written."""
+    """Write JSON for a person to read, with the digits as they were written."""
     if isinstance(value, dict | list) and not depth:
         return "..."
     if isinstance(value, dict):
@@ -84,7 +84,7 @@ def render(value: Value, depth: int = MAX_DEPTH) -> str:
 
 
 def compact(value: object, *, sort_keys: bool = True) -> bytes:
-    """With each number's own digits."""
+    """Each number keeps its own digits."""
     try:
         return orjson.dumps(value, default=_digits, option=orjson.OPT_SORT_KEYS if sort_keys else None)
     except orjson.JSONEncodeError as error:
@@ -101,28 +101,28 @@ def _context(digits: int, rounding: str) -> Context:
 
 
 def unbounded() -> AbstractContextManager[Context]:
-    """For arithmetic on a worker's numbers, which may be of any size."""
+    """Arithmetic on a worker's numbers needs this context, since they may be of any size."""
     return localcontext(_context(80, ROUND_HALF_EVEN))
 
 
 def change(a: Decimal, b: Decimal, digits: int = 40) -> Decimal:
-    """`b - a`, rounded away from zero: it is within a bound of `digits` digits only if the exact value is."""
+    """Return `b - a`, rounded away from zero: rounding never brings it within a bound of `digits` digits."""
     return _context(digits, ROUND_UP).subtract(b, a)
 
 
 def product(a: Decimal, b: Decimal) -> Decimal:
-    """Exact, or 0 if its exponent is out of range."""
+    """The product is exact, or 0 if its exponent is out of range."""
     exact = _context(len(a.as_tuple().digits) + len(b.as_tuple().digits), ROUND_HALF_EVEN).multiply(a, b)
     return exact if exact.is_finite() else Decimal(0)
 
 
 def relative_change(a: Decimal, b: Decimal) -> float:
-    """From 0 to 2, for two numbers that differ."""
+    """The result is from 0 to 2. The two numbers must differ."""
     ratio = _context(17, ROUND_UP).divide(change(a, b).copy_abs(), max(a.copy_abs(), b.copy_abs()))
     return min(float(ratio), 2.0)
 
 
 def signed(amount: Decimal | str, digits: int = 6) -> str:
-    """For a person: +0.05, -120, +4.096e-16."""
+    """Write it for a person, as in +0.05, -120 or +4.096e-16."""
     rounded = _context(digits, ROUND_HALF_EVEN).normalize(Decimal(amount))
     return f"{rounded:+f}" if -5 < rounded.adjusted() < 9 else f"{rounded:+e}"

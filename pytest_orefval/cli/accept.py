@@ -1,4 +1,4 @@
-"""`orefval accept`."""
+"""`orefval accept suggest` drafts rules from a mismatch file."""
 
 from pathlib import Path
 

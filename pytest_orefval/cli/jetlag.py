@@ -1,4 +1,4 @@
-"""The `orefval jetlag` commands. Each imports what it needs, so that `validate` loads no planner."""
+"""Each `orefval jetlag` command imports what it needs, so that `validate` loads no planner."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing

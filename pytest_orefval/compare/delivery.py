@@ -1,4 +1,4 @@
-"""How much more insulin the pump delivers after B's determination than after A's, if nothing follows it."""
+"""This module works out how much more insulin the pump gives after B's determination than after A's."""
 
 from contextlib import suppress
 from decimal import Decimal
@@ -15,14 +15,14 @@ _MOST_MINUTES = Decimal(24 * 60)
 
 
 class Extra(NamedTuple):
-    """In U. Below 0, B gives less."""
+    """The amounts are in U, and assume that no later determination follows. Below 0, B gives less."""
 
     in_half_hour: Decimal
     in_all: Decimal | None
-    """Until the last temp basal has ended."""
+    """It runs until the last temp basal has ended."""
     minutes: Decimal
     zero_temps: list[bool]
-    """Whether each side's pump then runs one. Empty if they send the same temp basal."""
+    """It says whether each side's pump then runs one, and is empty if they send the same temp basal."""
 
 
 class _UnknownError(Exception):
@@ -80,7 +80,7 @@ class _Basal:
         return _Temp(_exact(running.rate), _exact(running.minutes), running.is_percent)
 
     def _delivered(self, temp: _Temp | None, first: Decimal, last: Decimal) -> Decimal:
-        """In U/h times minutes."""
+        """The result is in U/h times minutes."""
         if temp and not temp.is_percent:
             return temp.rate * (last - first)
         if not (self._inputs and self._inputs.schedule and self._inputs.clock is not None):
@@ -94,5 +94,5 @@ class _Basal:
 
 
 def _exact(value: float) -> Decimal:
-    """With the digits that the record has."""
+    """Keep the digits that the record has."""
     return Decimal(repr(value))

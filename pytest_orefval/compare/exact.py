@@ -1,4 +1,4 @@
-"""The comparer. Every verdict comes from `compare`."""
+"""Every verdict comes from `compare`."""
 
 import enum
 import json
@@ -14,7 +14,7 @@ from pytest_orefval.base.values import Number, Value, parse, too_deep
 
 
 class Absent(enum.Enum):
-    """In place of a key or list position that one side lacks. It is not `null`."""
+    """It stands for a key or list position that one side lacks. It is not `null`."""
 
     ABSENT = enum.auto()
 
@@ -28,7 +28,7 @@ _STEP = re.compile(rf'\.({_PLAIN_KEY.pattern})|\[("(?:[^"\\]|\\.)*")\]|\[\]')
 
 
 def path_of(place: Place, *, positions: bool = True) -> str:
-    """`output.predBGs.IOB[3]`, or `output.predBGs.IOB[]`. Odd keys are quoted, so a path is unambiguous."""
+    """Write `output.predBGs.IOB[3]` or `output.predBGs.IOB[]`. Odd keys are quoted, to be unambiguous."""
     steps = ["output"]
     for step in place:
         if isinstance(step, int):
@@ -39,7 +39,7 @@ def path_of(place: Place, *, positions: bool = True) -> str:
 
 
 def read_key(text: str) -> str:
-    """A key that a user wrote, as `path_of` writes it. Raises ValueError."""
+    """Return a key that a user wrote, as `path_of` writes it, or raise ValueError."""
     steps = text[len("output") :]
     if text[: len("output")].lower() == "output" and re.fullmatch(f"(?:{_STEP.pattern})*", steps):
         with suppress(json.JSONDecodeError):
@@ -69,7 +69,7 @@ class Difference:
 @dataclass
 class Comparison:
     outputs: tuple[Value, Value] = (None, None)
-    """With null for what is masked."""
+    """They have null for what is masked."""
     differences: list[Difference] = field(default_factory=list)
     respelled: bool = False
     """Some equal number was written differently, such as 1 and 1.0."""

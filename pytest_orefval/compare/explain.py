@@ -1,4 +1,4 @@
-"""Putting a list's differences into words. Nothing here bears on a verdict."""
+"""This module puts a list's differences into words. Nothing here bears on a verdict."""
 
 from pytest_orefval.base.text import counted
 from pytest_orefval.base.values import Value, render

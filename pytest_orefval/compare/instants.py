@@ -1,4 +1,4 @@
-"""Telling whether two values are spellings of one time."""
+"""This module tells whether two values are spellings of one time."""
 
 import re
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Differences as small as floating-point arithmetic leaves. They are named so, and still differ."""
+"""Differences as small as floating-point arithmetic leaves are named so, and still differ."""
 
 from collections.abc import Collection, Mapping
 from decimal import Decimal
@@ -14,7 +14,7 @@ _LEAST_REAL_CHANGE = Decimal("1e-9")
 def rounding_keys(
     largest: Mapping[str, Decimal], not_numbers: Collection[str], *, is_dose: bool
 ) -> tuple[str, ...]:
-    """Never a dose: a pump rounds down, so 0.29999999999999993 is a whole step less than 0.3."""
+    """A dose is never noise: a pump rounds down, so 0.29999999999999993 is a whole step less than 0.3."""
     return tuple(
         key
         for key, change in largest.items()

@@ -1,4 +1,4 @@
-"""Observation the commit that changes a record's result."""
+"""This module finds the commit that changes a record's result."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -16,12 +16,12 @@ from pytest_orefval.revisions.git import Repository
 _MOST_STEPS_FROM_A_FORK = 8
 
 IsNew = Callable[[str], bool]
-"""Whether a tested commit has the change."""
+"""It tells whether a tested commit has the change."""
 
 
 class Culprit(NamedTuple):
     before: str
-    """The last commit seen with the old result."""
+    """This is the last commit seen with the old result."""
     suspects: list[str]
     """The last has the new result. Any before it could not be tested."""
 
@@ -43,7 +43,7 @@ class Bisection:
         self.query = replace(query, only_keys=query.require_change(started, at_a, at_b, "bisect"))
         self.answers = {self._a: at_a, self._b: at_b}
         self.untestable: dict[str, str] = {}
-        """With the reason."""
+        """Each commit has its reason."""
         self.notes: list[str] = []
 
     def run(self) -> Culprit:
@@ -115,7 +115,7 @@ class Bisection:
         return culprit
 
     def _search_from(self, start: str, end: str) -> Culprit:
-        """For a branch so old that it began with yet another result."""
+        """A branch may be so old that it began with yet another result."""
         line = self.repository.line_of_descent(start, end)
         return self._search(line, lambda commit: bool(self._changes(start, commit)))
 
@@ -127,7 +127,7 @@ class Bisection:
         return self.query.changes(self.answers[one], self.answers[other])
 
     def _test(self, commit: str) -> bool:
-        """Whether it has a result."""
+        """Return whether the commit has a result."""
         if commit not in self.answers and commit not in self.untestable:
             settings = replace(self._settings, revisions=(RevisionSpec(commit, self._settings.project),))
             try:

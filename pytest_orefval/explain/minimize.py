@@ -1,4 +1,4 @@
-"""Making a small record that still shows a difference."""
+"""This module makes a small record that still shows a difference."""
 
 import time
 from dataclasses import replace
@@ -27,13 +27,13 @@ class Minimised(NamedTuple):
     content: bytes
     query: RecordQuery
     answers: tuple[Answer, ...]
-    """From new workers, for this content."""
+    """New workers gave them for this content."""
     original: Outcome
     trials: int
     stopped_by: str | None
 
     def settings(self) -> dict[str, Value]:
-        """Those that are not at their defaults."""
+        """Return the settings that are not at their defaults."""
         changed = changed_settings(_payload(parse(self.content), self.query))
         return {name: places[-1].value for name, places in changed.items()}
 
@@ -101,11 +101,11 @@ class _OutOfTimeError(Exception):
 
 
 class _Signature(NamedTuple):
-    """What a cut must keep."""
+    """A cut must keep all of this."""
 
     keys: list[str]
     shapes: list[object]
-    """Each output's own keys, so that a full answer does not become an early exit."""
+    """Each output must keep its own keys, so that a full answer does not become an early exit."""
     dose: object
 
 

@@ -1,4 +1,4 @@
-"""Judge the schedules of jet-lag planners against the hard facts of an itinerary."""
+"""This package judges the schedules of jet-lag planners against the hard facts of an itinerary."""
 
 from typing import Any
 

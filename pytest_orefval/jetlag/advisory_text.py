@@ -1,4 +1,4 @@
-"""The extra checks as text for a terminal. Only a strict run has items for them."""
+"""This module words the extra checks for a terminal. Only a strict run has items for them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from pytest_orefval.jetlag.findings import EXTRA_CHECKS, PlanResult
 
 
 def advisory_lines(results: Sequence[PlanResult]) -> Iterator[str]:
-    """For the results of one system: each check's counts, and an example of each broken rule."""
+    """Yield each check's counts, and an example of each broken rule. The results are of one system."""
     yield "  Extra checks, on all journeys:"
     for check in EXTRA_CHECKS:
         outcomes = {each.scenario: each.extra_checks[check] for each in results if check in each.extra_checks}

@@ -1,4 +1,4 @@
-"""Reading an earlier evaluation, to tell new findings from known ones."""
+"""This module loads an earlier evaluation, to tell new findings from known ones."""
 
 import re
 from collections.abc import Iterator
@@ -21,30 +21,30 @@ _CLOCK = r"\d{4}-\d\d-\d\d [\d:.]+ [^\s,]+"
 _TIMES = rf" \((?P<start>{_CLOCK})(?: to (?P<end>{_CLOCK}))?, (?P<zone>[\w/+-]+)\)"
 
 
-class Earlier(msgspec.Struct, frozen=True):
-    """What revision A or a baseline was found to do."""
+class EarlierEvaluation(msgspec.Struct, frozen=True):
+    """It holds what revision A or a baseline was found to do."""
 
     results: list[PlanResult]
     journeys: dict[str, str] | None = None
-    """Each journey's fingerprint. None in a file from before this key."""
+    """Each journey has a fingerprint. The key is optional in version 1 of the format."""
 
 
-def read_baseline(file: Path) -> Earlier:
+def read_baseline(file: Path) -> EarlierEvaluation:
     try:
         document = parse_json(read_text(file, "the baseline"))
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
             raise OrefvalError(f"the baseline {file} is not an evaluation. {_HOW}")
         check_version(file, document.get("version"))
-        earlier = msgspec.convert(document, Earlier, strict=False)
+        earlier = msgspec.convert(document, EarlierEvaluation, strict=False)
     except (UnreadableError, msgspec.ValidationError) as error:
         problem = shorten(printable(str(error)), 300)
         raise OrefvalError(f"cannot read the baseline {file}: {problem}. {_HOW}") from None
     for problem in _problems(earlier):
         raise OrefvalError(printable(f"the baseline {file} {problem}. {_HOW}"))
-    return replace(earlier, results=list(map(_completed, earlier.results)))
+    return replace(earlier, results=list(map(_with_involved_events, earlier.results)))
 
 
-def _problems(earlier: Earlier) -> Iterator[str]:
+def _problems(earlier: EarlierEvaluation) -> Iterator[str]:
     if not earlier.results:
         yield "holds no result"
     if len({(each.system, each.version, each.scenario) for each in earlier.results}) < len(earlier.results):
@@ -56,7 +56,9 @@ def _problems(earlier: Earlier) -> Iterator[str]:
                 yield f"gives {name} of {result.scenario} a status that does not fit its findings"
 
 
-def _completed(result: PlanResult) -> PlanResult:
+def _with_involved_events(result: PlanResult) -> PlanResult:
+    """Version 1 of the format may leave `involved` out."""
+
     def complete(measure: str, outcome: MeasureResult) -> MeasureResult:
         findings = (
             replace(each, involved=_from_message(each, measure)) if each.involved is None else each

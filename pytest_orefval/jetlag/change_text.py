@@ -1,11 +1,11 @@
-"""New, fixed and unchanged findings as text: for a terminal, and as a comment on a pull request."""
+"""This module words new, fixed and unchanged findings for a terminal and for a pull request."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from pytest_orefval.base.text import first_of, printable, shorten
-from pytest_orefval.jetlag.changes import Change, Changes
+from pytest_orefval.jetlag.changes import Change, Changes, in_turns
 from pytest_orefval.jetlag.evaluation import STATUSES, Evaluation
 from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.report.markdown import bullets, code
@@ -14,11 +14,10 @@ _MOST_LISTED = {"new": 20, "uncompared": 10, "fixed": 10}
 _WIDTH = 700
 
 
-def change_lines(changes: Changes, *, whole: bool = False) -> Iterator[str]:
-    """What a summary begins with."""
-    lines = list(_change_lines(changes, whole=whole))
-    yield from (shorten(printable(line), _WIDTH) for line in lines)
-    yield from [""] * bool(lines)
+def change_lines(changes: Changes, *, whole: bool = False) -> list[str]:
+    """Return the lines that a summary begins with."""
+    lines = [shorten(printable(line), _WIDTH) for line in _change_lines(changes, whole=whole)]
+    return [*lines, ""] if lines else []
 
 
 def _change_lines(changes: Changes, *, whole: bool) -> Iterator[str]:
@@ -32,7 +31,8 @@ def _change_lines(changes: Changes, *, whole: bool) -> Iterator[str]:
         shown = list(islice(_in_turns(found), None if whole else _MOST_LISTED.get(state, 0)))
         has_systems = len({(change.system, change.version) for change in changes.findings}) > 1
         for change in shown:
-            yield f"  {change.label}{f' ({change.system} {change.version})' * has_systems}: {change.text}"
+            system = f" ({change.system} {change.version})" if has_systems else ""
+            yield f"  {change.label}{system}: {change.text}"
         if 0 < len(shown) < len(found):
             yield f"  ... and {len(found) - len(shown)} more; -v lists all"
     if changes.replanned:
@@ -41,19 +41,12 @@ def _change_lines(changes: Changes, *, whole: bool) -> Iterator[str]:
 
 
 def _by_measure(found: Sequence[Change]) -> str:
-    kinds = Counter(
-        f"{change.measure}{' (lost coverage)' * bool(change.lost)}{' in variations' * bool(change.variation)}"
-        for change in found
-    )
+    kinds = Counter(change.kind for change in found)
     return ", ".join(f"{count} {kind}" for kind, count in kinds.items())
 
 
 def _in_turns(found: Sequence[Change]) -> Iterator[Change]:
-    """A flood from one measure must not hide another."""
-    groups: dict[object, list[Change]] = {}
-    for change in found:
-        groups.setdefault((change.measure, not change.lost, not change.variation), []).append(change)
-    return filter(None, chain.from_iterable(zip_longest(*groups.values())))
+    return in_turns(found, lambda change: change.kind)
 
 
 def render_comment(changes: Changes, evaluation: Evaluation | None, sides: Sequence[str]) -> str:

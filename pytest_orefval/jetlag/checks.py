@@ -1,4 +1,4 @@
-"""What a jet-lag run checks, one measure of one journey at a time, and the ruling on each."""
+"""A jet-lag run checks one measure of one journey at a time, and rules on each."""
 
 import msgspec
 
@@ -26,14 +26,14 @@ class Check(msgspec.Struct, frozen=True, array_like=True):
 
 
 class CheckPlan(msgspec.Struct):
-    """What the items need, in any process. The controller has judged all but the properties."""
+    """It holds what the items need, in any process. The controller has judged all but the properties."""
 
     checks: list[Check] = []
     rulings: dict[str, Ruling] = {}
     journeys: list[Journey] = []
     planner: PlannerSpec | None = None
     earlier_planner: PlannerSpec | None = None
-    """Revision A's."""
+    """It is the planner of revision A."""
     only_new: bool = False
     variations: int = 0
     seed: str = ""

@@ -1,4 +1,4 @@
-"""Local times and dates, and times as text. Arithmetic stays in UTC, where every hour is an hour."""
+"""This module converts and words local times. Arithmetic stays in UTC, where every hour is an hour."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -37,7 +37,7 @@ def in_zone(instant: datetime, zone: ZoneInfo) -> datetime:
 
 
 def local_times(zone: ZoneInfo, *instants: datetime) -> str:
-    """`2026-09-30 07:00 BST, Europe/London`. The abbreviation tells a repeated hour's two passes apart."""
+    """Write `2026-09-30 07:00 BST, Europe/London`. The abbreviation says which pass of a repeated hour."""
     return f"{' to '.join(_wall_clock(in_zone(instant, zone)) for instant in instants)}, {zone.key}"
 
 

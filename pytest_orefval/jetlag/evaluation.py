@@ -1,4 +1,4 @@
-"""Every system's plans, judged on every journey. There is no overall score."""
+"""Every system's plans are judged on every journey. There is no overall score."""
 
 import json
 from collections import Counter
@@ -51,8 +51,8 @@ _FEATURES = {
 }
 
 
-class Tally(msgspec.Struct, frozen=True, rename="camel"):
-    """Hard findings beside the distinct events that they fall on, with rejected events kept apart."""
+class FindingCounts(msgspec.Struct, frozen=True, rename="camel"):
+    """It counts hard findings and the distinct events that they fall on, and rejected events separately."""
 
     findings: int
     affected_events: int
@@ -66,16 +66,16 @@ class SystemSummary(msgspec.Struct, frozen=True, rename="camel"):
     version: str
     primary: StatusCounts
     holdout: StatusCounts
-    primary_findings: Tally
-    holdout_findings: Tally
+    primary_findings: FindingCounts
+    holdout_findings: FindingCounts
     ruled_out_as_replacement: bool
-    """By an ownership failure. False is no endorsement."""
+    """An ownership failure rules a system out. False is no endorsement."""
     provenance: list[Any]
-    """The distinct values among its plans. Here and in the next two, empty means not declared."""
+    """Its plans have these distinct values. Here and in the next two, empty means not declared."""
     parameters: list[Any]
     limits: list[str]
     action_counts: dict[str, int]
-    """The accepted events of its supported plans, by type."""
+    """It counts the accepted events of the supported plans, by type."""
     gaps: list[str]
 
 
@@ -88,7 +88,7 @@ class Evaluation(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     strict: bool = False
     """An advisory fails too."""
     journeys: dict[str, str] = {}
-    """Each journey's fingerprint, for a run that takes this as its baseline."""
+    """Each journey has a fingerprint, for a run that takes this as its baseline."""
 
     @property
     def fails_on_an_advisory(self) -> bool:
@@ -116,16 +116,17 @@ def evaluate(journeys: Sequence[Journey], plans: Sequence[Plan], *, strict: bool
         ]
         results.extend(judged)
         systems.append(_summarize(by_id, [own[name] for name in by_id if name in own], judged))
-    prints = {journey.id: journey.fingerprint for journey in journeys}
+    fingerprints = {journey.id: journey.fingerprint for journey in journeys}
     return Evaluation(
-        results=results, systems=systems, notice=_notice(journeys), strict=strict, journeys=prints
+        results=results, systems=systems, notice=_notice(journeys), strict=strict, journeys=fingerprints
     )
 
 
 def _notice(journeys: Sequence[Journey]) -> list[str]:
     notes = own_notes(journeys)
-    more = [f"Note: `orefval jetlag validate` lists all {len(notes)} notes."] * (len(notes) > _MOST_NOTES)
-    return [*NOTICE, *notes[:_MOST_NOTES], *more]
+    if len(notes) > _MOST_NOTES:
+        notes = [*notes[:_MOST_NOTES], f"Note: `orefval jetlag validate` lists all {len(notes)} notes."]
+    return [*NOTICE, *notes]
 
 
 def _by_system(
@@ -166,7 +167,7 @@ def _summarize(
         parameters=_distinct(each.get("parameters") for each in declared),
         limits=[as_text(limit) for limit in limits],
         action_counts=dict(sorted(actions.items())),
-        gaps=list(_gaps(journeys, plans, results)),
+        gaps=list(_feature_gaps(journeys, plans, results)),
     )
 
 
@@ -177,8 +178,8 @@ def _status_counts(results: Sequence[PlanResult]) -> StatusCounts:
     return {measure: {status: counts[measure, status] for status in STATUSES} for measure in MEASURES}
 
 
-def tally(results: Sequence[PlanResult], measures: Sequence[Measure] = MEASURES) -> Tally:
-    """For the results of one system."""
+def tally(results: Sequence[PlanResult], measures: Sequence[Measure] = MEASURES) -> FindingCounts:
+    """The results must be of one system."""
     findings: Counter[bool] = Counter()
     events: dict[bool, set[tuple[str, str]]] = {True: set(), False: set()}
     advisories = 0
@@ -190,7 +191,7 @@ def tally(results: Sequence[PlanResult], measures: Sequence[Measure] = MEASURES)
             for finding in outcome.findings:
                 findings[finding.accepted] += 1
                 events[finding.accepted].update((result.scenario, event) for event in finding.events)
-    return Tally(findings[True], len(events[True]), findings[False], len(events[False]), advisories)
+    return FindingCounts(findings[True], len(events[True]), findings[False], len(events[False]), advisories)
 
 
 def as_text(value: object) -> str:
@@ -208,10 +209,10 @@ def _canonical(value: object) -> str:
         return repr(value)
 
 
-def _gaps(
+def _feature_gaps(
     journeys: Mapping[str, Journey], plans: Sequence[Plan], results: Sequence[PlanResult]
 ) -> Iterator[str]:
-    """What one system never emits. A missing feature must show as a gap, or would read as zero findings."""
+    """Yield what one system never emits. A missing feature would otherwise read as zero findings."""
     supported = [plan for plan in plans if plan.status == "supported"]
     days = [day for plan in supported for day in plan.days or ()]
     emitted = {event.type for plan in supported for event in plan.events if event.is_accepted}

@@ -1,4 +1,4 @@
-"""What the measures say about one plan."""
+"""These types hold what the measures say about one plan."""
 
 from datetime import datetime
 from typing import Literal, get_args
@@ -26,34 +26,34 @@ EXTRA_CHECKS: dict[ExtraCheck, str] = {
     "profile": "Nothing is advised that the traveller's profile refuses.",
     "lengths": "No sleep or window has an impossible length.",
 }
-"""Ours, beside the protocol's measures, each with what a pass means. They fail only a strict run."""
+"""We add these to the protocol's measures. Each says what a pass means, and fails only a strict run."""
 
 Status = Literal["pass", "fail", "advisory", "unassessable"]
 
 
 class Involved(msgspec.Struct, frozen=True, order=True):
-    """An event, or the sleep on a quiet card, by what outlasts a change of ids."""
+    """It knows an event, or the sleep on a quiet card, by what outlasts a change of ids."""
 
     type: str
     start: datetime
     end: datetime
-    """For a point marker, its start."""
+    """A point marker ends at its start."""
 
 
 class Finding(msgspec.Struct, frozen=True, rename="camel"):
     rule: str
-    """Such as `ownership.ends-after-owner`."""
+    """A rule is named like `ownership.ends-after-owner`."""
     message: str
-    """Names the events, their local times and the rule."""
+    """It names the events, their local times and the rule."""
     events: tuple[str, ...] = ()
     days: tuple[str, ...] = ()
-    """The `Day.label` of each day involved, whether the plan has it or lacks it."""
+    """Each day involved is named by its `Day.label`, whether the plan has it or lacks it."""
     at: datetime | None = None
-    """Where to mark it on a timeline. None if it is about the plan as a whole."""
+    """A timeline marks it here. It is None for a finding about the plan as a whole."""
     accepted: bool = True
-    """False if it is about an event that is visible but was not accepted."""
+    """It is False for an event that is visible but was not accepted."""
     involved: tuple[Involved, ...] | None = None
-    """None in a file from before this key."""
+    """It is None if a baseline does not say."""
 
 
 class MeasureResult(msgspec.Struct, frozen=True, rename="camel"):
@@ -61,7 +61,7 @@ class MeasureResult(msgspec.Struct, frozen=True, rename="camel"):
     findings: tuple[Finding, ...] = ()
     affected_events: int = 0
     reason: str | None = None
-    """Why it is unassessable."""
+    """Only an unassessable measure has a reason."""
 
 
 class PlanResult(msgspec.Struct, frozen=True, rename="camel"):
@@ -70,16 +70,16 @@ class PlanResult(msgspec.Struct, frozen=True, rename="camel"):
     version: str
     measures: dict[Measure, MeasureResult]
     extra_checks: dict[ExtraCheck, MeasureResult] = {}
-    """Never worse than `advisory`. Empty in an evaluation stored before they were added."""
+    """None is worse than `advisory`. A baseline may lack them all."""
 
     @property
     def outcomes(self) -> dict[str, MeasureResult]:
-        """The measures, then the extra checks."""
+        """The measures come first, and then the extra checks."""
         return dict([*self.measures.items(), *self.extra_checks.items()])
 
     @property
     def advised(self) -> list[str]:
-        """The measures and extra checks that fail only a strict run."""
+        """Return the measures and extra checks that fail only a strict run."""
         return [name for name, result in self.outcomes.items() if result.status == "advisory"]
 
     @property

@@ -1,4 +1,4 @@
-"""The ruling on each measure of each plan, given what an earlier planner was found to do."""
+"""The gate rules on each measure of each plan, given what an earlier planner was found to do."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted, first_of, printable, printable_lines
-from pytest_orefval.jetlag.baseline import Earlier, read_baseline
+from pytest_orefval.jetlag.baseline import EarlierEvaluation, read_baseline
 from pytest_orefval.jetlag.changes import Changes
 from pytest_orefval.jetlag.evaluation import Evaluation
 from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES, PlanResult
@@ -27,19 +27,18 @@ class Gate:
         self._before: dict[tuple[System, str], PlanResult] = {}
         self._unassessed: list[str] = []
 
-    def compare_with(self, earlier: Earlier, systems: Sequence[System], journeys: Sequence[Journey]) -> None:
+    def compare_with(
+        self, earlier: EarlierEvaluation, systems: Sequence[System], journeys: Sequence[Journey]
+    ) -> None:
         """`journeys` are all that there are, selected or not."""
-        prints = {journey.id: journey.fingerprint for journey in journeys}
+        fingerprints = {journey.id: journey.fingerprint for journey in journeys}
         known = dict.fromkeys(result.scenario for result in earlier.results)
-        recorded = prints if earlier.journeys is None else earlier.journeys
-        same = {name for name in known if name in prints and recorded.get(name) == prints[name]}
+        recorded = fingerprints if earlier.journeys is None else earlier.journeys
+        same = {name for name in known if name in fingerprints and recorded.get(name) == fingerprints[name]}
         if not same:
-            raise OrefvalError(
-                printable(
-                    f"{self.against} has none of these journeys, but others ({first_of([*known], 4)}). "
-                )
-                + "Judge the journeys that it was made from, or write it again."
-            )
+            problem = f"{self.against} has none of these journeys, but others ({first_of([*known], 4)})"
+            advice = "Judge the journeys that it was made from, or write it again"
+            raise OrefvalError(printable(f"{problem}. {advice}."))
         theirs = list(dict.fromkeys((result.system, result.version) for result in earlier.results))
         paired = {system: self._counterpart(system, theirs, is_alone=len(systems) == 1) for system in systems}
         self._before = {
@@ -48,24 +47,24 @@ class Gate:
             for result in earlier.results
             if (result.system, result.version) == other and result.scenario in same
         }
+        added = [name for name in fingerprints if name not in known]
+        changed = [name for name in known if name in fingerprints and name not in same]
+        dropped = [name for name in known if name not in fingerprints]
         for what, names in (
-            ("lacks these, so all their findings are new", [name for name in prints if name not in known]),
+            ("lacks these, so all their findings are new", added),
             ("lacks these, so all their findings are new", [s[0] for s in systems if not paired[s]]),
-            (
-                "had other flights or another profile for these, so no finding is unchanged or fixed",
-                [name for name in known if name in prints and name not in same],
-            ),
-            ("also has these, which are not judged now", [name for name in known if name not in prints]),
+            ("had other flights or another profile for these, so no finding is unchanged or fixed", changed),
+            ("also has these, which are not judged now", dropped),
             ("also has these, which are not judged now", [s[0] for s in theirs if s not in paired.values()]),
             ("is of another system", [o[0] for s, o in paired.items() if o and o[0] != s[0]]),
         ):
-            self.notes += [f"{self.against} {what}: {first_of(names, 10)}"] * bool(names)
+            if names:
+                self.notes.append(f"{self.against} {what}: {first_of(names, 10)}")
         self.notes += self._limits_of_an_old_file(earlier)
 
     def rulings(
         self, result: PlanResult, plan: Plan | None, selected: Sequence[str] | None = None
     ) -> dict[str, Ruling]:
-        """By measure."""
         before = self._before.get(((result.system, result.version), result.scenario))
         matcher, rulings = Matcher(before, result, plan, strict=self._strict), {}
         for measure in (*MEASURES, *(EXTRA_CHECKS if self._strict else ())) if selected is None else selected:
@@ -87,7 +86,7 @@ class Gate:
     @property
     def all_notes(self) -> list[str]:
         lost = f"without a finding in {self.against}, and now unassessable: {first_of(self._unassessed, 10)}"
-        return [*self.notes, *[lost] * bool(self._unassessed)]
+        return [*self.notes, lost] if self._unassessed else [*self.notes]
 
     def _counterpart(self, system: System, theirs: Sequence[System], *, is_alone: bool) -> System | None:
         if system in theirs:
@@ -100,7 +99,7 @@ class Gate:
             )
         return next(iter(namesakes or (theirs if is_alone and len(theirs) == 1 else ())), None)
 
-    def _limits_of_an_old_file(self, earlier: Earlier) -> Iterator[str]:
+    def _limits_of_an_old_file(self, earlier: EarlierEvaluation) -> Iterator[str]:
         if earlier.journeys is None:
             yield f"{self.against} does not record its journeys, so they are matched by id alone"
         results = self._before.values()
@@ -129,10 +128,8 @@ def against_baseline(
     plan_of = {(plan.system, plan.version, plan.scenario): plan for plan in plans}
     rulings = [
         ruling
-        for result in evaluation.results
-        for ruling in gate.rulings(
-            result, plan_of.get((result.system, result.version, result.scenario))
-        ).values()
+        for each in evaluation.results
+        for ruling in gate.rulings(each, plan_of.get((each.system, each.version, each.scenario))).values()
     ]
     changes = Changes(
         gate.against, [change for ruling in rulings for change in ruling.changes], gate.all_notes

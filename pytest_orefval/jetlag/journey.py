@@ -1,4 +1,4 @@
-"""A resolved journey: every time has its zone and its instant."""
+"""In a resolved journey, every time has its zone and its instant."""
 
 import hashlib
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 HOLDOUT = "H01"
-"""The regression journey, which is totalled apart from the others."""
+"""This regression journey is totalled separately from the others."""
 
 
 class Profile(msgspec.Struct, frozen=True, rename="camel"):
@@ -30,7 +30,7 @@ class Profile(msgspec.Struct, frozen=True, rename="camel"):
 class Endpoint(msgspec.Struct, frozen=True):
     airport: str
     local: str
-    """`2026-09-29T19:00`"""
+    """It is written like `2026-09-29T19:00`."""
     zone: str
     utc: datetime
 
@@ -47,18 +47,18 @@ class Leg(msgspec.Struct, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Owner:
-    """A stop or a flight. It owns the time from `start` up to, but not including, `end`."""
+    """A stop or a flight owns the time from `start` up to, but not including, `end`."""
 
     name: str
     """`stop:0` is the origin, `flight:0` the first flight, `stop:1` the ground after it."""
     place: str
-    """`LHR`, `JFK-LHR`, or `NRT/HND` for a stop that is left from another airport."""
+    """It is like `LHR`, `JFK-LHR`, or `NRT/HND` for a stop that is left from another airport."""
     zone: ZoneInfo
-    """For a flight, that of its destination. For a stop, that of the airport landed at."""
+    """A flight has its destination's zone, and a stop has that of the airport landed at."""
     start: datetime | None
-    """None at the origin."""
+    """The origin has no start."""
     end: datetime | None
-    """None at the final stop."""
+    """The final stop has no end."""
 
     @property
     def is_flight(self) -> bool:
@@ -71,7 +71,7 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     reference_instant: datetime
     final_recovery_days: int
     profile: Profile
-    """With the overrides applied."""
+    """The overrides are already applied."""
     profile_overrides: dict[str, Any] = {}
     description: str = ""
 
@@ -81,18 +81,18 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 
     @property
     def fingerprint(self) -> str:
-        """Of all that a plan depends on, to tell a journey from another of the same id."""
+        """Hash all that a plan depends on, to tell a journey from another of the same id."""
         flights = [(leg.departure, leg.arrival) for leg in self.legs]
         facts = (flights, self.reference_instant, self.final_recovery_days, self.profile)
         return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:16]
 
     def as_dict(self) -> dict[str, Any]:
-        """What a planner gets, and what a journeys file may hold."""
+        """Return what a planner gets, which a journeys file may also hold."""
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return plain
 
     def owners(self) -> dict[str, Owner]:
-        """By name, in order of time. Each instant has exactly one."""
+        """Return them by name, in order of time. Each instant has exactly one."""
         origin = self.legs[0].departure
         owners = [Owner("stop:0", origin.airport, ZoneInfo(origin.zone), None, origin.utc)]
         next_departures = [*(leg.departure for leg in self.legs[1:]), None]

@@ -1,4 +1,4 @@
-"""One measure of one journey, before and now: which findings are new, fixed or unchanged."""
+"""This module tells which findings of one measure of one journey are new, fixed or unchanged."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -47,7 +47,7 @@ class Matcher:
         return outcome.findings if outcome and (outcome.status == "fail" or self._strict) else ()
 
     def _why_unseen(self, measure: str, finding: Finding) -> str | None:
-        """None if the plan could have shown the finding again, and does not."""
+        """Return None if the plan could have shown the finding again, and does not."""
         measures, plan, involved = self._now.outcomes, self._plan, finding.involved or ()
         if measures[measure].status == "unassessable":
             return f"{measure} is now unassessable ({measures[measure].reason})"
@@ -73,7 +73,7 @@ class Matcher:
 
     @cached_property
     def _hidden(self) -> set[Involved]:
-        """What the plan still holds, out of the measures' sight."""
+        """Return what the plan still holds out of the measures' sight."""
         assert self._plan is not None
         seen: dict[bool, set[Involved]] = {True: set(), False: set()}
         for event in self._plan.events:

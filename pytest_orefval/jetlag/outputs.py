@@ -1,4 +1,4 @@
-"""The jet-lag half's files, as the guard knows them."""
+"""The guard knows the jet-lag files by these marks."""
 
 import os
 import re
@@ -19,7 +19,7 @@ RESOLVED_JOURNEYS = FileKind(
 
 
 def jetlag_inputs(options: Options) -> list[Path | None]:
-    """With the files that a planner's name or command may stand for."""
+    """The inputs include the files that a planner's name or command may stand for."""
     options = options.naming_files()
     words = re.split(r"[\s:'\"]+", options.text("planner") or "")
     forms = (form for word in words for form in (word, f"{word.replace('.', '/')}.py"))

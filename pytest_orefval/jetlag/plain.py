@@ -1,4 +1,4 @@
-"""Judging a plan that is given, and answered, as plain data."""
+"""This module judges a plan that is given, and answered, as plain data."""
 
 import datetime as dt
 import json
@@ -21,7 +21,7 @@ def evaluate_plain(journey: object, plan: object) -> dict[str, Any]:
 
 
 def _as_json(value: object, name: str) -> object:
-    """As it would reach us from a planner's process."""
+    """Return the value as it would reach us from a planner's process."""
     try:
         return json.loads(json.dumps(value, allow_nan=False, default=_as_iso, ensure_ascii=False).encode())
     except (TypeError, ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""What a planner made of one journey, and the way from its JSON to a Plan or to the key at fault.
+"""A plan is what a planner made of one journey. Reading its JSON names any key at fault.
 
 docs/jetlag/formats.md is the reference.
 """
@@ -55,12 +55,12 @@ class Event(_Part, frozen=True):
     start: Instant
     duration_source: DurationSource
     end: Instant | None = None
-    """Always there unless the event is a point marker."""
+    """Only a point marker may have no end."""
     required_minutes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
     visible: bool | None = None
     eligibility: Eligibility | None = None
     expires: Instant | None = None
-    """When the app stops showing it. Never a duration."""
+    """The app stops showing the event then. It is never a duration."""
     purpose: str | None = None
     episode: str | int | None = None
     source: Any = None
@@ -140,7 +140,7 @@ def plan_from(document: object, journey: Journey, where: str) -> Plan:
 
 @cache
 def _choices(kind: type[msgspec.Struct]) -> dict[str, dict[str, str]]:
-    """For each key: its allowed words by their lower case, if it has any."""
+    """Return each key's allowed words by their lower case, if it has any."""
 
     def words(annotation: Any) -> list[str]:
         if get_origin(annotation) is Literal:

@@ -1,4 +1,4 @@
-"""Reading and writing files of plans."""
+"""This module reads and writes files of plans."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -52,7 +52,7 @@ def read_plans(files: Sequence[Path], journeys: Sequence[Journey]) -> list[Plan]
 
 
 def parse_json(text: str) -> Any:
-    """Raises UnreadableError unless it is one unambiguous JSON value."""
+    """Raise UnreadableError unless the text is one unambiguous JSON value."""
     content = text.encode()
     if has_more_values(content, MAX_VALUES):
         raise UnreadableError(f"it has more than the limit of {MAX_VALUES:,} values. Split it")

@@ -1,4 +1,4 @@
-"""A planner's invariants, as a Hypothesis property over variations of one journey."""
+"""Hypothesis looks for variations of one journey on which a planner fails a measure."""
 
 import contextlib
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class Counterexample:
 def find_counterexamples(
     planner: Planner, journey: Journey, count: int, seed: str, *, earlier: Planner | None, shrinks_known: bool
 ) -> tuple[list[Counterexample], bool]:
-    """One for each measure that fails, so that none hides another; and whether a schedule was assessed."""
+    """Return an example for each measure that fails, and whether a schedule was assessed."""
     judged: dict[bytes, tuple[Journey, PlanResult]] = {}
     failed_before: dict[bytes, list[Measure]] = {}
 

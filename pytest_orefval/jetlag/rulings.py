@@ -1,4 +1,4 @@
-"""The ruling on one check, and the one verdict on them all that gives a run its last line and exit code."""
+"""Each check gets a ruling, and one verdict on them all gives a run its last line and exit code."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -15,7 +15,7 @@ _MOST_FINDINGS_SHOWN = 10
 
 class Ruling(msgspec.Struct, frozen=True, array_like=True):
     status: str
-    """A measure's, or `known` for an expected failure, or `replanned` for a change of plan that may be."""
+    """It is a measure's, or `known` for an expected failure, or `replanned` for an allowed change of plan."""
     message: str = ""
     changes: list[Change] = []
     assessed_a_schedule: bool = False
@@ -36,14 +36,13 @@ def describe_findings(findings: Sequence[Finding]) -> str:
 
 def describe_changes(changes: Sequence[Change]) -> str:
     ordered = sorted(changes, key=lambda change: change.state != "new")
-    return _first(
-        [f"{change.state}{' (lost coverage)' * bool(change.lost)}: {change.text}" for change in ordered]
-    )
+    return _first([f"{'new (lost coverage)' if each.lost else each.state}: {each.text}" for each in ordered])
 
 
 def _first(lines: Sequence[str]) -> str:
-    more = len(lines) - _MOST_FINDINGS_SHOWN
-    return printable_lines("\n".join([*lines[:_MOST_FINDINGS_SHOWN], *[f"and {more} more"] * (more > 0)]))
+    if (more := len(lines) - _MOST_FINDINGS_SHOWN) > 0:
+        lines = [*lines[:_MOST_FINDINGS_SHOWN], f"and {more} more"]
+    return printable_lines("\n".join(lines))
 
 
 def verdict_on(
@@ -54,23 +53,25 @@ def verdict_on(
     if counts["fail"]:
         new = len(changes.of("new"))
         found = f", with {counted(new, 'new finding') if new else 'no new finding'} against {changes.against}"
-        hint = "" if new or missing else " To fail only on new findings, set fail-on to `new`."
         is_about_findings = all(
             ruling.changes or ruling.assessed_a_schedule for ruling in rulings if ruling.status == "fail"
         )
-        detail = f"{found}.{hint * is_about_findings}" if changes.against else "."
+        if is_about_findings and not (new or missing):
+            found += ". To fail only on new findings, set fail-on to `new`"
+        detail = f"{found}." if changes.against else "."
         return Verdict(1, f"FAILED: {counted(counts['fail'], noun)}{detail}")
     if missing:
         return Verdict(2, f"INCOMPLETE: no result for {missing} of the {noun}s.")
     if not any(ruling.assessed_a_schedule for ruling in rulings):
         return Verdict(1, "FAILED: Nothing but capability was assessed, so this is no pass.")
-    parts = [
-        f"No {'new' if counts['known'] else 'hard'} finding in what was assessed",
-        *[f"{counted(counts['known'], noun)} failed as expected"] * bool(counts["known"]),
-        *[f"{counted(len(changes.of('uncompared')), 'finding')} on variations could not be compared"]
-        * bool(changes.of("uncompared")),
-        *[f"{counted(counts['advisory'], noun)} had advisories"] * bool(counts["advisory"]),
-        f"{counts['unassessable']} of {counted(len(rulings), noun)} were unassessable",
-        *[f"{counted(unselected, noun)} with hard findings left out by the selection"] * bool(unselected),
-    ]
+    parts = [f"No {'new' if counts['known'] else 'hard'} finding in what was assessed"]
+    if counts["known"]:
+        parts.append(f"{counted(counts['known'], noun)} failed as expected")
+    if uncompared := changes.of("uncompared"):
+        parts.append(f"{counted(len(uncompared), 'finding')} on variations could not be compared")
+    if counts["advisory"]:
+        parts.append(f"{counted(counts['advisory'], noun)} had advisories")
+    parts.append(f"{counts['unassessable']} of {counted(len(rulings), noun)} were unassessable")
+    if unselected:
+        parts.append(f"{counted(unselected, noun)} with hard findings left out by the selection")
     return Verdict(0, f"{'; '.join(parts)}.")

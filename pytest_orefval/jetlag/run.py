@@ -1,4 +1,4 @@
-"""A jet-lag run, from options to rulings."""
+"""A jet-lag run goes from options to rulings."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, counted, printable
 from pytest_orefval.base.tools import checkout_around
-from pytest_orefval.jetlag.baseline import Earlier, read_baseline
+from pytest_orefval.jetlag.baseline import EarlierEvaluation, read_baseline
 from pytest_orefval.jetlag.change_text import render_comment
 from pytest_orefval.jetlag.changes import Changes
 from pytest_orefval.jetlag.checks import STABILITY, VARIATIONS, Check, CheckPlan
@@ -84,7 +84,7 @@ class JetlagRun:
 
     @property
     def foreign_checkout(self) -> Path | None:
-        """Dawnward's, unless the run starts inside it."""
+        """Return Dawnward's checkout, unless the run starts inside it."""
         kind, _, path = (self._options.text("planner") or "").partition(":")
         if kind != "dawnward" or self.sides:
             return None
@@ -92,7 +92,7 @@ class JetlagRun:
         return None if lies_in(self._options.current, checkout) else checkout
 
     def subjects(self) -> Iterator[tuple[str, str]]:
-        """What is judged, by kind."""
+        """Yield what is judged, each with its kind."""
         yield from (("system", f"{system} {version}") for system, version in self._names)
         if self._planners and not self.sides and (commit := self._planners[-1].spec.about.get("commit")):
             yield "commit", str(commit)
@@ -100,7 +100,7 @@ class JetlagRun:
             yield "baseline", baseline.name
 
     def checks(self, announce: Announce) -> list[Check]:
-        """Every item. A planner is asked for one plan here, since its name is part of the ids."""
+        """Return every item. A planner is asked for one plan here, since its name is part of the ids."""
         journeys = self.plan.journeys
         self._planners = [self._open.enter_context(closing(each)) for each in self._start(announce)]
         systems = list(dict.fromkeys((plan.system, plan.version) for plan in self._plans))
@@ -118,15 +118,15 @@ class JetlagRun:
         ]
         if live:
             self.plan.planner = self._planners[-1].spec
+            more = [VARIATIONS] if self.plan.variations else []
             if self.sides is not None:
                 self._planners[0].identify(journeys)
                 self.plan.earlier_planner = self._planners[0].spec
-            more = [STABILITY] * (self.sides is not None) + [VARIATIONS] * (self.plan.variations > 0)
+                more.insert(0, STABILITY)
             checks += [Check(self._names[live], kind, journey.id) for kind in more for journey in journeys]
         return checks
 
     def judge(self, selected: Sequence[Check], *, verbose: bool = False) -> None:
-        """Plan and judge the selected journeys."""
         if self._baseline:
             self._gate.compare_with(self._baseline, list(self._names), self.plan.journeys)
         wanted = {check.journey for check in selected if check.measure != VARIATIONS or self.settings.html}
@@ -135,10 +135,8 @@ class JetlagRun:
             return
         live = [planner.plan_each(journeys) for planner in self._planners]
         plans = [*(plan for plan in self._plans if plan.scenario in wanted), *(live[-1] if live else ())]
-        self.evaluation, self._judged = (
-            evaluate(journeys, plans, strict=self.settings.strict),
-            (journeys, plans),
-        )
+        self.evaluation = evaluate(journeys, plans, strict=self.settings.strict)
+        self._judged = journeys, plans
         if self.sides is not None:
             self._compare_revisions(journeys, *live, verbose=verbose)
         # A system that has no plan for any selected journey is not in the evaluation.
@@ -158,16 +156,10 @@ class JetlagRun:
     ) -> tuple[Changes, Verdict]:
         # A run that stopped early still knows all but its variations.
         known = {check: reported.get(check) or self.plan.rulings.get(check.nodeid) for check in selected}
-        changes = Changes(
-            self._gate.against,
-            [change for ruling in known.values() if ruling for change in ruling.changes],
-            self._gate.all_notes,
-            [
-                check.journey
-                for check in selected
-                if check.measure == STABILITY and check.journey in self._replanned
-            ],
-        )
+        found = [change for ruling in known.values() if ruling for change in ruling.changes]
+        compared = (check.journey for check in selected if check.measure == STABILITY)
+        replanned = [journey for journey in compared if journey in self._replanned]
+        changes = Changes(self._gate.against, found, self._gate.all_notes, replanned)
         if untried := sum(ruling is None for ruling in known.values()):
             changes.notes.append(f"the run ended before the variations of {counted(untried, 'journey')}")
         if changes.against and changes.of("uncompared"):
@@ -180,7 +172,8 @@ class JetlagRun:
         if self.settings.markdown:
             sides = zip("AB", self.sides.revisions if self.sides else (), strict=False)
             commits = [
-                f"{letter}: {(each.head or each.commit)[:16]}{' with uncommitted work' * each.is_dirty}"
+                f"{letter}: {(each.head or each.commit)[:16]}"
+                + (" with uncommitted work" if each.is_dirty else "")
                 for letter, each in sides
             ]
             write_report(self.settings.markdown, render_comment(changes, self.evaluation, commits))
@@ -203,7 +196,7 @@ class JetlagRun:
         results = [
             msgspec.structs.replace(each, system=system[0], version=system[1]) for each in before.results
         ]
-        self._gate.compare_with(Earlier(results, before.journeys), list(self._names), journeys)
+        self._gate.compare_with(EarlierEvaluation(results, before.journeys), list(self._names), journeys)
         statuses = _STABILITY_AS_A_RULING | ({"different": "replanned"} if self.plan.only_new else {})
         for change in compare_plans(journeys, by_journey(a, "a side"), by_journey(b, "a side")).results:
             is_assessed = change.status == "identical" or any(
@@ -240,7 +233,7 @@ def _name_of_a(sides: Sides) -> str:
 
 
 def _names_in_ids(systems: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    """The system's name; with its version, and then a number, where that is needed to tell two apart."""
+    """A system's name gets its version, and then a number, where two would otherwise be alike."""
 
     def safe(text: str) -> str:
         return re.sub(r"[\[\]]|::+", "_", printable(text))[:100]

@@ -20,7 +20,7 @@ class JourneyStability(msgspec.Struct, frozen=True):
     status: Literal["identical", "different", "unassessable"]
     differences: tuple[str, ...] = ()
     reason: str = ""
-    """Why it is unassessable."""
+    """It says why the journey is unassessable."""
 
     def describe(self, *, whole: bool = False) -> str:
         if self.status == "unassessable":
@@ -37,7 +37,7 @@ class Stability(msgspec.Struct, frozen=True, kw_only=True):
     identical: bool
     """Nothing differs, and there was advice to compare."""
     journeys: int
-    """How many there are, planned or not."""
+    """It counts all journeys, planned or not."""
     results: list[JourneyStability]
 
     def lines(self, *, whole: bool = False) -> Iterator[str]:
@@ -81,7 +81,9 @@ def compare_plans(journeys: Sequence[Journey], before: dict[str, Plan], after: d
 def _compare(journey: Journey, before: Plan | None, after: Plan | None) -> JourneyStability:
     if before is None or after is None:
         return JourneyStability(journey.id, "different", (f"planned only {'before' if before else 'after'}",))
-    differences = [f"the status was {before.status}, and is {after.status}"] * (before.status != after.status)
+    differences = []
+    if before.status != after.status:
+        differences.append(f"the status was {before.status}, and is {after.status}")
     owners = journey.owners()
     old, new = (_signatures(plan, owners) for plan in (before, after))
     for verb, changed in (("removed", old - new), ("added", new - old)):

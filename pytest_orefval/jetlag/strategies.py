@@ -1,4 +1,4 @@
-"""Hypothesis strategies for valid journeys.
+"""These Hypothesis strategies draw valid journeys.
 
 Each change to the original is picked from a sorted list in which the likelier changes are repeated. So a
 pick towards midnight or a DST change shrinks like any other, step by step, to no change at all.
@@ -29,12 +29,12 @@ _TIME_TO_CHANGE_AIRPORTS = 4 * _HOUR
 
 
 def journeys() -> st.SearchStrategy[Journey]:
-    """Variations of any of the frozen journeys."""
+    """Draw variations of any of the frozen journeys."""
     return st.one_of([variations(journey) for journey in frozen_journeys()])
 
 
 def variations(journey: Journey) -> st.SearchStrategy[Journey]:
-    """The same id and route, with another departure, other flight and stay lengths, and other sleep hours."""
+    """Keep the id and route, and vary the departure, the lengths of flights and stays, and sleep hours."""
     # Two for the departure, two for sleep, one for each flight and two for each stay.
     size = _Picker.BYTES_EACH * (3 * len(journey.legs) + 2)
     date_changes = _date_changes(journey)
@@ -46,7 +46,7 @@ def variations(journey: Journey) -> st.SearchStrategy[Journey]:
 
 
 class _Picker:
-    """Takes all the picks of a variant from one string of bytes. Zeros change nothing.
+    """It takes all the picks of a variant from one string of bytes. Zeros change nothing.
 
     Given a draw for each pick, Hypothesis spends most examples on copying one draw over another, and 25
     examples have only about 12 departure times.
@@ -128,14 +128,14 @@ def _with_other_sleep(pick: _Picker, profile: Profile) -> Profile:
 
 
 def _moved(place: Endpoint, instant: datetime) -> Endpoint:
-    """At `instant`, or as soon after it as the local time is not a repeated one."""
+    """Move to `instant`, or as soon after it as the local time is not a repeated one."""
     while not happens_once(local_at(instant, place.zone), place.zone):
         instant += _STEP
     return Endpoint(place.airport, local_text(local_at(instant, place.zone)), place.zone, instant)
 
 
 def _within_limits(journey: Journey) -> bool:
-    """False only when the original is at the edge of a limit."""
+    """A variant breaks a limit only when the original is at its edge."""
     legs = journey.legs
     years = [int(end.local[:4]) for leg in legs for end in (leg.departure, leg.arrival)]
     return (
@@ -146,12 +146,12 @@ def _within_limits(journey: Journey) -> bool:
 
 
 def _steps(least: timedelta, most: timedelta, step: timedelta) -> list[timedelta]:
-    """The multiples of `step` in a range, which is widened to include no change."""
+    """Return the multiples of `step` in a range, which is widened to include no change."""
     return [step * count for count in range(min(0, -(-least // step)), max(0, most // step) + 1)]
 
 
 def _often_unchanged(changes: list[timedelta]) -> list[timedelta]:
-    """Or a variant would hardly ever keep what its journey is there to show, such as a short connection."""
+    """A variant would otherwise hardly ever keep what its journey shows, such as a short connection."""
     return changes + [_NO_CHANGE] * (len(changes) // 3)
 
 
@@ -163,7 +163,7 @@ def _towards_midnight(local: datetime, changes: list[timedelta]) -> list[timedel
 
 
 def _date_changes(journey: Journey) -> list[timedelta]:
-    """Up to half a year either way. About half of them put a DST change within a day or two of a flight."""
+    """They reach half a year either way. About half put a DST change within a day or two of a flight."""
     ends = [end for leg in journey.legs for end in (leg.departure, leg.arrival)]
     first, last = ends[0].utc, ends[-1].utc
     earliest = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC) - first
@@ -180,7 +180,7 @@ def _date_changes(journey: Journey) -> list[timedelta]:
 
 @cache
 def _clock_changes(zone: str, year: int) -> list[datetime]:
-    """To the hour. zoneinfo does not list them."""
+    """Find them to the hour, since zoneinfo does not list them."""
 
     def differs(start: datetime, length: timedelta) -> bool:
         offsets = {at.astimezone(ZoneInfo(zone)).utcoffset() for at in (start, start + length)}

@@ -1,12 +1,20 @@
-"""An evaluation as text for a terminal."""
+"""This module words an evaluation for a terminal."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from pytest_orefval.base.text import counted, first_of, printable, shorten
 from pytest_orefval.jetlag.advisory_text import advisory_lines, advisory_verdict
-from pytest_orefval.jetlag.evaluation import STATUSES, Evaluation, SystemSummary, Tally, as_text, tally
+from pytest_orefval.jetlag.changes import in_turns
+from pytest_orefval.jetlag.evaluation import (
+    STATUSES,
+    Evaluation,
+    FindingCounts,
+    SystemSummary,
+    as_text,
+    tally,
+)
 from pytest_orefval.jetlag.findings import MEASURES, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT
 
@@ -22,7 +30,7 @@ def summary_lines(evaluation: Evaluation, *, most_findings: int = 10) -> Iterato
 
 
 def evaluation_lines(evaluation: Evaluation, *, most_findings: int) -> Iterator[str]:
-    """All but a verdict. `most_findings` is for each system."""
+    """Yield all but a verdict. `most_findings` is for each system."""
     results: dict[tuple[str, str], list[PlanResult]] = {}
     for result in evaluation.results:
         results.setdefault((result.system, result.version), []).append(result)
@@ -80,7 +88,7 @@ def _counts(counts: Mapping[Status, int]) -> str:
     return ", ".join(f"{count} {status}" for status, count in counts.items() if count)
 
 
-def _tally(found: Tally) -> str:
+def _tally(found: FindingCounts) -> str:
     parts = []
     if found.findings:
         on_events = f", {counted(found.affected_events, 'accepted event')} affected"
@@ -95,17 +103,14 @@ def _tally(found: Tally) -> str:
 
 
 def _finding_lines(results: Sequence[PlanResult], most: int) -> Iterator[str]:
-    by_measure = [
-        [
-            f"  {result.measures[measure].status} {result.scenario} {measure}: {finding.message}"
-            for result in results
-            for finding in result.measures[measure].findings
-        ]
+    found = [
+        (measure, f"  {result.measures[measure].status} {result.scenario} {measure}: {finding.message}")
         for measure in sorted(MEASURES, key=lambda measure: measure == "duplicates")
+        for result in results
+        for finding in result.measures[measure].findings
     ]
-    # The measures take turns, so that a flood from one cannot hide another.
-    yield from islice(filter(None, chain.from_iterable(zip_longest(*by_measure))), most)
-    if (hidden := sum(map(len, by_measure)) - most) > 0:
+    yield from (line for _, line in islice(in_turns(found, lambda each: each[0]), most))
+    if (hidden := len(found) - most) > 0:
         failing = first_of([result.scenario for result in results if result.failed], 31)
         yield f"  ... and {counted(hidden, 'more finding' if most else 'finding')}" + (
             f"; failing: {failing}" if failing else ""

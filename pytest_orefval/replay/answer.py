@@ -24,7 +24,7 @@ _OUR_STATUSES = ("crash", "timeout", "garbled", "missing")
 _EMPTY = (b"", b"null", b"false", b'""', b"{}", b"[]")
 
 
-class Fault(NamedTuple):
+class ReportedError(NamedTuple):
     error_type: str
     message: str
     call: str = ""
@@ -97,12 +97,13 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
         return Answer(self.status, body, self.seconds, self.source)
 
     @property
-    def fault(self) -> Fault:
+    def fault(self) -> ReportedError:
         """An error that is not in the protocol's form is all message."""
         with suppress(orjson.JSONDecodeError, KeyError, TypeError):
             error = orjson.loads(self.body)
-            return Fault(str(error["errorType"]), str(error["message"]), str(error.get("failedCall", "")))
-        return Fault(self.status, self.body.decode(errors="replace"))
+            kind, message = str(error["errorType"]), str(error["message"])
+            return ReportedError(kind, message, str(error.get("failedCall", "")))
+        return ReportedError(self.status, self.body.decode(errors="replace"))
 
     def describe(self) -> str:
         """Its status, and for a failure the message."""

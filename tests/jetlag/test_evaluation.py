@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.jetlag.evaluation import Evaluation, Tally, evaluate
+from pytest_orefval.jetlag.evaluation import Evaluation, FindingCounts, evaluate
 from pytest_orefval.jetlag.measures import judge_plan
 from pytest_orefval.jetlag.self_test.build import JOURNEY, MEAL, NIGHT, at, card, day, plan, point
 from pytest_orefval.jetlag.summary import summary_lines
@@ -78,7 +78,7 @@ def test_a_plan_that_would_go_unjudged_is_bad_input(plans, message):
 
 def test_visible_but_rejected_events_are_counted_apart():
     system = system_of(plan(LATE, replace(LATE, eligibility="conflict"), MEAL, MEAL))
-    assert system.primary_findings == Tally(3, 1, 4, 1, advisories=1)
+    assert system.primary_findings == FindingCounts(3, 1, 4, 1, advisories=1)
     assert system.action_counts == {"meal": 3}
 
 

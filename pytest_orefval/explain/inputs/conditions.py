@@ -1,4 +1,4 @@
-"""Every condition that could be put on some records' traits, and the records that meet it."""
+"""This module lists every condition on some records' traits, with the records that meet it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -10,7 +10,7 @@ from pytest_orefval.explain.inputs.payload import UNSHOWN, Value, is_number, sho
 from pytest_orefval.explain.inputs.situations import SITUATIONS
 
 Traits = Mapping[str, Value]
-"""One record's settings, whose names have a dot, and its situations."""
+"""Traits are one record's settings, whose names have a dot, and its situations."""
 
 Test = Literal["is", "is not", "at least", "at most"]
 
@@ -26,7 +26,7 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
     test: Test
     value: Value
     name: str = ""
-    """For a setting: the shortest name that is not ambiguous."""
+    """A setting goes by the shortest name that is not ambiguous."""
 
 
 class Candidate(msgspec.Struct, frozen=True, gc=False):
@@ -35,16 +35,16 @@ class Candidate(msgspec.Struct, frozen=True, gc=False):
     test: Test
     value: Value
     records: int
-    """One bit for each record that meets it."""
+    """One bit is set for each record that meets it."""
     neighbour: float | None = None
-    """For a threshold: the nearest number that falls short of it."""
+    """It is the nearest number that falls short of a threshold."""
 
     @property
     def condition(self) -> Condition:
         return Condition(self.trait, self.test, self._rounded(), self.name)
 
     def _rounded(self) -> Value:
-        """A threshold with fewer digits, which the same records meet."""
+        """Return a threshold with fewer digits, which the same records meet."""
         if self.neighbour is None or not isinstance(self.value, float):
             return self.value
         is_lower = self.test == "at least"
@@ -57,7 +57,7 @@ class Candidate(msgspec.Struct, frozen=True, gc=False):
 
 
 def candidates_by_trait(rows: Sequence[Traits]) -> list[list[Candidate]]:
-    """For each trait that varies. They do not depend on which records differ."""
+    """Only traits that vary have candidates, and these do not depend on which records differ."""
     columns: dict[str, dict[Any, int]] = {}
     for number, row in enumerate(rows):
         bit = 1 << number
@@ -72,7 +72,7 @@ def candidates_by_trait(rows: Sequence[Traits]) -> list[list[Candidate]]:
 
 
 def _named(columns: Mapping[str, dict[Any, int]]) -> Iterator[tuple[str, str]]:
-    """Situations, and then settings. Those that only repeat another are left out."""
+    """Yield situations, and then settings. Those that only repeat another are left out."""
     yield from ((trait, "") for trait in SITUATIONS if trait in columns)
     namesakes: dict[str, list[str]] = {}
     settings = (trait for trait in columns if "." in trait)

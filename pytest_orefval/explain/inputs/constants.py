@@ -1,4 +1,4 @@
-"""Which settings never vary, over every record that was compared."""
+"""This module finds the settings that never vary over the records that were compared."""
 
 from collections.abc import Iterable
 
@@ -12,16 +12,16 @@ _MOST_NAMES = 1000
 
 
 class Constants(msgspec.Struct, rename="camel"):
-    """Of the records of one function that have any setting."""
+    """It covers the records of one function that have any setting."""
 
     values: dict[str, Value] = {}
-    """Each setting's one value, or None if it had more."""
+    """Each setting has its one value, or None if it had more."""
     at_times_absent: set[str] = set()
     is_crowded: bool = False
     """There were too many names to follow, so nothing is known."""
 
     def absorb(self, other: "Constants") -> bool:
-        """Whether it told anything new."""
+        """Return whether it told anything new."""
         if self.is_crowded:
             return False
         values, before = self.values, (len(self.values), len(self.at_times_absent))
@@ -40,7 +40,7 @@ class Constants(msgspec.Struct, rename="camel"):
 
 
 class ConstantsWatch:
-    """Sees each record of a lane, so that the controller hears only of those that bring news."""
+    """It sees each record of a lane, so that the controller hears only of those that bring news."""
 
     def __init__(self) -> None:
         self._known: dict[str, Constants] = {}
@@ -55,7 +55,7 @@ class ConstantsWatch:
 
 
 class Unvaried(msgspec.Struct):
-    """Settings by their short names, in order."""
+    """The settings are in order, by their short names."""
 
     always: dict[str, Value]
     where_present: dict[str, Value]

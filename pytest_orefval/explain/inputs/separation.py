@@ -1,4 +1,4 @@
-"""Observation the conditions that set some records apart from the others, beyond what chance would give.
+"""This module finds conditions that set some records apart from the others, beyond what chance gives.
 
 A conjunction is tested by Fisher's exact test, against a share of `_CHANCE`: it is split evenly over the
 lengths of conjunctions, then over the traits, then over each trait's conditions. So if the marked records
@@ -28,7 +28,7 @@ class Pattern(msgspec.Struct, frozen=True):
     conditions: list[Condition]
     marked: int
     others: int
-    """How many of each meet all the conditions."""
+    """So many of the marked records and of the others meet all the conditions."""
     rivals: list[Condition] = []
     """Each, in place of one of the conditions, picks out the very same records."""
 
@@ -115,7 +115,7 @@ class _Search:
         )
 
     def _extensions(self, start: _Conjunction, among: int) -> Iterator[_Conjunction]:
-        """With the best further condition of each trait."""
+        """Yield `start` with the best further condition of each trait."""
         so_far = _meeting(start, among)
         for candidates in self._rough:
             best = self._best_of(candidates, so_far, among)
@@ -123,7 +123,7 @@ class _Search:
                 yield (*start, best)
 
     def _refined(self, conjunction: _Conjunction, among: int) -> _Conjunction:
-        """With each threshold at its best place, given the other conditions."""
+        """Move each threshold to its best place, given the other conditions."""
         for place, old in enumerate(conjunction):
             alike = [each for each in self._of_trait[old.trait] if each.test == old.test]
             new = self._best_of(alike, _meeting(_without(conjunction, place), among), among)
@@ -169,7 +169,7 @@ class _Search:
         return self._tail(*(each.bit_count() for each in counts))
 
     def _tail(self, hits: int, drawn: int, marked: int, total: int) -> float:
-        """-log of the chance of so many hits or more. A geometric series bounds the sum from above."""
+        """Return -log of the chance of so many hits or more. A geometric series bounds the sum from above."""
         misses, strays = marked - hits, drawn - hits
         rest = total - marked - strays
         ratio = misses * strays / ((hits + 1) * (rest + 1))
@@ -182,7 +182,7 @@ class _Search:
 
 
 def _thinned(candidates: list[Candidate]) -> Iterator[Candidate]:
-    """Enough thresholds to find a trait by. Rare values matter, so those near the ends are closer."""
+    """Keep enough thresholds to find a trait by. Rare values matter, so those near the ends are closer."""
     for test in ("is", "at least", "at most", "is not"):
         alike = [each for each in candidates if each.test == test]
         if test.startswith("is") or len(alike) <= _ROUGH_THRESHOLDS:

@@ -1,4 +1,4 @@
-"""Negative controls: faults are put into real plans, and the measures must find each one."""
+"""Negative controls put faults into real plans, and the measures must find each one."""
 
 from pytest_orefval.jetlag.faults.controls import FAULTS, fault_lines, inject_faults
 

@@ -1,4 +1,4 @@
-"""Faults that contradict something which the plan really says: sleep, caffeine and light."""
+"""These faults contradict something that the plan really says about sleep, caffeine or light."""
 
 from collections.abc import Iterator
 from datetime import datetime

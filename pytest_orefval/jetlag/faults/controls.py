@@ -1,4 +1,4 @@
-"""Puts each fault into each plan, asks whether the measures noticed, and says what became of it."""
+"""This module puts each fault into each plan, and reports whether the measures noticed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ class Control(_Attempt, frozen=True):
     caught: bool
     events: tuple[str, ...]
     days: tuple[str, ...]
-    """With `events`, what was changed. Both are empty if it was the whole plan."""
+    """These and `events` were changed. Both are empty if the whole plan was."""
 
 
 class Inapplicable(_Attempt, frozen=True):

@@ -1,4 +1,4 @@
-"""Faults in the days and in the plan as a whole: coverage, phase and capability."""
+"""These faults are in the days or in the plan as a whole, and test coverage, phase and capability."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, time, timedelta
@@ -17,7 +17,7 @@ _TOUCHING = "two touching days whose phases agree"
 
 
 def _whole_days(target: Target) -> list[Day]:
-    """The visible days that coverage requires, latest first."""
+    """Return the visible days that coverage requires, latest first."""
     horizon = target.journey.legs[-1].arrival.utc + target.journey.final_recovery_days * _DAY
     whole = []
     for day in target.days:
@@ -72,7 +72,7 @@ def _day_hidden(target: Target) -> Iterator[Injection]:
 
 
 def _continuous_pairs(target: Target) -> Iterator[tuple[Day, Day, float]]:
-    """Days that touch and agree, with the phase between them."""
+    """Yield days that touch and agree, with the phase between them."""
     timed = [(day.start, day) for day in target.days if day.start and day.end and day.start < day.end]
     for (_, before), (start, after) in pairwise(sorted(timed, key=lambda each: each[0])):
         if before.end != start or before.phase_end is None or after.phase_start is None:

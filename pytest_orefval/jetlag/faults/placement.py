@@ -1,4 +1,4 @@
-"""Faults in one instruction taken alone: ownership, intervals and publication."""
+"""These faults are in one instruction taken alone, and test ownership, intervals and publication."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta

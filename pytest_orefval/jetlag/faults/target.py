@@ -1,4 +1,4 @@
-"""A plan to put faults into: its sound parts, and ways to change a copy of it.
+"""A target is a plan to put faults into. It knows its sound parts, and changes copies of itself.
 
 Where a fault applies is worked out here, never by the measures. A blind measure could otherwise excuse
 itself from its controls.
@@ -21,19 +21,19 @@ _YEAR = timedelta(days=365)
 @dataclass(frozen=True)
 class Injection:
     plan: Plan | None
-    """None if the fault is that the plan is gone."""
+    """It is None if the fault is that the plan is gone."""
     events: tuple[str, ...] = ()
     days: tuple[str, ...] = ()
-    """With `events`, what the finding must name. Both are empty if the whole plan changed."""
+    """The finding must name these and `events`. Both are empty if the whole plan changed."""
 
 
 @dataclass(frozen=True)
 class Fault:
     name: str
     needs: str
-    """What a plan must have for the fault to apply."""
+    """A plan must have this for the fault to apply."""
     injections: Callable[["Target"], Iterator[Injection]]
-    """One for each place where it applies."""
+    """It yields an injection for each place where the fault applies."""
 
 
 class Window(NamedTuple):
@@ -49,7 +49,7 @@ class Target:
         self.owners = journey.owners()
         self.days = plan.days or ()
         self.sound_events = [event for event in plan.events if self._is_sound(event)]
-        """Accepted, valid and inside their owners, so that a finding of those kinds on one would be new."""
+        """They are accepted, valid and inside their owners, so such a finding on one would be new."""
         ids = {event.id for event in plan.events}
         self._unused_id = "injected"
         while self._unused_id in ids:

@@ -1,4 +1,4 @@
-"""Journeys: the frozen ones, and reading, checking and writing a user's. No planner code is involved."""
+"""This package reads, checks and writes journeys, frozen or a user's. It loads no planner."""
 
 from pytest_orefval.jetlag.journeys.files import (
     frozen_journeys,

@@ -1,4 +1,4 @@
-"""What the airport database says."""
+"""Airports are looked up in the airport database."""
 
 import math
 from datetime import timedelta
@@ -21,7 +21,7 @@ def airport_zones() -> dict[str, str]:
 
 
 def quickest_transfer(one: str, other: str) -> timedelta:
-    """In a straight line at an airliner's speed. Zero if the database lacks either."""
+    """Assume a straight line at an airliner's speed. Return zero if the database lacks either."""
     if not {one, other} <= _airports().keys():
         return timedelta(0)
     (lat_a, lon_a), (lat_b, lon_b) = (

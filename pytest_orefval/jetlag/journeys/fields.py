@@ -1,4 +1,4 @@
-"""Taking values and times out of a JSON document as people type them, with errors that say where."""
+"""This module reads values and times from JSON as people type them, with errors that say where."""
 
 import difflib
 import json
@@ -23,7 +23,7 @@ _AN_INSTANT = 'an instant with its offset, such as "2026-09-29T23:00:00Z"'
 
 
 class ObjectWithRepeats(dict[str, object]):
-    """Kept until the reader gets to it, because only then is its journey known."""
+    """It is kept until the reader gets to it, because only then is its journey known."""
 
     repeated_key: str
 
@@ -55,9 +55,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 class Field:
     value: object
     source: str
-    """The file, and the journey once there is one."""
+    """It names the file, and the journey once there is one."""
     path: str = ""
-    """`legs[0].departure.local`"""
+    """It is written like `legs[0].departure.local`."""
 
     def error(self, problem: str) -> OrefvalError:
         where = f"{self.source}, {self.path}" if self.path else self.source
@@ -92,7 +92,6 @@ class Field:
         return [Field(value, self.source, f"{self.path}[{index}]") for index, value in enumerate(self.value)]
 
     def text(self, expected: str) -> str:
-        """Without stray spaces."""
         if not isinstance(self.value, str) or not self.value.strip():
             raise self.is_not(expected)
         return " ".join(self.value.split())

@@ -1,4 +1,4 @@
-"""Reading, writing and checking a journeys file: a user's, or the frozen one that ships with the package."""
+"""This module reads, writes and checks a journeys file: a user's, or the frozen one that we ship."""
 
 import hashlib
 import json
@@ -45,7 +45,7 @@ def read_journeys(file: Path) -> list[Journey]:
 
 
 def journeys_file(journeys: Iterable[Journey]) -> bytes:
-    """In resolved form, on one line."""
+    """Write them in resolved form, on one line."""
     return msgspec.json.encode({"version": FORMAT_VERSION, "journeys": list(journeys)})
 
 
@@ -74,19 +74,19 @@ def _parse(data: bytes, name: str) -> object:
 
 @cache
 def frozen_journeys() -> list[Journey]:
-    """As stored. `validate` checks them against the airport and zone databases."""
+    """Return them as stored. `validate` checks them against the airport and zone databases."""
     return msgspec.convert(msgspec.json.decode(FROZEN_FILE.read_bytes())["journeys"], list[Journey])
 
 
 def hashes(data: bytes) -> tuple[str, str]:
-    """The SHA-256 of the primary journeys as sorted, compact JSON, and that of the whole file."""
+    """Return the SHA-256 of the primary journeys as sorted, compact JSON, and that of the whole file."""
     primary = [journey for journey in json.loads(data)["journeys"] if journey["id"] != HOLDOUT]
     canonical = json.dumps(primary, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return hashlib.sha256(canonical.encode()).hexdigest(), hashlib.sha256(data).hexdigest()
 
 
 def validate(file: Path | None) -> tuple[list[Journey], list[str]]:
-    """The journeys, and lines to print. Only the frozen ones (`None`) are held to counts and hashes."""
+    """Return the journeys, and lines to print. Only the frozen ones (`None`) have fixed counts and hashes."""
     journeys = read_journeys(file or FROZEN_FILE)
     lines = [_describe(journey) for journey in journeys]
     lines += own_notes(journeys) if file else _check_frozen(journeys, FROZEN_FILE)
@@ -96,7 +96,7 @@ def validate(file: Path | None) -> tuple[list[Journey], list[str]]:
 
 
 def _describe(journey: Journey) -> str:
-    """With the lengths, since a wrong date or zone shows there."""
+    """The lengths are given, since a wrong date or zone shows there."""
     flights = ", ".join(length_text(leg.length) for leg in journey.legs)
     stays = ", ".join(length_text(b.departure.utc - a.arrival.utc) for a, b in pairwise(journey.legs))
     line = f"{journey.id}  {journey.route}  leaves {journey.legs[0].departure.local}; in the air {flights}"
@@ -109,7 +109,7 @@ def own_notes(journeys: Iterable[Journey]) -> list[str]:
 
 
 def _breaches(journeys: list[Journey]) -> Iterator[str]:
-    """Of the protocol's rules for its own journeys, which a user's need not keep."""
+    """Hold the frozen journeys to the protocol's rules, which a user's need not keep."""
     for journey in journeys:
         for before, after in pairwise(journey.legs):
             if before.arrival.airport != after.departure.airport:

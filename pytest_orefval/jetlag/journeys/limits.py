@@ -1,4 +1,4 @@
-"""What a journey may be. Past these, a value is far more often a slip than a trip."""
+"""A journey must keep these limits. Past them, a value is far more often a slip than a trip."""
 
 from datetime import timedelta
 
@@ -14,11 +14,11 @@ FIRST_YEAR = 2000
 LAST_YEAR = 2099
 
 SHORTEST_STAY = timedelta(hours=1)
-"""For the frozen journeys, and for how far a variation shortens a stay. Users' own may have less."""
+"""It holds for the frozen journeys, and for how far a variation shortens a stay. A user's may be shorter."""
 LONGEST_FLIGHT = timedelta(hours=48)
 LONGEST_JOURNEY = timedelta(days=366)
 LONGEST_LEAD = timedelta(days=366)
-"""From the reference instant to the first departure."""
+"""The lead runs from the reference instant to the first departure."""
 
 MOST_RECOVERY_DAYS = 60
 MOST_PREPARATION_DAYS = 14

@@ -1,4 +1,4 @@
-"""Where a user's journey is valid, but is not planned or judged quite as they might expect."""
+"""A note says where a user's valid journey is not planned or judged quite as they might expect."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta

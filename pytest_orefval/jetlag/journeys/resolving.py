@@ -1,4 +1,4 @@
-"""From a journeys document, short or resolved, to checked journeys."""
+"""This module turns a journeys document, short or resolved, into checked journeys."""
 
 import difflib
 import re
@@ -84,7 +84,7 @@ def _read_id(field: Field) -> str:
 
 
 def _named(entry: Field) -> Field:
-    """The same journey, known in errors by its id if it has one."""
+    """Return the same journey, known in errors by its id if it has one."""
     if not isinstance(entry.value, dict) or "id" not in entry.value:
         return entry
     name = _read_id(Field(entry.value["id"], entry.source, f"{entry.path}.id"))
@@ -289,7 +289,7 @@ def _read_settings(field: Field | None) -> dict[str, object]:
 
 
 def _read_profile(resolved: Field | None, overrides: Field | None) -> tuple[Profile, dict[str, object]]:
-    """The profile with its overrides applied, and the overrides."""
+    """Return the profile with its overrides applied, and the overrides."""
     stated, overridden = _read_settings(resolved), _read_settings(overrides)
     profile = msgspec.convert(stated | overridden, Profile)
     blamed = overrides if overridden else resolved

@@ -1,4 +1,4 @@
-"""Sleep, caffeine, light and duplicates: accepted instructions that contradict or repeat each other."""
+"""Sleep, caffeine, light and duplicates find accepted instructions that contradict or repeat each other."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -136,7 +136,7 @@ def _repeats(schedule: Schedule) -> Iterator[Finding]:
 
 
 def _same_sleeps(sleeps: Sequence[Instruction]) -> list[list[Instruction]]:
-    """Sleeps grouped by owner, start and end, in the order given."""
+    """Group sleeps by owner, start and end, in the order given."""
     groups: dict[tuple[str, datetime, datetime], list[Instruction]] = {}
     for sleep in sleeps:
         groups.setdefault((sleep.owner.name, sleep.start, sleep.end), []).append(sleep)

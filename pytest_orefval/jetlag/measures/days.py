@@ -1,4 +1,4 @@
-"""Coverage and phase: the measures of a plan's day records."""
+"""Coverage and phase are the measures of a plan's day records."""
 
 import math
 from bisect import bisect_left
@@ -29,7 +29,7 @@ def coverage(schedule: Schedule) -> MeasureResult:
 
 
 def shown_dates(plan: Plan, owners: Mapping[str, Owner]) -> set[tuple[str, date]]:
-    """Each owner and local date on which the traveller sees a day record or an accepted event."""
+    """Return each owner and local date on which the traveller sees a day record or an accepted event."""
     return {(day.owner, day.date) for day in plan.days or () if day.is_visible} | {
         (event.owner, in_zone(event.start, owners[event.owner].zone).date())
         for event in plan.events
@@ -44,7 +44,7 @@ def _missing_day(owner: Owner, day: date) -> Finding:
 
 class _Estimate(NamedTuple):
     hours: float
-    """Modulo 24."""
+    """The hours are modulo 24."""
     label: str
     owner: str
 
@@ -89,12 +89,12 @@ def _furthest(estimate: _Estimate, ordered: Sequence[_Estimate]) -> _Estimate:
 
 
 def _distance(one: _Estimate, other: _Estimate) -> float:
-    apart = abs(one.hours - other.hours)
-    return min(apart, 24 - apart)
+    hours = abs(one.hours - other.hours)
+    return min(hours, 24 - hours)
 
 
 def complete_dates(journey: Journey, owner: Owner) -> Iterator[date]:
-    """The local dates spent wholly at a stop; at the final one, those wholly inside the horizon."""
+    """Yield the local dates spent wholly at a stop; at the final one, those wholly inside the horizon."""
     if owner.is_flight or owner.start is None:
         return
     arrival = owner.start.astimezone(UTC)

@@ -1,4 +1,4 @@
-"""The extra checks: plans that satisfy the protocol's measures, and that still no traveller could use."""
+"""The extra checks find plans that satisfy the protocol's measures, and that no traveller could use."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
@@ -35,7 +35,7 @@ _LONGEST_WINDOW = {
     **dict.fromkeys(("seek_light", "avoid_light"), 20 * _HOUR),
     **dict.fromkeys(("stay_awake", "flight_wake", "caffeine_allowed"), 36 * _HOUR),
 }
-"""Not `caffeine_cutoff`: going without can last a whole trip."""
+"""`caffeine_cutoff` has no limit, since going without can last a whole trip."""
 
 
 def dates(schedule: Schedule) -> MeasureResult:
@@ -81,7 +81,8 @@ def advice(schedule: Schedule) -> MeasureResult:
     moments = {each.start for each in shown if each.type in _STEERING or each.type == "wake"}
     if not steering or (len(moments) == 1 and all(each.is_point for each in steering)):
         kinds = ", ".join(sorted({each.type for each in shown}))
-        seen = f"only {'a lone marker among ' * bool(steering)}{kinds}" if shown else "no accepted event"
+        only = f"only a lone marker among {kinds}" if steering else f"only {kinds}"
+        seen = only if shown else "no accepted event"
         fact = f"around the dates of {journey.id}, the traveller is shown {seen}"
         return assessed([finding("advice.none", fact)], "advisory")
     if all(each.end < journey.legs[0].departure.utc for each in steering):
@@ -115,9 +116,9 @@ def _early_preparation(schedule: Schedule) -> Iterator[Finding]:
 def _shifts_the_clock(instruction: Instruction, journey: Journey) -> bool:
     def is_moved(instant: datetime, habit: str) -> bool:
         local = in_zone(instant, instruction.owner.zone).replace(tzinfo=UTC)
-        apart = (local - datetime.combine(local.date(), time.fromisoformat(habit), UTC)) % _DAY
+        shift = (local - datetime.combine(local.date(), time.fromisoformat(habit), UTC)) % _DAY
         # A change of the clocks moves sleep by an hour. A plan may also begin in the middle of a night.
-        return min(apart, _DAY - apart) > _HOUR and instant != journey.reference_instant
+        return min(shift, _DAY - shift) > _HOUR and instant != journey.reference_instant
 
     bedtime, wake_time = journey.profile.bedtime, journey.profile.wake_time
     if instruction.type == "sleep" and instruction.is_window:
@@ -158,7 +159,7 @@ def _odd_length(window: Instruction) -> Iterator[Finding]:
 
 
 def _unbroken(windows: list[Instruction], most: timedelta, state: str) -> Iterator[Finding]:
-    """Windows that are each short enough, and that touch or overlap to make one that is not."""
+    """Find windows that are each short enough, and that touch or overlap to make one that is not."""
     runs: list[list[Instruction]] = []
     ends: list[datetime] = []
     for window in (each for each in windows if each.end - each.start <= most):

@@ -1,4 +1,4 @@
-"""Capability, which decides whether there is a plan to put through the other nine measures."""
+"""Capability decides whether there is a plan to put through the other nine measures."""
 
 from collections.abc import Callable
 

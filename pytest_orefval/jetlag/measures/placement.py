@@ -1,4 +1,4 @@
-"""Ownership, intervals and publication: what is wrong with an instruction taken alone."""
+"""Ownership, intervals and publication find what is wrong with an instruction taken alone."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime

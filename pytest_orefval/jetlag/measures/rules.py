@@ -1,4 +1,4 @@
-"""Every rule, and how a broken one is reported."""
+"""This module lists every rule, and reports a broken one."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime

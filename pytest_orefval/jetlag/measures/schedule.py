@@ -1,4 +1,4 @@
-"""A plan as the measures see it: events and quiet-card sleeps alike, in UTC and in order of time."""
+"""The measures see events and quiet-card sleeps alike, in UTC and in order of time."""
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
@@ -13,15 +13,15 @@ from pytest_orefval.jetlag.plan import Event, EventType, Plan
 
 
 class Instruction(msgspec.Struct, frozen=True, eq=False, gc=False):
-    """An event, or the sleep on a day's quiet card."""
+    """An instruction is an event, or the sleep on a day's quiet card."""
 
     name: str
-    """The event's id, or the day's label."""
+    """It is the event's id, or the day's label."""
     type: EventType
     owner: Owner
     start: datetime
     end: datetime
-    """For a point marker, its start."""
+    """A point marker ends at its start."""
     event: Event | None = None
     is_point: bool = False
     is_accepted: bool = True
@@ -64,7 +64,7 @@ class Schedule:
 
 
 def instructions_of(plan: Plan, owners: Mapping[str, Owner]) -> Iterator[Instruction]:
-    """All that is visible or accepted, in the plan's order. Hidden rejected events yield nothing."""
+    """Yield all that is visible or accepted, in the plan's order."""
     for event in plan.events:
         if event.is_visible or event.is_accepted:
             start = event.start.astimezone(UTC)

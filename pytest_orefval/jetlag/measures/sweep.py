@@ -1,4 +1,4 @@
-"""Finding overlaps in n log n time. Every list of instructions here is in order of start."""
+"""This module finds overlaps in n log n time. Every list of instructions here is in order of start."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -12,13 +12,13 @@ def _ending_later(one: Instruction, other: Instruction) -> Instruction:
     return other if other.end > one.end else one
 
 
-class _Reach:
+class _OverlapIndex:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self._starts = [each.start for each in instructions]
         self._furthest = list(accumulate(instructions, _ending_later))
 
     def overlapping(self, other: Instruction) -> Instruction | None:
-        """One that overlaps `other`, if any does. A point overlaps what it is strictly inside."""
+        """Return one that overlaps `other`, if any does. A point overlaps what it is strictly inside."""
         earlier = bisect_left(self._starts, other.end)
         if earlier and self._furthest[earlier - 1].end > other.start:
             return self._furthest[earlier - 1]
@@ -28,13 +28,13 @@ class _Reach:
 def overlaps(
     subjects: Sequence[Instruction], others: Sequence[Instruction]
 ) -> dict[Instruction, list[Instruction]]:
-    """Each subject that overlaps any of `others`, with some that it overlaps.
+    """Return each subject that overlaps any of `others`, with some that it overlaps.
 
     There can be n squared pairs, so not all are listed. Whatever is part of a pair appears at least once.
     """
-    among_others = _Reach(others)
+    among_others = _OverlapIndex(others)
     found = {each: [other] for each in subjects if (other := among_others.overlapping(each))}
-    among_subjects = _Reach(list(found))
+    among_subjects = _OverlapIndex(list(found))
     for other in others:
         if (subject := among_subjects.overlapping(other)) and found[subject][0] is not other:
             found[subject].append(other)
@@ -42,7 +42,7 @@ def overlaps(
 
 
 class TimeAsleep:
-    """Sleeps, merged where they overlap or touch."""
+    """Sleeps are merged where they overlap or touch."""
 
     def __init__(self, sleeps: Sequence[Instruction]) -> None:
         self._starts: list[datetime] = []

@@ -1,4 +1,4 @@
-"""One self-contained page that shows an evaluation, and each plan on a timeline."""
+"""One self-contained page shows an evaluation, and each plan on a timeline."""
 
 from pytest_orefval.jetlag.picture.page import render_page
 

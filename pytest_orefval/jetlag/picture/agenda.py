@@ -1,9 +1,9 @@
-"""One date in words, since a tooltip cannot be read on a phone or on paper."""
+"""An agenda puts one date into words, since a tooltip cannot be read on a phone or on paper."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pytest_orefval.jetlag.picture.rows import Advice, Row
+from pytest_orefval.jetlag.picture.rows import DrawnAdvice, Row
 
 
 class Entry(NamedTuple):
@@ -11,12 +11,12 @@ class Entry(NamedTuple):
     times: str
     label: str
     findings: dict[int, str]
-    """The status of each, by number."""
-    advice: Advice | None = None
+    """It gives each finding's status, by its number."""
+    advice: DrawnAdvice | None = None
 
 
 def agenda(row: Row) -> list[Entry]:
-    """All that starts on the date, in order of time."""
+    """Return all that starts on the date, in order of time."""
     day, entries = row.day, []
     if day.leg and row.starts_place:
         times = day.times(day.leg.departure.utc, day.leg.arrival.utc)

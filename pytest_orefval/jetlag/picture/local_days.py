@@ -1,4 +1,4 @@
-"""Cutting a journey into the local dates that the traveller lives through.
+"""This module cuts a journey into the local dates that the traveller lives through.
 
 Instants are POSIX seconds here, since arithmetic on zoned datetimes ignores clock changes.
 """
@@ -15,9 +15,9 @@ from pytest_orefval.jetlag.journey import Journey, Leg
 HOUR = 3600
 DAY = 24 * HOUR
 MARGIN = 3 * DAY
-"""How far the timeline grows, at either end, to take in what a plan puts there."""
+"""The timeline grows this far, at either end, to take in what a plan puts there."""
 FIRST_DAYS, LAST_DAYS = 21, 7
-"""What is drawn of a very long stay."""
+"""Only these days of a very long stay are drawn."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class LocalDay:
     place: str
     zone: ZoneInfo
     leg: Leg | None
-    """The flight to this place, which is drawn in this place's time. None at the origin."""
+    """The flight to this place is drawn in this place's time. The origin has none."""
     midnight: float
     next_midnight: float
     start: float
@@ -39,7 +39,7 @@ class LocalDay:
         return (self.next_midnight - self.midnight) / HOUR
 
     def times(self, *instants: datetime) -> str:
-        """On this date's clock, such as `23:00 to 07:00 next day`."""
+        """Write them on this date's clock, such as `23:00 to 07:00 next day`."""
         clocks = [in_zone(instant, self.zone) for instant in instants]
         # The zone's abbreviation tells a repeated hour's two passes apart.
         clocks_change = self.hours != 24 or len({clock.utcoffset() for clock in clocks}) > 1
@@ -51,7 +51,7 @@ class LocalDay:
         return f"{text} {clock.tzname()}{later}" if with_zone else text + later
 
     def clock_hours(self) -> list[tuple[float, str]]:
-        """Instants to label: every third hour, but each one if the clocks change."""
+        """Return the instants to label: every third hour, but each one if the clocks change."""
         if self.hours == 24:
             return [(self.midnight + hour * HOUR, f"{hour:02}") for hour in range(0, 25, 3)]
         quarters = range(int(self.midnight), int(self.next_midnight), HOUR // 4)
@@ -61,7 +61,7 @@ class LocalDay:
 
 
 def local_days(journey: Journey, instants: Sequence[float]) -> list[LocalDay]:
-    """In order of time, from the reference instant to the horizon, and out to any `instants` near those."""
+    """The days run from the reference instant to the horizon, and out to any `instants` near those."""
     first = journey.reference_instant.timestamp()
     last = journey.legs[-1].arrival.utc.timestamp() + journey.final_recovery_days * DAY
     near = [first, last, *(instant for instant in instants if first - MARGIN <= instant <= last + MARGIN)]
@@ -81,7 +81,7 @@ def local_days(journey: Journey, instants: Sequence[float]) -> list[LocalDay]:
 
 
 def day_at(days: Sequence[LocalDay], instant: float) -> int | None:
-    """The index of the day that holds an instant."""
+    """Return the index of the day that holds an instant."""
     index = bisect_right(days, instant, key=lambda day: day.end)
     return index if index < len(days) and days[index].start <= instant else None
 

@@ -1,4 +1,4 @@
-"""What the top of the page says: a sentence for each system, and results grouped for the two tables."""
+"""The top of the page has a sentence for each system, and results grouped into two tables."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ SIGNS: dict[Status, str] = {
     "unassessable": "?",
     "pass": "\N{CHECK MARK}",
 }
-"""The worst first."""
+"""The worst comes first."""
 
 MEANINGS: dict[Measure, str] = {
     "ownership": "Each event lies within the stop or flight that the planner files it under.",
@@ -38,7 +38,7 @@ class Group(NamedTuple):
 
 
 def sum_up(results: Sequence[PlanResult]) -> str:
-    """What follows a system's name. What was not assessed is said with it, or it would read as clean."""
+    """Write what follows a system's name. It says what was not assessed, or that would read as clean."""
     hard, advisories = _findings(results, "fail"), _findings(results, "advisory")
     journeys = counted(len(results), "journey")
     if hard:
@@ -62,7 +62,7 @@ def sum_up(results: Sequence[PlanResult]) -> str:
 
 
 def tallied(measures: Sequence[str], noun: str) -> str:
-    """From each finding's measure, such as `3 hard findings (sleep 2, light 1)`."""
+    """Count findings by their measures, as in `3 hard findings (sleep 2, light 1)`."""
     parts = ", ".join(f"{measure} {count}" for measure, count in Counter(measures).most_common())
     return f"{counted(len(measures), noun)} ({parts})" if measures else f"no {noun}"
 
@@ -78,7 +78,7 @@ def _findings(results: Sequence[PlanResult], status: Status) -> list[str]:
 
 
 def by_outcome(sections: Iterable[Section], measure: str) -> list[Group]:
-    """The journeys that share a status and a reason, the worst first."""
+    """Group the journeys that share a status and a reason, the worst first."""
     groups: dict[tuple[Status, str | None], list[Section]] = {}
     for section in sections:
         outcome = section.result.outcomes[measure]

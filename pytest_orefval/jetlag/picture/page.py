@@ -1,12 +1,10 @@
-"""Filling the templates."""
-
 from collections.abc import Iterable, Sequence
 from functools import cache
 
 import jinja2
 
 from pytest_orefval.base.text import printable
-from pytest_orefval.jetlag.changes import Change, Changes
+from pytest_orefval.jetlag.changes import Change, Changes, in_turns
 from pytest_orefval.jetlag.evaluation import Evaluation
 from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
@@ -14,7 +12,7 @@ from pytest_orefval.jetlag.picture import overview
 from pytest_orefval.jetlag.picture import rows as drawing
 from pytest_orefval.jetlag.picture.agenda import agenda
 from pytest_orefval.jetlag.picture.rows import as_text
-from pytest_orefval.jetlag.picture.sections import in_turns, sections_of
+from pytest_orefval.jetlag.picture.sections import sections_of
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.report.pages import inline, templates
 
@@ -41,7 +39,7 @@ def _template() -> jinja2.Template:
 
 
 def _measures_in_turn(changes: Iterable[Change]) -> list[Change]:
-    return list(in_turns(changes, lambda change: (change.measure, bool(change.lost), bool(change.variation))))
+    return list(in_turns(changes, lambda change: change.kind))
 
 
 def _without(value: object, *keys: str) -> object:

@@ -1,4 +1,4 @@
-"""One local date as it is drawn: its clock, its flight, its advice in lanes, and its numbered marks."""
+"""A row draws one local date: its clock, its flight, its advice in lanes, and its numbered marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ LEFT = 20
 HOUR_WIDTH = 40
 WIDTH = LEFT + 25 * HOUR_WIDTH + 12
 LINE = 13
-"""The height of one track in a lane."""
+"""One track in a lane is this high."""
 POINT_WIDTH = 11
 LETTER_WIDTH = 5.5
 BADGE = 19
@@ -31,7 +31,7 @@ class Look(NamedTuple):
     style: str
     label: str
     letter: str
-    """Stands for the label where that does not fit."""
+    """It stands for the label where that does not fit."""
 
 
 LOOKS: dict[EventType, Look] = {
@@ -55,13 +55,11 @@ QUIET_SLEEP = Look("sleep", "quiet", "quiet-card sleep", "Q")
 BAD_INTERVAL = "!"
 
 
-class Advice:
-    """An instruction, as it is drawn."""
-
+class DrawnAdvice:
     def __init__(self, instruction: Instruction) -> None:
         self.instruction, event = instruction, instruction.event
         self.key = ("event" if event else "day", instruction.name)
-        """How a finding refers to it."""
+        """A finding refers to it by this key."""
         self.look = LOOKS[event.type] if event else QUIET_SLEEP
         if instruction.is_inferred:
             self.look = INFERRED_SLEEP
@@ -69,7 +67,7 @@ class Advice:
         self.hidden = event is not None and not event.is_visible
         self.is_bad_interval = not instruction.is_point and not instruction.is_window
         self.span = instruction.start.timestamp(), max(instruction.start, instruction.end).timestamp()
-        """Of no length for a point, and for a window that does not run forwards."""
+        """It has no length for a point, or for a window that does not run forwards."""
 
     @property
     def instants(self) -> tuple[datetime, ...]:
@@ -90,9 +88,9 @@ class Advice:
 
 @dataclass
 class Bar:
-    """The part of a piece of advice that falls on one date."""
+    """A bar is the part of an instruction that falls on one date."""
 
-    advice: Advice
+    advice: DrawnAdvice
     flagged: bool
     x: float
     width: float
@@ -100,9 +98,9 @@ class Bar:
     tooltip: str
     y: int = 0
     is_first: bool = False
-    """Of the bars of its advice."""
+    """It is the first of its instruction's bars."""
     findings: dict[int, str] = field(default_factory=dict)
-    """The status of each finding that names it, by number."""
+    """It gives the status of each finding that names the bar, by number."""
 
     @property
     def classes(self) -> str:
@@ -121,7 +119,7 @@ class Bar:
 
 @dataclass
 class Mark:
-    """A ring where a finding happens, tied to a numbered badge above the lanes."""
+    """A mark is a ring where a finding happens, tied to a numbered badge above the lanes."""
 
     number: int
     status: str
@@ -144,11 +142,11 @@ class Row:
     height: int = 0
 
     def x(self, instant: float) -> float:
-        """By elapsed time, so that a repeated hour has room of its own."""
+        """The axis is elapsed time, so that a repeated hour has room of its own."""
         return round(LEFT + (instant - self.day.midnight) / HOUR * HOUR_WIDTH, 1)
 
     def box(self, start: float, end: float) -> tuple[float, float]:
-        """The left edge and width of as much of a stretch as is in this row."""
+        """Return the left edge and width of as much of an interval as is in this row."""
         left, right = self.x(max(start, self.day.start)), self.x(min(end, self.day.end))
         return left, round(right - left, 1)
 
@@ -159,7 +157,7 @@ class Row:
             return None
         return self.box(self.day.start, leg.arrival.utc.timestamp())
 
-    def add(self, advice: Advice, *, flagged: bool) -> Bar:
+    def add(self, advice: DrawnAdvice, *, flagged: bool) -> Bar:
         start, end = advice.span
         x, width = (self.x(start) - POINT_WIDTH / 2, POINT_WIDTH) if start == end else self.box(start, end)
         tooltip = _tooltip(advice, self.day)
@@ -206,7 +204,7 @@ def _spread_badges(marks: list[Mark]) -> None:
         most = mark.badge_x - BADGE
 
 
-def _tooltip(advice: Advice, day: LocalDay) -> str:
+def _tooltip(advice: DrawnAdvice, day: LocalDay) -> str:
     item = advice.instruction
     times = day.times(*advice.instants)
     parts = [f"{shorten(item.name, 60)}: {advice.look.label}", item.owner.name, times, advice.state]
@@ -214,7 +212,7 @@ def _tooltip(advice: Advice, day: LocalDay) -> str:
 
 
 def as_text(value: object) -> str:
-    """A planner's value as text that a page can hold."""
+    """Return a planner's value as text that a page can hold."""
     if isinstance(value, str):
         return value
     return msgspec.json.format(msgspec.json.encode(value, enc_hook=repr), indent=0).decode()

@@ -1,29 +1,26 @@
-"""Laying out each plan: what is drawn, on which dates, and what is left out."""
+"""This module lays out each plan: what is drawn, on which dates, and what is left out."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import TypeVar
 
 from pytest_orefval.base.text import counted
-from pytest_orefval.jetlag.changes import Change, State
+from pytest_orefval.jetlag.changes import Change, State, in_turns
 from pytest_orefval.jetlag.findings import Finding, PlanResult, Status
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.measures.schedule import instructions_of
 from pytest_orefval.jetlag.picture.local_days import LocalDay, day_at, days_during, local_days
-from pytest_orefval.jetlag.picture.rows import LANES, Advice, Bar, Mark, Row
+from pytest_orefval.jetlag.picture.rows import LANES, Bar, DrawnAdvice, Mark, Row
 from pytest_orefval.jetlag.plan import Plan
 
 MOST_FINDINGS = 40
 MOST_BARS = 600
 
-T = TypeVar("T")
 Key = tuple[str, str]
 Drawn = dict[Key, list[tuple[Row, Bar]]]
 
 
 @dataclass
-class Listed:
+class ListedFinding:
     measure: str
     status: Status
     finding: Finding
@@ -48,19 +45,11 @@ class Timeline:
     left_out: list[str]
 
 
-def in_turns(items: Iterable[T], kind: Callable[[T], Hashable]) -> Iterator[T]:
-    """Kinds take turns for the room there is, so that a flood of one cannot hide another."""
-    kinds: dict[Hashable, list[T]] = {}
-    for item in items:
-        kinds.setdefault(kind(item), []).append(item)
-    return (item for turn in zip_longest(*kinds.values()) for item in turn if item is not None)
-
-
-def _listed_findings(result: PlanResult, changes: Sequence[Change]) -> list[Listed]:
+def _listed_findings(result: PlanResult, changes: Sequence[Change]) -> list[ListedFinding]:
     """New findings get their room first, and come first."""
     states = {(change.measure, change.finding): change.state for change in changes if _is_in_the_plan(change)}
     every = (
-        Listed(measure, outcome.status, finding, states.get((measure, finding)))
+        ListedFinding(measure, outcome.status, finding, states.get((measure, finding)))
         for measure, outcome in result.outcomes.items()
         for finding in outcome.findings
     )
@@ -77,9 +66,9 @@ def _is_in_the_plan(change: Change) -> bool:
     return change.state != "fixed" and not change.lost and not change.variation
 
 
-def _lay_out(journey: Journey, plan: Plan, findings: Sequence[Listed]) -> Timeline:
-    """Also sets `marked` on the findings that got a mark."""
-    advice = [Advice(each) for each in instructions_of(plan, journey.owners())]
+def _lay_out(journey: Journey, plan: Plan, findings: Sequence[ListedFinding]) -> Timeline:
+    """It also sets `marked` on the findings that got a mark."""
+    advice = [DrawnAdvice(each) for each in instructions_of(plan, journey.owners())]
     instants = [instant for item in advice for instant in item.span]
     instants += [listed.finding.at.timestamp() for listed in findings if listed.finding.at]
     days = local_days(journey, instants)
@@ -107,7 +96,7 @@ def _empty_rows(days: Sequence[LocalDay]) -> Iterator[Row]:
             yield Row(day, starts_place=False, shows_clock=unusual)
 
 
-def _draw(advice: Sequence[Advice], rows: Sequence[Row], flagged: set[Key]) -> tuple[Drawn, list[str]]:
+def _draw(advice: Sequence[DrawnAdvice], rows: Sequence[Row], flagged: set[Key]) -> tuple[Drawn, list[str]]:
     days = [row.day for row in rows]
     drawn: Drawn = {}
     room, outside, cut, crowded_out = MOST_BARS, 0, 0, 0
@@ -132,7 +121,7 @@ def _draw(advice: Sequence[Advice], rows: Sequence[Row], flagged: set[Key]) -> t
     return drawn, [reason.format(counted(count, "event")) for count, reason in reasons if count]
 
 
-def _mark(listed: Listed, rows: Sequence[Row], drawn: Drawn) -> bool:
+def _mark(listed: ListedFinding, rows: Sequence[Row], drawn: Drawn) -> bool:
     if listed.finding.at is None:
         return False
     at = listed.finding.at.timestamp()
@@ -160,20 +149,20 @@ def _mark(listed: Listed, rows: Sequence[Row], drawn: Drawn) -> bool:
 
 @dataclass(frozen=True)
 class Section:
-    """One system on one journey."""
+    """A section shows one system on one journey."""
 
     anchor: str
-    """A number of ours, since ids and names come from other people."""
+    """The anchor is a number of ours, since ids and names come from other people."""
     journey: Journey
     result: PlanResult
     plan: Plan | None
-    findings: list[Listed]
+    findings: list[ListedFinding]
     timeline: Timeline | None
     changes: list[Change]
 
     @property
     def changes_elsewhere(self) -> list[Change]:
-        """Those that are about the earlier plan or a variation, and so have no place on the timeline."""
+        """Changes about the earlier plan or a variation have no place on the timeline."""
         others = [change for change in self.changes if not _is_in_the_plan(change)]
         return sorted(others, key=lambda change: (change.state != "new", change.state == "fixed"))
 
@@ -198,7 +187,7 @@ class Section:
 
     @property
     def unassessable(self) -> dict[str, list[str]]:
-        """Measures, by the reason."""
+        """Group the measures by the reason."""
         reasons: dict[str, list[str]] = {}
         for measure, result in self.result.outcomes.items():
             if result.status == "unassessable":
@@ -212,7 +201,7 @@ def sections_of(
     plans: Sequence[Plan],
     changes: Sequence[Change],
 ) -> dict[tuple[str, str], list[Section]]:
-    """By system and version."""
+    """Group them by system and version."""
     journey_of = {journey.id: journey for journey in journeys}
     plan_of = {(plan.system, plan.version, plan.scenario): plan for plan in plans}
     changes_of: dict[tuple[str, str, str], list[Change]] = {}

@@ -1,1 +1,1 @@
-"""The planners under test, and how each kind is run."""
+"""This package runs each kind of planner under test."""

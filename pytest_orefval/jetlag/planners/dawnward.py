@@ -1,4 +1,4 @@
-"""A user's checkout of Dawnward as a planner. Types and times are translated; nothing is repaired.
+"""A user's checkout of Dawnward serves as a planner. Types and times are translated; nothing is repaired.
 
 Its code runs elsewhere: see workers/dawnward_call.py.
 """
@@ -57,7 +57,7 @@ _LATE_NIGHT_ENDS = time(6)
 
 
 def import_root(checkout: Path) -> Path:
-    """The folder that holds Dawnward's `circadian` package."""
+    """Return the folder that holds Dawnward's `circadian` package."""
     root = checkout / "api" / "_python"
     package = root / "circadian" / "__init__.py"
     if not package.is_file():
@@ -69,7 +69,7 @@ def import_root(checkout: Path) -> Path:
 
 
 def describe(checkout: Path) -> Plain:
-    """The provenance of plans from this checkout. `commit` and `modified` are None if git cannot tell."""
+    """Return the provenance of this checkout's plans. `commit` and `modified` are None if git cannot tell."""
     commit: str | None
     modified: bool | None
     try:
@@ -86,7 +86,7 @@ def describe(checkout: Path) -> Plain:
 
 
 def translate(journey: Journey, raw: Plain, about: Plain) -> Plain:
-    """The plan for `raw_plan`'s output and `describe`'s. Raises ValueError for what it cannot translate."""
+    """Make a plan of what `raw_plan` and `describe` gave. Raise ValueError for what cannot be translated."""
     request = _field(raw, "request", dict, "the raw output")
     plan = {
         "scenario": journey.id,
@@ -117,7 +117,7 @@ def _licence(checkout: Path) -> str:
 
 
 def _translate_schedule(response: Plain, leg: Leg) -> tuple[list[Plain], list[Plain]]:
-    """An event for each item, then the inferred sleeps; and a day for each owner and date with a group."""
+    """Return each item's event, then the inferred sleeps; and a day for each owner and date with a group."""
     events: list[Plain] = []
     days: dict[tuple[str, date], None] = {}
     for number, group in enumerate(_field(response, "interventions", list, "the response")):
@@ -189,7 +189,7 @@ class _Item:
         return first, [*notes, "The clocks change at this time: read with the offset from before the change."]
 
     def _fitting(self, readings: list[datetime], other_side: str) -> list[datetime]:
-        """The readings of a repeated local time that the item's other labels agree with."""
+        """Return the readings of a repeated local time that the item's other labels agree with."""
         if all(self.fields.get(f"{other_side}_{part}") for part in ("date", "time", "tz")):
             readings = [reading for reading in readings if reading in _readings(self._label(other_side))]
         # Both zones may be in their repeated hour at once.
@@ -208,7 +208,7 @@ class _Item:
 
 
 def _inferred_sleeps(events: list[Plain]) -> list[Plain]:
-    """From each bedtime to the next wake of the same owner. With no such wake, no length is made up."""
+    """A sleep runs from a bedtime to its owner's next wake. With no such wake, no length is made up."""
     wakes: dict[str, list[Plain]] = defaultdict(list)
     for event in sorted(events, key=lambda event: event["start"]):
         if event["type"] == "wake":
@@ -239,7 +239,7 @@ def _sleep_between(bedtime: Plain, wake: Plain) -> Plain:
 
 
 def _field(holder: object, name: str, kind: type | tuple[type, ...], where: str) -> Any:
-    """A part of Dawnward's output that the translation cannot do without."""
+    """Return a part of Dawnward's output that the translation cannot do without."""
     value = holder.get(name) if isinstance(holder, dict) else None
     if value is None:
         raise ValueError(f"Dawnward's output has no `{name}` in {where}")
@@ -269,5 +269,5 @@ def _instant(text: str) -> datetime:
 
 
 def _readings(local: datetime) -> tuple[datetime, datetime]:
-    """The same instant twice, unless the clocks change at this local time."""
+    """Return the same instant twice, unless the clocks change at this local time."""
     return local.replace(fold=0).astimezone(UTC), local.replace(fold=1).astimezone(UTC)

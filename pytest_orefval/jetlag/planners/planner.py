@@ -1,4 +1,4 @@
-"""Asking a planner for plans, in a child process. What goes wrong fails that journey only."""
+"""A planner is asked for plans in a child process. What goes wrong fails that journey only."""
 
 import subprocess
 import sys
@@ -49,7 +49,7 @@ class Planner:
         self._environment = environment(**variables, **({"PYTHONPATH": ""} if spec.is_confined else {}))
 
     def identify(self, journeys: Sequence[Journey]) -> tuple[str, str]:
-        """Its system and version, from the first journey for which it gives a plan."""
+        """Return its system and version, from the first journey for which it gives a plan."""
         for journey in journeys[len(self._first) :]:
             if self.spec.system is not None:
                 break
@@ -74,7 +74,7 @@ class Planner:
         ]
 
     def plan(self, journey: Journey) -> Plan:
-        """Raises OrefvalError only if the planner cannot be loaded at all."""
+        """Raise OrefvalError only if the planner cannot be loaded at all."""
         raw = None
         try:
             raw = self._run_command(journey) if self.spec.kind == "command" else self._call(journey)

@@ -1,4 +1,4 @@
-"""Which project a planner's code comes from. The current folder may well be another."""
+"""This module tells which project a planner's code comes from. The current folder may well be another."""
 
 import importlib.util
 import re
@@ -22,7 +22,7 @@ def of_checkout(root: Path, commit: str | None, is_modified: bool | None) -> dic
 
 
 def of_code(candidates: Iterable[Path]) -> dict[str, Any]:
-    """From the git checkout that tracks the first of these files or folders that exists."""
+    """Describe the git checkout that tracks the first of these files or folders that exists."""
     for code in (each.resolve() for each in candidates if each.is_file() or each.is_dir()):
         root = checkout_around(code)
         if root and shutil.which("git") and is_tracked(code / "*" if code.is_dir() else code):

@@ -1,4 +1,4 @@
-"""From what the user typed to a planner that any process can start."""
+"""This module turns what the user typed into a planner that any process can start."""
 
 import os
 import platform
@@ -31,17 +31,17 @@ class PlannerSpec(msgspec.Struct, frozen=True):
     text: str
     kind: Literal["function", "dawnward", "command"]
     folder: str
-    """Where it runs."""
+    """The planner runs in this folder."""
     about: dict[str, Any]
-    """Its provenance, as far as we can see it."""
+    """It is the planner's provenance, as far as we can see it."""
     target: str = ""
-    """MODULE:FUNCTION"""
+    """It is written as MODULE:FUNCTION."""
     import_root: str = ""
     own_package: str = ""
     """If set, it must come from `import_root` and from nowhere else."""
     is_confined: bool = False
     system: str | None = None
-    """As its first plan gave it, with `version`."""
+    """The first plan gives this and `version`."""
     version: str | None = None
 
 

@@ -1,4 +1,4 @@
-"""Runs the boundary cases, so that a user can see the installed evaluator both pass and fail."""
+"""The self-test runs boundary cases, so that a user can see the installed evaluator both pass and fail."""
 
 from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
@@ -7,7 +7,7 @@ from pytest_orefval.jetlag.self_test.cases import CASES
 
 
 def run_self_test() -> tuple[bool, list[str]]:
-    """Whether every case came out as expected, and lines to print."""
+    """Return whether every case came out as expected, and lines to print."""
     lines, right = [], 0
     for measure in MEASURES:
         cases = [case for case in CASES if case.measure == measure]

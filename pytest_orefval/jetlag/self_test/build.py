@@ -1,4 +1,4 @@
-"""The journey that the cases share, and shorthand for their plans.
+"""This module has the journey that the cases share, and shorthand for their plans.
 
 A time is a day of October 2026 and a time in UTC, such as `22 06:00`; days past 31 run on into November.
 
@@ -75,11 +75,11 @@ class Case(NamedTuple):
     rules: frozenset[str]
     journey: Journey
     plan: Plan | None
-    """None if it is missing."""
+    """It is None if the plan is missing."""
 
 
 class Cases:
-    """Makes the cases of one measure."""
+    """It makes the cases of one measure."""
 
     def __init__(self, measure: Measure) -> None:
         self._measure: Measure = measure

@@ -1,4 +1,4 @@
-"""Small plans on either side of each rule's boundary, with the status that each must get."""
+"""These small plans lie on either side of each rule's boundary, each with the status that it must get."""
 
 from typing import Any
 

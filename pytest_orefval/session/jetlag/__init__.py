@@ -1,1 +1,1 @@
-"""Jet-lag planners inside a pytest run."""
+"""This package judges jet-lag planners inside a pytest run."""

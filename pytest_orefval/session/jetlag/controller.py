@@ -1,4 +1,4 @@
-"""A jet-lag run in the process that the user started."""
+"""The controller leads a jet-lag run, in the process that the user started."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ class JetlagController(Controller):
         self._run: JetlagRun | None = None
         self._selected: dict[str, Check] = {}
         self._rulings: dict[Check, Ruling] = {}
-        """Those whose items have reported."""
+        """The items of these checks have reported."""
         self._changes = Changes()
         self._verdict: Verdict | None = None
 

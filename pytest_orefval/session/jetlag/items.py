@@ -1,4 +1,4 @@
-"""Measures and properties as pytest items: orefval::jetlag::<system>::<measure>[<journey>]."""
+"""Measures and properties become pytest items, named orefval::jetlag::<system>::<measure>[<journey>]."""
 
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
@@ -41,7 +41,7 @@ def ruling_of(report: pytest.TestReport) -> Ruling:
 
 
 class _Branch(pytest.Collector):
-    """One step of the ids of its checks."""
+    """A branch is one step of the ids of its checks."""
 
     def __init__(self, *, checks: Sequence[Check], checker: Checker, **arguments: Any) -> None:
         super().__init__(**arguments)

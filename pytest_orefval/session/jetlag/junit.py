@@ -1,4 +1,4 @@
-"""The JUnit file of a jet-lag run: what was judged, and new findings first."""
+"""The JUnit file of a jet-lag run says what was judged, and puts new findings first."""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""When to sleep, and what to do between two sleeps.
+"""This module says when to sleep, and what to do between two sleeps.
 
 The sleeps of a stage are in order, lie inside it and never overlap. Other advice is cut to the waking span,
 so it stays out of sleep.
@@ -83,7 +83,7 @@ def _clocks_change_near(stage: Stage, usual: Span) -> bool:
 class Advice:
     type: str
     span: Span
-    """For a point marker, the time that its card is shown."""
+    """A point marker's span is the time that its card is shown."""
     purpose: str
     duration_source: str = "explicit_window"
     required_minutes: int | None = None
@@ -124,7 +124,7 @@ def _caffeine(awake: Span, next_sleep: datetime) -> Iterator[Advice]:
 
 
 def _nap(awake: Span, next_sleep: datetime, sleeps: list[Span], traveller: Traveller) -> Iterator[Advice]:
-    """A window to nap in after a short night, early enough to leave the next one alone."""
+    """Offer a window to nap in after a short night, early enough to leave the next one alone."""
     window = Span(next_sleep - 8 * HOUR, next_sleep - 6 * HOUR).within(awake)
     last_day = Span(window.start - DAY, window.start)
     slept = sum((max(sleep.within(last_day).length, timedelta()) for sleep in sleeps), timedelta())
@@ -133,7 +133,7 @@ def _nap(awake: Span, next_sleep: datetime, sleeps: list[Span], traveller: Trave
 
 
 def _meals(awake: Span, stage: Stage, traveller: Traveller) -> Iterator[Advice]:
-    """At the usual local hours. A meal that is slept through is put off by up to two hours, or dropped."""
+    """Meals keep their local hours. One that is slept through is put off by up to two hours, or dropped."""
     wake_time, waking_day = traveller.bedtime + traveller.sleep_length, DAY - traveller.sleep_length
     first, last = stage.date_at(awake.start) - 2 * DAY, stage.date_at(awake.end)
     dates = [first + number * DAY for number in range((last - first).days + 1)]

@@ -1,4 +1,4 @@
-"""The body clock, estimated by arithmetic. A phase is the UTC offset, in hours, that the body keeps."""
+"""The body clock is estimated by arithmetic. A phase is the UTC offset, in hours, that the body keeps."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ SHORTEST_STAY_TO_ADAPT_TO = 48 * HOUR
 
 @dataclass(frozen=True)
 class BodyDay:
-    """The part of a local date that is spent at a stop, or a whole flight."""
+    """It is the part of a local date that is spent at a stop, or a whole flight."""
 
     stage: Stage
     date: date
@@ -23,7 +23,7 @@ class BodyDay:
     phase_end: float
     moves_from: datetime
     to_go: float
-    """Hours from `phase_start` to the phase aimed at. Positive is an advance."""
+    """The phase aimed at is this many hours from `phase_start`. Positive is an advance."""
 
     def phase_at(self, instant: datetime) -> float:
         return self.phase_start + _moved(self.to_go, min(instant, self.span.end) - self.moves_from)
@@ -41,7 +41,7 @@ class BodyClock:
         return self.day_at(instant).phase_at(instant)
 
     def hours_behind(self, stage: Stage, instant: datetime) -> float:
-        """How far the body is behind the local clock. Negative if it is ahead."""
+        """The result is negative if the body is ahead of the local clock."""
         return _shorter_way(stage.hours_east(instant) - self.phase_at(instant))
 
 
@@ -87,5 +87,5 @@ def _moved(to_go: float, elapsed: timedelta) -> float:
 
 
 def _shorter_way(hours: float) -> float:
-    """From -12 up to 12, so that half a day is a delay, which is the easier way."""
+    """The result is from -12 up to 12, so that half a day is a delay, which is the easier way."""
     return (hours + 12) % 24 - 12

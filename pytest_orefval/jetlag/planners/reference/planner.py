@@ -1,4 +1,4 @@
-"""Puts sleep, waking advice and the body clock together as a plan."""
+"""This module puts sleep, waking advice and the body clock together as a plan."""
 
 from typing import Any
 

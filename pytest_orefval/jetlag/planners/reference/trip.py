@@ -1,4 +1,4 @@
-"""The traveller and the places that they pass through, read from a journey.
+"""This module reads from a journey the traveller and the places that they pass through.
 
 Instants are in UTC, so that a difference is elapsed time.
 """
@@ -21,7 +21,7 @@ class Span:
 
     @property
     def length(self) -> timedelta:
-        """Zero or less if the span is empty."""
+        """It is zero or less if the span is empty."""
         return self.end - self.start
 
     def within(self, other: "Span") -> "Span":
@@ -31,7 +31,7 @@ class Span:
         return self.start <= instant < self.end
 
     def without(self, parts: Iterable["Span"]) -> Iterator["Span"]:
-        """What is left between `parts`, which are in order and start inside this span."""
+        """Yield what is left between `parts`, which are in order and start inside this span."""
         start = self.start
         for part in [*parts, Span(self.end, self.end)]:
             if start < part.start:
@@ -58,11 +58,11 @@ class Traveller:
 
 @dataclass(frozen=True)
 class Stage:
-    """A stay or a flight. The first starts with the plan, and the last ends at its horizon."""
+    """A stage is a stay or a flight. The first starts with the plan, and the last ends at its horizon."""
 
     owner: str
     zone: ZoneInfo
-    """For a flight, that of its destination."""
+    """A flight has its destination's zone."""
     span: Span
     is_flight: bool = False
     is_origin: bool = False
@@ -77,7 +77,7 @@ class Stage:
             yield first + number * DAY
 
     def instant(self, day: date, clock: timedelta, *, fold: int = 0) -> datetime:
-        """When the local clock reads `clock` past the midnight that starts `day`."""
+        """Return when the local clock reads `clock` past the midnight that starts `day`."""
         local = datetime.combine(day, time()) + clock
         return local.replace(tzinfo=self.zone, fold=fold).astimezone(UTC)
 
