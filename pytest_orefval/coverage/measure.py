@@ -192,6 +192,11 @@ def _why_not(letter: str, side: Side) -> str:
         return 'oref-validator gives no coverage; build "$OREFVAL_WORKERS/main.swift" as the worker instead'
     if side.worker == "trio-js" or "bundle_worker.js" in side.worker:
         return f"{letter} runs minified bundles; compare the lib/ that they are made from"
+    if side.worker == "node" or "node_worker.js" in side.worker:
+        return (
+            f"the worker of {letter} cannot run $OREFVAL_PYTHON, which parses its JavaScript; "
+            "start it on this machine, and pass the OREFVAL_ variables on"
+        )
     if side.declared and side.declared.why_no_coverage:
         return f"{letter} {side.declared.why_no_coverage}"
     if side.declared and "swift" in side.declared.runtime.lower():

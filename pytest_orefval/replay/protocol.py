@@ -1,6 +1,7 @@
 """The worker protocol, and replay through a child process that speaks it. See docs/reference/workers.md."""
 
 import json
+import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -109,7 +110,8 @@ def _refuse_repeated_keys(line: bytes) -> None:
 
 def start_child(side: Side, zone: str, log: LogSink | None = None) -> Child:
     with explaining_os_errors(f"start the worker of {side.label}"):
-        return Child(side.argv, Path(side.cwd), environment(**side.variables, TZ=zone), log)
+        variables = environment(**side.variables, TZ=zone, OREFVAL_PYTHON=sys.executable)
+        return Child(side.argv, Path(side.cwd), variables, log)
 
 
 class ProtocolEngine:

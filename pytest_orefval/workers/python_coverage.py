@@ -1,7 +1,8 @@
-"""What ran of a Python revision's files, for python_worker.py, in the protocol's ranges of bytes.
+"""This module tells python_worker.py what ran of a revision's files, in the protocol's ranges of bytes.
 
 A tracer sees only whole lines, and `b` in `a and b` may never run. So each statement, and each part of one
-that can be passed over, gets a probe as its module is compiled.
+that can be passed over, gets a probe as its module is compiled. The probe fires once that code has finished,
+so code that raises half-way does not count as run.
 """
 
 from __future__ import annotations
@@ -19,9 +20,7 @@ from types import CodeType
 
 _PROBE = "__orefval_ran__"
 _IMPORT = re.compile(rb"(?m)(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
-_NOT_THE_ALGORITHM = re.compile(
-    r"(?i)(.*/)?(\..*|(tests?|docs?|__pycache__)/.*|test_.*|.*_test\.py|conftest\.py|py\.typed|.*\.(md|rst|pyi))"
-)
+_TEST = re.compile(r"(.*/)?(tests?/.*|test_\w*\.py|\w*_test\.py|conftest\.py)")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -29,10 +28,10 @@ class Coverage:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._probes: list[tuple[str, list[int]]] = []
-        """For each probe, its file, and the ranges that it alone stands for."""
+        """Each probe has its file, and the ranges that it alone stands for."""
         self._ran: set[int] = set()
         self._noticed: dict[str, bool] = {}
-        """Whether each file that was loaded or read since the last `take` can be measured."""
+        """This says whether each file that was loaded or read since the last `take` can be measured."""
         self._measured: set[str] = set()
         setattr(builtins, _PROBE, self._ran.add)
         self._notice_all_that_may_load()
@@ -46,7 +45,7 @@ class Coverage:
             self._noticed[name] = False
 
     def compile(self, name: str, path: str) -> CodeType | None:
-        """None if it must run as it is."""
+        """Return None if the file must run as it is."""
         self._measured.add(name)
         source = Path(path).read_bytes()
         try:
@@ -62,7 +61,7 @@ class Coverage:
         return code
 
     def take(self) -> dict[str, list[int] | None]:
-        """What ran since the last call."""
+        """Return what ran since the last call."""
         ranges: dict[str, list[tuple[int, int]]] = {}
         for probe in self._ran:
             name, own = self._probes[probe]
@@ -75,14 +74,14 @@ class Coverage:
         return spans
 
     def _notice_all_that_may_load(self) -> None:
-        """Also what only a rare branch imports or reads: a change there must count as not run."""
+        """They include what only a rare branch imports: a change there must count as not run."""
         packages = ["oref"]
         for package in packages:
-            for file in (self._root / f"{package}.py", *(self._root / package).rglob("*")):
+            for file in (self._root / f"{package}.py", *(self._root / package).rglob("*.py")):
                 name = file.relative_to(self._root).as_posix()
-                if file.is_file() and not _NOT_THE_ALGORITHM.fullmatch(name):
-                    self._noticed[name] = is_code = file.suffix == ".py"
-                    for source, listed in _IMPORT.findall(file.read_bytes()) if is_code else ():
+                if file.is_file() and not _TEST.fullmatch(name):
+                    self._noticed[name] = True
+                    for source, listed in _IMPORT.findall(file.read_bytes()):
                         imported = re.findall(r"(?:^|,)\s*(\w+)", (source or listed).decode())
                         packages += [each for each in imported if each not in packages]
 
@@ -152,10 +151,27 @@ class _Probing:
         elif type(owner).__name__ == "match_case":
             probed.append(self._probe_statement(owner.pattern, last))  # type: ignore[attr-defined]
         for statement in statements[first:]:
-            if not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
-                probed.append(self._probe_statement(statement, statement))
-            probed.append(statement)
+            is_function = isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef))
+            probed += [statement] if is_function else self._probed_statement(statement)
         return probed
+
+    def _probed_statement(self, statement: ast.stmt) -> list[ast.stmt]:
+        probe = self._probe(statement, statement)
+        mark = ast.copy_location(ast.Expr(probe), statement)
+        # A generator may never be resumed, so a `yield` is done once it has its value, as a `return` is.
+        jump = statement.value if isinstance(statement, ast.Expr) else statement
+        if (fields := _JUMPS.get(type(jump).__name__)) is not None:
+            for field in fields:
+                if value := getattr(jump, field):
+                    setattr(jump, field, _followed_by(value, probe))
+                    return [statement]
+            return [mark, statement]
+        # A head has also finished when a body is entered, from which control may not come back.
+        if not isinstance(statement, ast.ClassDef):
+            for owner in (statement, *getattr(statement, "cases", ())):
+                for body in filter(None, (getattr(owner, "body", None), getattr(owner, "orelse", None))):
+                    body.insert(0, mark)
+        return [statement, mark]
 
     def _probe_statement(
         self, first: ast.stmt | ast.ExceptHandler | ast.expr, last: ast.stmt | ast.expr
@@ -171,8 +187,7 @@ class _Probing:
         return self._line_starts[node.end_lineno or node.lineno] + (node.end_col_offset or 0)
 
     def _probed_expression(self, node: ast.expr) -> ast.expr:
-        # The probe gives None, so this has the value of `node`, whose truth is not asked.
-        return ast.copy_location(ast.BoolOp(ast.Or(), [self._probe(node, node), node]), node)
+        return _followed_by(node, self._probe(node, node))
 
     def _probe(self, first: ast.stmt | ast.ExceptHandler | ast.expr, last: ast.stmt | ast.expr) -> ast.expr:
         line = min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
@@ -184,7 +199,17 @@ class _Probing:
         )
 
 
-# The fields whose expressions may be passed over, and the first one of each that may.
+# These leave by design. Each has its fields, of which the first that is set is evaluated last.
+_JUMPS: dict[str, tuple[str, ...]] = {
+    "Break": (),
+    "Continue": (),
+    "Raise": ("cause", "exc"),
+    "Return": ("value",),
+    "Yield": ("value",),
+    "YieldFrom": ("value",),
+}
+
+# These are the fields whose expressions may be passed over, each with the first one that may.
 _CONDITIONAL = {
     ("Assert", "msg"): 0,
     ("BoolOp", "values"): 1,
@@ -202,6 +227,12 @@ _CONDITIONAL = {
 }
 
 
+def _followed_by(value: ast.expr, probe: ast.expr) -> ast.expr:
+    both = ast.copy_location(ast.Tuple([value, probe], ast.Load()), value)
+    first = ast.copy_location(ast.Constant(0), value)
+    return ast.copy_location(ast.Subscript(both, first, ast.Load()), value)
+
+
 def _must_lead(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.ImportFrom):
         return statement.module == "__future__"
@@ -210,7 +241,7 @@ def _must_lead(statement: ast.stmt) -> bool:
 
 
 def _own_ranges(spans: list[tuple[int, int]]) -> list[list[int]]:
-    """Each span, less those within it. Of two equal spans, the earlier is the inner one."""
+    """Return each span, less those within it. Of two equal spans, the earlier is the inner one."""
     own: list[list[int]] = [[start] for start, _ in spans]
     around: list[int] = []
     for probe in sorted(range(len(spans)), key=lambda n: (spans[n][0], -spans[n][1], -n)):

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from support.project import write_files
+
 PYTHON = '''\
 """A docstring is no code."""
 from __future__ import annotations
@@ -43,7 +45,7 @@ def iob(payload):
     text = f"{rate and 1}"  # NOT RUN
     if rate: return 0  # NOT RUN
     try:
-        checked(rate)
+        checked(rate)  # NOT RUN
         rate = 5  # NOT RUN
     except KeyError:  # NOT RUN
         pass  # NOT RUN
@@ -68,7 +70,7 @@ def iob(payload):
         ]
     for each in listed:
         try:
-            checked(0)
+            checked(0)  # NOT RUN
         except ValueError:
             pass
         else:  # NOT RUN
@@ -106,7 +108,7 @@ module.exports = function ({ autosens: rate, clock = 0 }) { // NOT RUN
   if (rate) return 0 // NOT RUN
   else seen++
   try {
-    checked(rate)
+    checked(rate) // NOT RUN
     seen = 5 // NOT RUN
   } catch (error) {
     seen += 7
@@ -132,9 +134,87 @@ module.exports = function ({ autosens: rate, clock = 0 }) { // NOT RUN
 }
 """
 
+PYTHON_THAT_RAISES = """\
+from contextlib import suppress
+
+def returns():
+    return 1 / 0  # NOT RUN
+def raises():
+    raise ValueError("low") from None
+def misspells():
+    raise ValuError("low")  # NOT RUN
+def asks():
+    if 1 / 0:  # NOT RUN
+        pass  # NOT RUN
+def leaves():
+    if not leaves:
+        pass  # NOT RUN
+    else:
+        while leaves:
+            with suppress():
+                match 1:
+                    case 1:
+                        raise KeyError
+def yields():
+    yield 1
+    yield 2  # NOT RUN
+
+def iob(payload):
+    for each in (returns, raises, misspells, asks, leaves):
+        with suppress(Exception):
+            each()  # NOT RUN
+    for rate in (0, 1):
+        with suppress(ZeroDivisionError):
+            sometimes = 1 / rate
+        with suppress(ZeroDivisionError):
+            partly = rate and 1 / 0  # NOT RUN
+    return [next(yields()), sometimes, partly]
+"""
+
+JAVASCRIPT_THAT_THROWS = """\
+function returns() {
+  return null.rate // NOT RUN
+}
+function throws() {
+  throw new Error("low")
+}
+function misspells() {
+  throw new Eror("low") // NOT RUN
+}
+function asks() {
+  if (null.rate) {} // NOT RUN
+}
+function leaves() {
+  if (!leaves) {}
+  else while (leaves) switch (1) { case 1: throw 1 }
+}
+function* yields() {
+  yield 1
+  yield 2 // NOT RUN
+}
+const arrow = () => null.rate // NOT RUN
+module.exports = function () {
+  for (const each of [returns, throws, misspells, asks, leaves, arrow]) {
+    try {
+      each() // NOT RUN
+    } catch {}
+  }
+  const pump = { step: 1, self() { return this } }
+  for (const one of [null, pump]) {
+    try { var sometimes = one.step } catch {}
+    try { var partly = one && one.a.b } catch {} // NOT RUN
+    try { partly = one?.a.b } catch {} // NOT RUN
+  }
+  delete pump?.step
+  return [yields().next(), sometimes, partly, (pump?.self)() === pump, Object.keys(pump)]
+}
+"""
+
 WORKERS = [
     pytest.param("oref.py", PYTHON, id="python"),
+    pytest.param("oref.py", PYTHON_THAT_RAISES, id="python that raises"),
     pytest.param("lib/iob/index.js", JAVASCRIPT, id="node", marks=pytest.mark.node),
+    pytest.param("lib/iob/index.js", JAVASCRIPT_THAT_THROWS, id="node that throws", marks=pytest.mark.node),
 ]
 
 
@@ -267,3 +347,39 @@ def test_what_a_failed_record_ran_does_not_count_for_the_next(project):
     project.commit("subject", {"lib/iob/index.js": source}, alone=True)
     project.compare(a="subject", b="subject").different(1, 1)
     assert lines_of(project, "lib/iob/index.js") == {1: True, 2: True, 3: False, 4: True}
+
+
+CAUGHT = {
+    "oref.py": "def iob(p):\n    try:\n        rate = p%s\n    except KeyError:\n        pass\n",
+    "lib/iob/index.js": "module.exports = (p) => {\n  try {\n    p%s.at\n  } catch {}\n  return 1\n}\n",
+}
+
+
+@pytest.mark.parametrize("path", ["oref.py", pytest.param("lib/iob/index.js", marks=pytest.mark.node)])
+def test_a_changed_statement_that_always_throws_and_is_caught_cannot_pass_the_gate(project, path):
+    project.record("x.json")
+    for name, key in (("before", "['clock']"), ("after", "['clokc']")):
+        project.commit(name, {path: CAUGHT[path] % key}, alone=True)
+    run = project.compare("--orefval-coverage=require", a="before", b="after")
+    run.expect(2, "INCOMPLETE", f"not run: {path}:3\n")
+
+
+@pytest.mark.node
+def test_the_node_worker_as_a_users_command_measures_without_nodes_internals(project):
+    project.record("x.json")
+    for name, rate in (("before", "2"), ("after", "1 + 1")):
+        project.commit(name, {"lib/iob/index.js": f"module.exports = () => {rate}\n"}, alone=True)
+    write_files(project.scratch, {"sealed.js": "delete process.binding\n"})
+    worker = 'node --require "$SCRATCH/sealed.js" "$OREFVAL_WORKERS/node_worker.js"'
+    run = project.compare(f"--orefval-worker={worker}", a="before", b="after")
+    run.equivalent(1, "changed lines: 1   run: 1   not run: 0\n")
+    run = project.compare(f"--orefval-worker=OREFVAL_PYTHON=absent {worker}", a="before", b="after")
+    run.equivalent(1, "not measured (the worker of A cannot run $OREFVAL_PYTHON")
+
+
+@pytest.mark.node
+def test_probes_do_not_mend_a_script_that_node_refuses(project):
+    project.record("x.json")
+    for name, rate in (("before", "(0 ?? 1) || 2"), ("after", "0 ?? 1 || 2")):
+        project.commit(name, {"lib/iob/index.js": f"module.exports = () => {rate}\n"}, alone=True)
+    project.compare(a="before", b="after").different(0, 1, "SyntaxError")

@@ -1,11 +1,14 @@
-// What ran of the revision's files, in the protocol's ranges of bytes.
+// This module tells what ran of the revision's files, in the protocol's ranges of bytes.
 "use strict";
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { parserSource, withProbes } = require("./probes.js");
+const vm = require("node:vm");
 
-// The file cut at the ends of all spans: where each piece starts, and the probe of the innermost span around it.
+const PROBES = "__orefval_ran__";
+const PROBING = path.join(__dirname, "..", "javascript_probes.py");
+
+// Cuts the file at the ends of all spans. A piece has its start, and the probe of the innermost span around it.
 function cutIntoPieces(spans) {
   const pieces = [];
   const open = [];
@@ -25,37 +28,51 @@ function cutIntoPieces(spans) {
   return pieces;
 }
 
-// Undefined if the file must run as it is.
-function instrument(bytes) {
-  const text = bytes.toString();
-  if (!bytes.equals(Buffer.from(text))) return undefined;
-  const source = text.replace(/^\uFEFF/, "");
-  let probed, spans;
+function compiles(source) {
   try {
-    ({ probed, spans } = withProbes(source));
+    return Boolean(vm.compileFunction(source));
   } catch {
-    return undefined;
+    return false;
   }
-  const pieces = cutIntoPieces(spans);
-  let [unit, byte] = [0, bytes.length - Buffer.byteLength(source)];
-  for (const piece of pieces) piece.start = byte += Buffer.byteLength(source.slice(unit, (unit = piece.start)));
-  // The last probe is never set. It stands for what lies in no span.
-  return { probed, pieces, probes: spans.length + 1 };
 }
 
+// Gives null for a file that must run as it is. One process does them all, since it is slow to start.
+function instrument(contents) {
+  const sources = contents.map(String);
+  const options = { input: JSON.stringify(sources), maxBuffer: Infinity, stdio: "pipe" };
+  const reply = require("node:child_process").execFileSync(process.env.OREFVAL_PYTHON, ["-P", PROBING], options);
+  return JSON.parse(reply).map((script, n) => {
+    // The parser takes some code that Node refuses, and probes could turn that into code that runs.
+    const isSound = script && contents[n].equals(Buffer.from(sources[n])) && compiles(withoutMark(sources[n]));
+    if (!isSound || !compiles(withoutMark(script.probed))) return null;
+    const spans = script.spans.map(([start, end], number) => ({ start, end, number }));
+    // The last probe is never set. It stands for what lies in no span.
+    return { probed: script.probed, pieces: cutIntoPieces(spans), probes: spans.length + 1 };
+  });
+}
+
+const withoutMark = (source) => source.replace(/^\uFEFF/, "");
+
 // Parsing takes as long as the rest of a worker's start, so the first worker of a run does it for the others.
-function instrumentOnce(bytes, folder) {
-  if (!folder) return instrument(bytes);
-  const kept = path.join(folder, `${require("node:crypto").createHash("sha256").update(bytes).digest("hex")}.json`);
-  if (fs.existsSync(kept)) return JSON.parse(fs.readFileSync(kept));
-  const script = instrument(bytes);
-  try {
-    fs.writeFileSync(`${kept}.${process.pid}`, JSON.stringify(script ?? null));
-    fs.renameSync(`${kept}.${process.pid}`, kept);
-  } catch {
-    // A full disk costs only time.
-  }
-  return script;
+function instrumentOnce(files) {
+  const wanted = files.map((file) => {
+    const bytes = fs.readFileSync(file);
+    const name = `${require("node:crypto").createHash("sha256").update(bytes).digest("hex")}.json`;
+    const kept = path.join(process.env.OREFVAL_SCRATCH, name);
+    return { bytes, kept, json: fs.existsSync(kept) && fs.readFileSync(kept) };
+  });
+  const missing = wanted.filter(({ json }) => !json);
+  const scripts = missing.length ? instrument(missing.map(({ bytes }) => bytes)) : [];
+  missing.forEach((each, n) => {
+    each.json = JSON.stringify(scripts[n]);
+    try {
+      fs.writeFileSync(`${each.kept}.${process.pid}`, each.json);
+      fs.renameSync(`${each.kept}.${process.pid}`, each.kept);
+    } catch {
+      // A full disk costs only time.
+    }
+  });
+  return wanted.map(({ json }) => JSON.parse(json));
 }
 
 function takeRanges({ pieces, ran }) {
@@ -72,23 +89,34 @@ class Coverage {
     this.used = new Set();
   }
 
-  // The algorithm loads this file, or would on some path. Packages and data are named, and not measured.
-  // Returns the script to run in its place, if there is one.
-  notice(file, isCode) {
-    if (!this.files.has(file)) {
-      if (!file.startsWith(this.root + path.sep)) return undefined;
-      const name = path.relative(this.root, file);
-      const isOwn = isCode && !name.split(path.sep).includes("node_modules") && !name.endsWith(".json");
-      const script = isOwn && instrumentOnce(fs.readFileSync(file), process.env.OREFVAL_SCRATCH);
-      this.files.set(file, { name, script: script && { ...script, ran: new Uint8Array(script.probes) } });
-    }
-    const known = this.files.get(file);
-    if (known.script || !known.isDeclared) this.used.add(known);
-    return known.script;
+  // Packages and data are named, and not measured.
+  isOwnCode(file) {
+    const parts = path.relative(this.root, file).split(path.sep);
+    return file.startsWith(this.root + path.sep) && !parts.includes("node_modules") && !file.endsWith(".json");
   }
 
-  // For the handshake. Each record loads the modules again, so what ran until now does not count.
-  // The same in every zone, or a file that one record read would go unnamed in a later record's coverage.
+  // The algorithm loads these files, or would on some path.
+  add(files, areCode) {
+    const inside = files.filter((file) => file.startsWith(this.root + path.sep));
+    const own = inside.filter((file) => areCode && this.isOwnCode(file));
+    const scripts = instrumentOnce(own);
+    for (const file of inside) {
+      const script = scripts[own.indexOf(file)];
+      const name = path.relative(this.root, file);
+      this.files.set(file, { name, script: script && { ...script, ran: new Uint8Array(script.probes) } });
+    }
+  }
+
+  // Returns the script to run in the file's place, if there is one.
+  notice(file, isCode) {
+    if (!this.files.has(file)) this.add([file], isCode);
+    const known = this.files.get(file);
+    if (known && (known.script || !known.isDeclared)) this.used.add(known);
+    return known?.script;
+  }
+
+  // This is for the handshake. Each record loads the modules again, so what ran until now does not count.
+  // It is the same in every zone, or a file that one record read would go unnamed in a later record's coverage.
   declaration() {
     if (this.declared) return this.declared;
     this.take();
@@ -98,7 +126,7 @@ class Coverage {
     return this.declared;
   }
 
-  // What ran since the last call.
+  // Returns what ran since the last call.
   take() {
     const files = [...this.used];
     this.used.clear();
@@ -106,8 +134,18 @@ class Coverage {
   }
 }
 
-function coverageIfWanted(root) {
-  return process.env.OREFVAL_COVERAGE === "1" && parserSource() ? new Coverage(root) : undefined;
+// `filesThatMayLoad` gets a test for the files whose own `require`s matter.
+function coverageIfWanted(root, filesThatMayLoad) {
+  if (process.env.OREFVAL_COVERAGE !== "1") return undefined;
+  const coverage = new Coverage(root);
+  try {
+    coverage.add(filesThatMayLoad((file) => coverage.isOwnCode(file)), true);
+  } catch (error) {
+    // A command may run us where the plugin's Python is out of reach, as in a container.
+    console.error(`Coverage is not measured: ${error.message}`);
+    return undefined;
+  }
+  return coverage;
 }
 
-module.exports = { coverageIfWanted };
+module.exports = { PROBES, coverageIfWanted, withoutMark };

@@ -85,9 +85,11 @@ const HELPER_MODULES = ["glucose-get-last", "basal-set-temp"];
 
 function openLib(revisionRoot) {
   const root = fs.realpathSync(revisionRoot);
-  const coverage = coverageIfWanted(root);
   // With a harness, the current folder is the private copy around the revision.
-  const modules = new Modules(root, root.startsWith(process.cwd() + path.sep) ? process.cwd() : root, coverage);
+  const modules = new Modules(root, root.startsWith(process.cwd() + path.sep) ? process.cwd() : root);
+  const requests = [...ENTRY_MODULES, ...HELPER_MODULES].map((name) => `./lib/${name}`);
+  const coverage = coverageIfWanted(root, (isFollowed) => modules.filesThatMayLoad(requests, isFollowed));
+  modules.coverage = coverage;
   const load = (name) => modules.require(`./lib/${name}`);
 
   // Missing dependencies are the set-up's fault, and stop the run. Other faults fail the records that meet them.
@@ -98,8 +100,6 @@ function openLib(revisionRoot) {
       if (error?.forUser) throw error;
     }
   }
-
-  if (coverage) for (const name of [...ENTRY_MODULES, ...HELPER_MODULES]) modules.noticeAllThatMayLoad(`./lib/${name}`);
 
   const algorithm = (functionName, payload) => {
     if (!Object.hasOwn(CALLS, functionName)) throw new Error(`oref0's lib/ has no function ${functionName}`);

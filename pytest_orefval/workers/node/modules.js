@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const vm = require("node:vm");
 const { createRequire, isBuiltin } = require("node:module");
-const { PROBES } = require("./probes.js");
+const { PROBES, withoutMark } = require("./coverage.js");
 const { remember } = require("./state.js");
 
 // Slow to load, and their settings are plain properties, which we can put back.
@@ -22,7 +22,7 @@ function memoize(compute) {
 }
 
 function compile(file, script) {
-  const source = script ? script.probed : fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "");
+  const source = withoutMark(script ? script.probed : fs.readFileSync(file, "utf8"));
   if (file.endsWith(".json")) return (exports, require, module) => (module.exports = JSON.parse(source));
   const parameters = ["exports", "require", "module", "__filename", "__dirname"];
   const run = vm.compileFunction(source, script ? [...parameters, PROBES] : parameters, { filename: file });
@@ -41,11 +41,11 @@ const noticingReads = memoize((coverage) => {
 
 class Modules {
   // `boundary` is the private checkout. Node would also search the folders around it, and NODE_PATH.
-  constructor(root, boundary, coverage) {
+  constructor(root, boundary) {
     this.entry = path.join(root, "entry.js");
     this.boundary = boundary;
-    this.coverage = coverage;
-    this.compile = memoize((file) => compile(file, coverage?.notice(file, true)));
+    this.coverage = undefined;
+    this.compile = memoize((file) => compile(file, this.coverage?.notice(file, true)));
     this.resolverFor = memoize((parent) => memoize((request) => this.resolve(parent, request)));
     this.lasting = new Map();
     this.restoreLibraries = () => {};
@@ -83,20 +83,22 @@ class Modules {
     return loaded.get(file).exports;
   }
 
-  // Also those that only a rare branch requires: a change in one must count as not run.
-  noticeAllThatMayLoad(request, parent = this.entry, seen = new Set()) {
-    let file;
-    try {
-      file = isBuiltin(request) ? undefined : this.resolverFor(parent)(request);
-    } catch {
-      return;
+  // They include those that only a rare branch requires: a change in one must count as not run.
+  filesThatMayLoad(requests, isFollowed) {
+    const files = new Set();
+    const add = (parent, request) => {
+      try {
+        if (!isBuiltin(request)) files.add(this.resolverFor(parent)(request));
+      } catch {
+        // A record that needs it will fail.
+      }
+    };
+    for (const request of requests) add(this.entry, request);
+    for (const file of files) {
+      if (!isFollowed(file)) continue;
+      for (const [, , request] of fs.readFileSync(file, "utf8").matchAll(REQUIRE)) add(file, request);
     }
-    if (!file || seen.has(file)) return;
-    seen.add(file);
-    if (!this.coverage.notice(file, true)) return;
-    for (const [, , inner] of fs.readFileSync(file, "utf8").matchAll(REQUIRE)) {
-      this.noticeAllThatMayLoad(inner, file, seen);
-    }
+    return [...files];
   }
 
   run(file, loaded) {
