@@ -1,34 +1,30 @@
-"""Which lines of code, and which files, differ between two revisions as they were built."""
+"""This module finds which lines of code, and which files, differ between two revisions as they were built."""
 
 import filecmp
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_orefval.coverage.code_lines import CodeLine, Source
+from pytest_orefval.coverage.extent import is_test_or_doc
 from pytest_orefval.revisions.builds import Build
 
 _CONTEXT = 2
 _MOST_PAIRS_TRIED = 2_500
-_NO_CODE = re.compile(
-    r"(?i)(.*/)?(\..*|(\w*tests?|docs?|examples|node_modules|__pycache__)/.*|test_.*|.*[._]test\.\w+"
-    r"|.*\.(md|rst|png|jpe?g|svg|pdf)|(readme|change(log|s)|licen[cs]e)(\.txt)?)"
-)
 
 
 class Change(NamedTuple):
-    """An added line, a removed one, or with both an altered one."""
+    """It is an added line, a removed one, or with both an altered one."""
 
     old: CodeLine | None
     new: CodeLine | None
 
 
 class Row(NamedTuple):
-    """One line of a diff. A row with no line numbers stands between two hunks."""
+    """It is one line of a diff. A row with no line numbers stands between two hunks."""
 
     sign: str
     a: int
@@ -75,18 +71,20 @@ def is_changed(builds: Sequence[Build], path: str) -> bool:
     return not filecmp.cmp(a, b, shallow=False) if a.is_file() and b.is_file() else a.is_file() != b.is_file()
 
 
-def changed_files(builds: Sequence[Build]) -> list[str]:
-    """But for tests, docs and installed packages."""
+def changed_files(builds: Sequence[Build], names_in_use: Collection[str] = ()) -> list[str]:
+    """Tests, docs and installed packages are left out."""
     a, b = (
         build.recipe.revision.files or dict.fromkeys(_files_in(build.revision_root), "") for build in builds
     )
     unlike = (path for path in {*a, *b} if not a.get(path) or a.get(path) != b.get(path))
-    return sorted(path for path in unlike if not _NO_CODE.fullmatch(path) and is_changed(builds, path))
+    return sorted(
+        path for path in unlike if not is_test_or_doc(path, names_in_use) and is_changed(builds, path)
+    )
 
 
 def code_files(build: Build) -> list[str]:
     paths = build.recipe.revision.files or _files_in(build.revision_root)
-    return [path for path in paths if not _NO_CODE.fullmatch(path)]
+    return [path for path in paths if not is_test_or_doc(path)]
 
 
 def _files_in(root: Path) -> Iterator[str]:

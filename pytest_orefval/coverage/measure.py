@@ -1,4 +1,4 @@
-"""How many of the changed lines a run's records ran."""
+"""This module counts the changed lines that a run's records ran."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,15 +8,15 @@ import msgspec
 
 from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.base.text import printable
-from pytest_orefval.coverage.changes import Row, changed_files, changes_between, is_changed
+from pytest_orefval.coverage.changes import Change, Row, changed_files, changes_between, is_changed
 from pytest_orefval.coverage.code_lines import MOST_BYTES, CodeLine, Source, UnmeasurableError, read_source
-from pytest_orefval.coverage.computed_names import LANGUAGES, may_be_loaded
+from pytest_orefval.coverage.extent import Extent, is_package
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import CoveredSpans, spans_of
 
 Unrun = dict[int, list[tuple[int, int]]]
-"""For each line, the columns of the tokens that never ran. So shards can join what each ran of one line."""
+"""Each line has the columns of the tokens that never ran, so that shards can join what they ran of it."""
 
 _ABSENT = Source([], [])
 _NEVER_LOADED = "the algorithm may load it, but no record did"
@@ -24,15 +24,15 @@ _NEVER_LOADED = "the algorithm may load it, but no record did"
 
 class FileCoverage(msgspec.Struct, omit_defaults=True):
     changes: list[tuple[int, int]] = []
-    """Each changed line's number in A and in B, or 0 where it has none."""
+    """Each changed line has its number in A and in B, or 0 where it has none."""
     a: Unrun = {}
-    """Its changed lines."""
+    """This has only the changed lines."""
     b: Unrun = {}
-    """All its lines."""
+    """This has every line."""
     diff: list[Row] = []
 
     def not_run(self) -> Iterator[tuple[str, int]]:
-        """The side and number of each such line. An altered line must have run in both its forms."""
+        """Yield the side and number of each such line. An altered line must have run in both its forms."""
         for a, b in self.changes:
             if self.b.get(b):
                 yield "B", b
@@ -42,12 +42,12 @@ class FileCoverage(msgspec.Struct, omit_defaults=True):
 
 class Coverage(msgspec.Struct, rename="camel"):
     why_not: str = ""
-    """Why nothing was measured, and the way to measure. It quotes nothing of the user's."""
+    """This says why nothing was measured, and the way to measure. It quotes nothing of the user's."""
     files: dict[str, FileCoverage] = {}
     unmeasured: dict[str, str] = {}
-    """Changed files that the algorithm loads, each with what keeps it from being measured."""
+    """These changed files are the algorithm's, and each has what keeps it from being measured."""
     unloaded: list[str] = []
-    """Changed files that are not known to be the algorithm's."""
+    """These changed files lie outside the algorithm, as far as we can tell."""
 
     @property
     def changed(self) -> int:
@@ -79,20 +79,21 @@ def measure_coverage(sides: Sides, covered_by_side: Sequence[CoveredSpans]) -> C
         covered.add(at_start.spans)
     roots = [build.revision_root for build in sides.builds]
     loaded = {path for covered in covered_by_side for path in covered.spans if _stays_inside(path)}
-    unloaded = [path for path in changed_files(sides.builds) if path not in loaded]
-    doubtful = may_be_loaded(unloaded, _texts(roots, loaded)) if unloaded else set()
-    coverage = Coverage(
-        unmeasured={printable(path): _NEVER_LOADED for path in sorted(doubtful)},
-        unloaded=[printable(path) for path in unloaded if path not in doubtful],
-    )
-    for path in sorted(loaded):
+    extent, coverage = Extent(roots, loaded), Coverage()
+    for path in sorted(loaded.union(changed_files(sides.builds, extent.names_in_use))):
         # A file that joins or leaves the algorithm is new or gone, even if both revisions hold it.
-        is_one_sided = any(path in each.spans for each in declared) and not all(
-            path in covered.spans for covered in covered_by_side
-        )
-        if is_one_sided or is_changed(sides.builds, path):
+        is_loaded_by = [path in covered.spans for covered in covered_by_side]
+        is_one_sided = any(path in each.spans for each in declared) and not all(is_loaded_by)
+        is_in_tree = extent.has_source(path)
+        if path not in loaded and not is_in_tree:
+            if extent.may_load(path):
+                coverage.unmeasured[printable(path)] = _NEVER_LOADED
+            else:
+                coverage.unloaded.append(printable(path))
+        elif is_one_sided or is_changed(sides.builds, path):
             try:
-                coverage.files[printable(path)] = _changed_file(path, roots, covered_by_side, is_one_sided)
+                file = _changed_file(path, roots, covered_by_side, is_one_sided, is_in_tree)
+                coverage.files[printable(path)] = file
             except UnmeasurableError as error:
                 coverage.unmeasured[printable(path)] = str(error)
         elif covered_by_side[1].spans.get(path) is not None:
@@ -103,7 +104,7 @@ def measure_coverage(sides: Sides, covered_by_side: Sequence[CoveredSpans]) -> C
 
 
 def join_coverage(parts: Sequence[Coverage]) -> Coverage:
-    """Of shards. A token is unrun only if it is so in each shard that loaded its file."""
+    """Join the coverage of shards. A token is unrun only if it is so in each shard that loaded its file."""
     if lacking := next((part for part in parts if part.why_not), None):
         return lacking
     joined = Coverage()
@@ -126,19 +127,27 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
 
 
 def _changed_file(
-    path: str, roots: Sequence[Path], covered_by_side: Sequence[CoveredSpans], is_one_sided: bool
+    path: str,
+    roots: Sequence[Path],
+    covered_by_side: Sequence[CoveredSpans],
+    is_one_sided: bool,
+    is_in_tree: bool,
 ) -> FileCoverage:
     if any(covered.spans.get(path, []) is None for covered in covered_by_side):
         raise UnmeasurableError(
-            "an installed package" if _is_package(path) else "data, or code that gave no coverage"
+            "an installed package" if is_package(path) else "data, or code that gave no coverage"
         )
-    old, new = (
-        _ABSENT if is_one_sided and path not in covered.spans else _source(root, path)
-        for root, covered in zip(roots, covered_by_side, strict=True)
-    )
-    changes, diff = changes_between(old, new)
-    # A file that one side does not load has no lines to run there.
+    old, new = (_source(root, path) for root in roots)
     in_a, in_b = (path in covered.spans for covered in covered_by_side)
+    if not is_one_sided:
+        changes, diff = changes_between(old, new)
+    elif in_b:
+        changes, diff = changes_between(_ABSENT, new)
+    else:
+        changes, diff = changes_between(old, _ABSENT)
+        changes += [Change(None, line) for _, line in changes_between(old, new)[0] if line]
+    # Outside the algorithm's tree, a file that one side does not load has no lines to run there.
+    in_a, in_b = in_a or is_in_tree, in_b or is_in_tree
     kept = [(old if in_a else None, new if in_b else None) for old, new in changes]
     return FileCoverage(
         [(old.number if old else 0, new.number if new else 0) for old, new in kept if old or new],
@@ -146,21 +155,6 @@ def _changed_file(
         _unrun(new.code if in_b else [], path, covered_by_side[1]),
         diff,
     )
-
-
-def _texts(roots: Sequence[Path], paths: set[str]) -> dict[str, str]:
-    """Of the algorithm's own source files, with both sides' together."""
-    return {
-        path: "\n".join(
-            (root / path).read_text("utf-8", "replace") for root in roots if (root / path).is_file()
-        )
-        for path in paths
-        if path.endswith(LANGUAGES) and not _is_package(path)
-    }
-
-
-def _is_package(path: str) -> bool:
-    return "node_modules/" in path or "site-packages/" in path
 
 
 def _source(root: Path, path: str) -> Source:

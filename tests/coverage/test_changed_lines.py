@@ -92,14 +92,14 @@ def test_shards_that_each_ran_half_of_a_line_merge_into_the_whole_runs_figure(pr
 
 
 def test_a_module_that_only_one_shard_loads_is_measured_as_in_the_whole_run(project):
-    main = "def iob(p):\n    return p['rate'] > 2 and __import__('high').RATE > 0\n"
+    main = "def iob(p):\n    return p['rate'] > 2 and __import__('rates.high').high.RATE > 0\n"
     for name, rate in (("before", 1), ("after", 2)):
-        project.commit(name, {"oref.py": main, "high.py": f"RATE = {rate}\n"}, alone=True)
+        project.commit(name, {"oref.py": main, "rates/high.py": f"RATE = {rate}\n"}, alone=True)
     shards = [
         project.compare(f"--orefval-shard={part}/2", f"--orefval-output=s{part}", a="before", b="after")
         for part in "12"
     ]
-    assert sum("not measured: high.py" in each.text for each in shards) == 1
+    assert sum("not measured: rates/high.py" in each.text for each in shards) == 1
     project.orefval("merge", "s1", "s2", "--coverage=require").equivalent(2, "lines: 1   run: 1")
 
 

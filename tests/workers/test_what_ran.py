@@ -304,8 +304,8 @@ BY_A_COMPUTED_NAME = {
     ),
     "node": (
         "lib/iob/index.js",
-        "module.exports = (p) => p.autosens ? require(`./${p}`) : 1",
-        "lib/iob/slow.js",
+        "module.exports = (p) => p.autosens ? require(`../../curves/${p}`) : 1",
+        "curves/slow.js",
     ),
 }
 
