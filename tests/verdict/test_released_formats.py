@@ -27,7 +27,18 @@ def mismatches(file):
     return saved["mismatches"], saved["accepted"]
 
 
-class TestRelease6acee7b:
+class EveryRelease:
+    @pytest.mark.parametrize("tree", ["output/dev", "stopped/dev"])
+    def test_a_finished_or_stopped_tree_is_known_as_ours_and_not_resumed_for_other_content(
+        self, project, tree
+    ):
+        project.record("x.json")
+        project.orefval("run", f"--output={tree}", "--resume").refused("made from other content")
+        project.orefval("run", f"--output={tree}").expect(0, None)
+        assert sorted(read_files(project.root / tree)) == ["manifest.json", "x.json"]
+
+
+class TestRelease6acee7b(EveryRelease):
     FOLDER = "release-6acee7b"
 
     def test_trees_and_an_accept_file_give_the_mismatch_file_that_it_gave(self, project):
@@ -46,15 +57,6 @@ class TestRelease6acee7b:
         assert mismatches(project.output / "mismatches-dev-vs-topic.json") == expected
         assert project.junit().get("failures") == "1"
 
-    @pytest.mark.parametrize("tree", ["output/dev", "stopped/dev"])
-    def test_a_finished_or_stopped_tree_is_known_as_ours_and_not_resumed_for_other_content(
-        self, project, tree
-    ):
-        project.record("x.json")
-        project.orefval("run", f"--output={tree}", "--resume").refused("made from other content")
-        project.orefval("run", f"--output={tree}").expect(0, None)
-        assert sorted(read_files(project.root / tree)) == ["manifest.json", "x.json"]
-
     def test_journeys_and_plans_are_judged(self, project):
         project.orefval(
             "jetlag", "evaluate", "plans.json", "--journeys=journeys.json", "--output=e.json"
@@ -63,7 +65,7 @@ class TestRelease6acee7b:
         assert (result["scenario"], result["measures"]["sleep"]["status"]) == ("T1", "pass")
 
 
-class TestReleaseA9bea83:
+class TestReleaseA9bea83(EveryRelease):
     FOLDER = "release-a9bea83"
     ACCEPT_RULES = (
         "rule 1: determineBasal output.rate, up by at most 0.05",
@@ -121,15 +123,6 @@ class TestReleaseA9bea83:
         drafts = tomllib.loads(run.stdout.decode())["accept"]
         assert [draft["function"] for draft in drafts] == ["iob"] * 2 + ["makeProfile"] * 6 + ["meal"]
         assert (drafts[-2]["statuses"], drafts[-1]["max_change"]) == (["error", "ok"], 20)
-
-    @pytest.mark.parametrize("tree", ["output/dev", "stopped/dev"])
-    def test_a_finished_or_stopped_tree_is_known_as_ours_and_not_resumed_for_other_content(
-        self, project, tree
-    ):
-        project.record("x.json")
-        project.orefval("run", f"--output={tree}", "--resume").refused("made from other content")
-        project.orefval("run", f"--output={tree}").expect(0, None)
-        assert sorted(read_files(project.root / tree)) == ["manifest.json", "x.json"]
 
     def test_a_later_run_replaces_the_reports_and_the_output_folder(self, project):
         # Without its extension, a report is known by its content alone.
