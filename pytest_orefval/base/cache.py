@@ -12,13 +12,14 @@ from filelock import FileLock
 
 from pytest_orefval.base.files import explaining_os_errors, lock_folder, remove_tree
 
-Kind = Literal["builds", "index", "results", "scratch"]
+Kind = Literal["builds", "environments", "index", "results", "scratch"]
 
 BUILD_STAMP = "finished"
 
 # The user may name a folder that holds other things, so only these names are ours to remove.
 _OUR_NAMES: dict[Kind, re.Pattern[str]] = {
     "builds": re.compile(r"[0-9a-f]{32}(-\d+)?"),
+    "environments": re.compile(r"[0-9a-f]{32}"),
     "index": re.compile(r"[0-9a-f]{32}\.v\d+\.index"),
     "results": re.compile(r"answers\.v\d+\.sqlite(-wal|-shm)?"),
     "scratch": re.compile(r"orefval-[0-9a-f]{32}"),

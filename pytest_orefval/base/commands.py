@@ -5,9 +5,8 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 _WORD = r"""(?:[^\s'"\\;|&<>()`]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
@@ -15,14 +14,6 @@ _WORD = r"""(?:[^\s'"\\;|&<>()`]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
 _WRITTEN = rf"(?:>\s*|\b(?:tee|touch)\s+(?:-\S+\s+)*){_WORD}"
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-([^}]*))?\}")
 _BEFORE_A_PATH = re.compile(r"([\w-]+=|-[A-Za-z](?=/))?(.*)", re.DOTALL)
-
-
-def variables_matching(patterns: Collection[str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in sorted(os.environ.items())
-        if any(fnmatchcase(name, pattern) for pattern in patterns)
-    }
 
 
 def named_variables(command: str) -> list[str]:

@@ -30,4 +30,4 @@ def cache(action: str, clear: bool, **flags: Any) -> None:
         if kind == "results" and (file := folder / kind / FILE_NAME) in entries:
             with closing(Store(file)) as store:
                 held = counted(store.count(), "answer")
-        click.echo(f"{kind:8} {size / 2**20:10.1f} MiB  {held}")
+        click.echo(f"{kind:12} {size / 2**20:10.1f} MiB  {held}")

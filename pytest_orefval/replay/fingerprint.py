@@ -37,8 +37,7 @@ def side_key(side: Side, build: Build) -> bytes:
     """Everything but the zone and the record that we know to bear on a side's answers."""
     declared = side.declared and msgspec.structs.replace(side.declared, coverage=b"")
     runtime = (declared, os.path.realpath(side.argv[0]), platform.platform(), sys.version)
-    variables = [os.environ.get(name) for name in ("LANG", "LC_ALL", "NODE_OPTIONS")]
-    ingredients = (build.recipe.key, build.attempt, worker_fingerprint(side), runtime, variables)
+    ingredients = (build.recipe.key, build.attempt, worker_fingerprint(side), runtime, build.environment.id)
     return hashlib.sha256(ascii(ingredients).encode()).digest()
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.files import hash_of
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce
 from pytest_orefval.corpus.zones import zone_rules
@@ -50,10 +51,17 @@ class StoreAccess(msgspec.Struct, frozen=True):
         # A revision against itself is a test of its repeatability, which one kept answer would always pass.
         if len(set(keys)) < len(keys):
             return None
-        del announce
         file = cache_folder(settings.cache, "results") / FILE_NAME
         with closing(Store(file)) as store:
             access = cls(os.fsencode(file), keys, sample, settings.cache_limit << 20, store.begin(keys))
+            for side, build, key in zip(sides, builds, keys, strict=True):
+                now = build.environment
+                earlier = store.note_environment(hash_of(build.attempt, side.worker), now.id)
+                if earlier not in ("", now.id) and not store.has_answers(key):
+                    names = now.changes_since(earlier) or "unknown variables"
+                    announce(
+                        f"the kept answers of {side.label} are from another environment ({names} changed)"
+                    )
         access.trim()  # A run that was killed, or ran on another host, did not get to it.
         return access
 
@@ -128,8 +136,8 @@ class KeptAnswers:
             raise OrefvalError(
                 f"the kept answer of {self._side.label} for {record.path} differs from a fresh one "
                 f"({', '.join(keys[:5])}). Its worker is not repeatable, as with an undeclared "
-                "nondeterministic key, or reads something that we do not track: name a variable with "
-                "--orefval-env. Both sides' kept answers are dropped: run again, with --orefval-no-cache "
-                "if this recurs."
+                "nondeterministic key, or reads something that we do not track, such as an installed "
+                "library. Both sides' kept answers are dropped: run again, with --orefval-no-cache if this "
+                "recurs."
             )
         return msgspec.structs.replace(new, source="checked")

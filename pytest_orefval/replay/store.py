@@ -20,6 +20,7 @@ PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS answers (key BLOB UNIQUE, side BLOB, output BLOB, seconds REAL, checksum INTEGER);
 CREATE INDEX IF NOT EXISTS by_side ON answers (side);
 CREATE TABLE IF NOT EXISTS sides (side BLOB PRIMARY KEY, used REAL);
+CREATE TABLE IF NOT EXISTS environments (program TEXT PRIMARY KEY, environment TEXT);
 """
 _BEFORE_COVERAGE = b"\0"  # JSON has none.
 _SECONDS_TO_WAIT = 10.0
@@ -54,6 +55,20 @@ class Store:
                     )
                 return int(database.execute("SELECT max(rowid) FROM answers").fetchone()[0] or 0)
         return 0
+
+    def note_environment(self, program: str, environment: str) -> str:
+        """Return the environment in which the program ran before this one, if that is known."""
+        with self._guarded(), self._open() as database:
+            query = "SELECT environment FROM environments WHERE program = ?"
+            earlier = database.execute(query, (program,)).fetchone()
+            database.execute("REPLACE INTO environments VALUES (?, ?)", (program, environment))
+            return str(earlier[0]) if earlier else ""
+        return ""
+
+    def has_answers(self, side: bytes) -> bool:
+        with self._guarded():
+            return bool(self._open().execute("SELECT 1 FROM answers WHERE side = ?", (side,)).fetchone())
+        return False
 
     def get(self, key: bytes, newest_row: int) -> Answer | None:
         if self._is_usable:

@@ -7,7 +7,7 @@ import subprocess
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
@@ -16,7 +16,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from pytest_orefval.base import cache
-from pytest_orefval.base.commands import named_paths, named_programs, named_variables, variables_matching
+from pytest_orefval.base.commands import named_paths, named_programs, named_variables
+from pytest_orefval.base.environment import Environment, variables_matching
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import (
     explaining_os_errors,
@@ -57,6 +58,7 @@ class _Stamp(msgspec.Struct):
     with_coverage: bool | None = None
     """None if the build does not ask, and so serves either way."""
     rewritten: list[str] = []
+    environment: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,20 +73,14 @@ class Recipe:
 
     @cached_property
     def sources(self) -> str:
-        """The same on two machines that build the same sources. Their compilers may differ."""
-        return hash_of(
-            _LAYOUT_VERSION,
-            (self.revision.content, self.command, self.harness and self.harness.content),
-            self.command and Snapshot.take(WORKERS).digest,  # A build may compile our worker sources in.
-            [hash_file(file) for file in (*self._named_files, *self.scripts.values()) if is_text(file)],
-            variables_matching(self.variables),
-        )
+        """This hash is the same on two machines that build the same sources. Their compilers may differ."""
+        return hash_of(self._files_and_command, variables_matching(self.variables))
 
     @cached_property
     def key(self) -> str:
-        places, variables = list(map(str, self.scripts)), named_variables(self.command or "")
+        """The key has no variable in it, so a build in a new environment replaces the kept one."""
         return hash_of(
-            self.sources, places, list(map(hash_file, self._programs)), variables_matching(variables)
+            self._files_and_command, list(map(str, self.scripts)), list(map(hash_file, self._programs))
         )
 
     def asks_about_coverage(self, root: Path) -> bool:
@@ -95,6 +91,15 @@ class Recipe:
         scripts = (file for file in files if file.is_file() and file.stat().st_size <= _LARGEST_SCRIPT)
         name = COVERAGE_VARIABLE
         return name in self.command or any(name.encode() in file.read_bytes() for file in scripts)
+
+    @cached_property
+    def _files_and_command(self) -> str:
+        return hash_of(
+            _LAYOUT_VERSION,
+            (self.revision.content, self.command, self.harness and self.harness.content),
+            self.command and Snapshot.take(WORKERS).digest,  # A build may compile our worker sources in.
+            [hash_file(file) for file in (*self._named_files, *self.scripts.values()) if is_text(file)],
+        )
 
     @cached_property
     def _programs(self) -> list[Path]:
@@ -118,13 +123,19 @@ class Recipe:
 class Build:
     recipe: Recipe
     root: Path
-    """Where the build ran and the worker runs."""
+    """The build ran here, and the worker runs here."""
+    environment: Environment
+    """This run's variables are the ones that the build's command saw."""
     attempt: str = ""
     """Tells two builds from one recipe apart."""
-    products: str = ""
-    """A hash of all its files."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Each path below `root` has its mode and a hash of its content."""
     rewritten: Sequence[str] = ()
     """The revision's Swift files that it changed or removed, whose coverage is thus of another text."""
+
+    @property
+    def products(self) -> str:
+        return hash_of(sorted(self.files.items()))
 
     @property
     def revision_root(self) -> Path:
@@ -142,15 +153,25 @@ class Builder:
         self._folder = cache.cache_folder(settings.cache, "builds")
 
     def build(self, recipes: Sequence[Recipe]) -> list[Build]:
-        with explaining_os_errors("prepare a build"), ExitStack() as locks:
-            by_key = {recipe.key: recipe for recipe in reversed(recipes)}
-            # Always in the same order, so that runs of A against B and B against A cannot deadlock.
-            for key in sorted(by_key):
-                self._lock(by_key[key], locks)
-            # Copy both sides before building either: the user may go on editing during a long build.
-            builds = {key: self._kept(recipe) or self._lay_out(recipe) for key, recipe in by_key.items()}
-            for key in dict.fromkeys(recipe.key for recipe in recipes):
-                builds[key] = builds[key] if builds[key].attempt else self._finish(builds[key])
+        by_key = {recipe.key: recipe for recipe in reversed(recipes)}
+        builds: dict[str, Build] = {}
+        with explaining_os_errors("prepare a build"), ExitStack() as all_locks:
+            locks = {key: all_locks.enter_context(ExitStack()) for key in by_key}
+            # The order is fixed, so that runs of A against B and B against A cannot deadlock.
+            for key, recipe in sorted(by_key.items()):
+                self._lock(recipe, locks[key])
+                variables = [*recipe.variables, *named_variables(recipe.command or "")]
+                now = Environment.current(self._settings.cache, variables)
+                # Both sides are copied before either is built: the user may edit during a long build.
+                builds[key] = self._kept(recipe, now) or self._lay_out(recipe, now)
+                if not (builds[key].attempt or recipe.command):
+                    builds[key] = self._finish(builds[key])
+                if builds[key].attempt:
+                    locks[key].close()
+            for key in (recipe.key for recipe in recipes):
+                if not builds[key].attempt:
+                    builds[key] = self._finish(builds[key])
+                    locks[key].close()
         return [builds[recipe.key] for recipe in recipes]
 
     def _lock(self, recipe: Recipe, locks: ExitStack) -> None:
@@ -161,7 +182,8 @@ class Builder:
             self._announce(f"waiting for another run that is building {recipe.revision.spec}")
             locks.enter_context(lock.acquire())
 
-    def _kept(self, recipe: Recipe) -> Build | None:
+    def _kept(self, recipe: Recipe, now: Environment) -> Build | None:
+        kept_build = f"the kept build of {recipe.revision.spec}"
         for file in self._folder.glob(f"{recipe.key}*/{cache.BUILD_STAMP}"):
             with ExitStack() as held, suppress(OSError, msgspec.DecodeError):
                 lock_folder(file.parent, held, shared=True)
@@ -169,20 +191,25 @@ class Builder:
                 is_stale = self._settings.no_cache and stamp.run_id != self._settings.run_id
                 if is_stale or self._is_the_other_kind(stamp):
                     continue
+                # Without a command, the revision was only copied, and nothing of it read a variable.
+                if recipe.command and stamp.environment != now.id:
+                    names = now.changes_since(stamp.environment) or "unknown variables"
+                    self._announce(f"{kept_build} was made in another environment ({names} changed)")
+                    continue
                 files = _files_in(file.parent / "root", stamp.files)
-                if changed := dict(_contents(files) ^ _contents(stamp.files)):
-                    names = first_of(sorted(map(os.fsdecode, changed)), 3)
-                    self._announce(f"the kept build of {recipe.revision.spec} has changed ({names})")
+                if changed := dict(_contents(files).items() ^ _contents(stamp.files).items()):
+                    self._announce(f"{kept_build} has changed ({first_of(sorted(changed), 3)})")
                     continue
                 self._held.enter_context(held.pop_all())
-                return _stamped(recipe, file.parent, msgspec.structs.replace(stamp, files=files), stamp)
+                build = Build(recipe, file.parent / "root", now)
+                return _stamped(build, msgspec.structs.replace(stamp, files=files), stamp)
         return None
 
     def _is_the_other_kind(self, stamp: _Stamp) -> bool:
         """A recipe may have two builds, with coverage and without."""
         return stamp.with_coverage not in (None, self._with_coverage)
 
-    def _lay_out(self, recipe: Recipe) -> Build:
+    def _lay_out(self, recipe: Recipe, now: Environment) -> Build:
         for earlier in filter(Path.is_dir, self._folder.glob(f"{recipe.key}*")):
             with suppress(OSError, msgspec.DecodeError):
                 if self._is_the_other_kind(_stamp_in(earlier)):
@@ -193,7 +220,7 @@ class Builder:
         folders = (self._folder / (f"{recipe.key}-{number}" if number else recipe.key) for number in count())
         (folder := next(each for each in folders if not each.exists())).mkdir()
         lock_folder(folder, self._held, shared=True)
-        build = Build(recipe, folder / "root")
+        build = Build(recipe, folder / "root", now)
         if recipe.harness:
             recipe.harness.copy_to(build.root)
         recipe.revision.lay_out(build.revision_root)
@@ -211,8 +238,10 @@ class Builder:
             self._run(recipe.redirection.for_build(recipe.command, build.root), build)
             rewritten = sorted(dict(before - _swift_files(build)))
         files = _files_in(build.root, {})
-        stamp = _Stamp(uuid.uuid4().hex, self._settings.run_id, files, with_coverage, rewritten)
-        return _stamped(recipe, build.root.parent, stamp, None)
+        stamp = _Stamp(
+            uuid.uuid4().hex, self._settings.run_id, files, with_coverage, rewritten, build.environment.id
+        )
+        return _stamped(build, stamp, None)
 
     def _run(self, command: str, build: Build) -> None:
         log_file, spec = build.root.parent / "build.log", build.recipe.revision.spec
@@ -246,16 +275,14 @@ def _stamp_in(folder: Path) -> _Stamp:
     return msgspec.msgpack.decode((folder / cache.BUILD_STAMP).read_bytes(), type=_Stamp)
 
 
-def _stamped(recipe: Recipe, folder: Path, stamp: _Stamp, saved: _Stamp | None) -> Build:
+def _stamped(build: Build, stamp: _Stamp, saved: _Stamp | None) -> Build:
     if stamp != saved:
-        write_file(folder / cache.BUILD_STAMP, msgspec.msgpack.encode(stamp))
-    return Build(
-        recipe, folder / "root", stamp.attempt, hash_of(sorted(_contents(stamp.files))), stamp.rewritten
-    )
+        write_file(build.root.parent / cache.BUILD_STAMP, msgspec.msgpack.encode(stamp))
+    return replace(build, attempt=stamp.attempt, files=_contents(stamp.files), rewritten=stamp.rewritten)
 
 
-def _contents(files: _Files) -> set[tuple[bytes, str]]:
-    return {(path, content) for path, (_, content) in files.items()}
+def _contents(files: _Files) -> dict[str, str]:
+    return {os.fsdecode(path): content for path, (_, content) in files.items()}
 
 
 def _files_in(root: Path, known: _Files) -> _Files:

@@ -70,22 +70,21 @@ def test_no_change_to_a_worker_or_to_zone_rules_is_answered_from_the_store(proje
     zones.zone_rules.cache_clear()
 
 
-def test_a_kept_answer_that_a_fresh_one_contradicts_stops_the_run_and_is_dropped(project, monkeypatch):
-    project.commit(
-        "same", {"oref.py": DOUBLED.replace("= 2", "= 1; import os; FACTOR = int(os.getenv('F', 1))")}
-    )
+def test_a_kept_answer_that_a_fresh_one_contradicts_stops_the_run_and_is_dropped(project):
+    factor = write_files(project.scratch, {"factor": "1"}) / "factor"
+    project.commit("same", {"oref.py": DOUBLED.replace("= 2", f"= int(open({str(factor)!r}).read())")})
     project.record("0.json", rate=1)
     project.compare().equivalent(5)
-    monkeypatch.setenv("F", "2")
+    factor.write_text("2")
     project.compare().expect(2, "INCOMPLETE", "kept answer of B (same) for 0.json", "output.rate")
     project.compare().different(2, 3, ALL_NEW)
 
 
-def test_a_crash_is_not_kept(project, monkeypatch):
-    project.record("4.json", B="os.environ.get('MENDED') or sys.exit(1); ok(1)")
+def test_a_crash_is_not_kept(project):
+    project.record("4.json", B="Path(os.environ['SCRATCH'], 'mended').exists() or sys.exit(1); ok(1)")
     puppet = project.use_puppet()
     project.compare(puppet).different(4, 1)
-    monkeypatch.setenv("MENDED", "1")
+    (project.scratch / "mended").touch()
     project.compare(puppet).equivalent(5, answers(3, 7, checked=2))
 
 
@@ -143,5 +142,5 @@ def test_the_cache_command_shows_and_clears_only_what_is_ours(project):
     write_files(project.cache, theirs)
     project.orefval("cache").expect(0, None, "10 answers", "2 items")
     project.orefval("cache", "clear").expect(0, None)
-    assert {name for name in read_files(project.cache) if not name.endswith(".lock")} == set(theirs)
+    assert {name for name in read_files(project.cache) if not name.endswith((".lock", "salt"))} == set(theirs)
     project.compare().equivalent(5, ALL_NEW)

@@ -16,31 +16,16 @@ COUNT = 'echo built >> "$SCRATCH/builds"'
 @pytest.fixture(autouse=True)
 def b_reads_what_its_build_wrote(project):
     project.record("x.json", rate=1)
-    project.commit("same", {"oref.py": FROM_A_FILE, "make.sh": "echo $F > factor"})
+    project.commit("same", {"oref.py": FROM_A_FILE, "make.sh": "cp $SCRATCH/factor ."})
 
 
-def test_no_cache_builds_again_and_later_runs_get_that_build(project, monkeypatch):
+def test_no_cache_builds_again_and_later_runs_get_that_build(project):
     build = "--orefval-build=test ! -e make.sh || sh make.sh"
-    monkeypatch.setenv("F", "1")
+    write_files(project.scratch, {"factor": "1"})
     project.compare(build).equivalent(1)
-    monkeypatch.setenv("F", "2")
+    write_files(project.scratch, {"factor": "2"})
     project.compare(build, "--orefval-no-cache").different(0, 1)
     project.compare(build).different(0, 1)
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        ["--orefval-build=test ! -e make.sh || sh make.sh", "--orefval-env=F"],
-        ["--orefval-build=echo ${F:-1} > factor"],
-    ],
-    ids=["listed", "named"],
-)
-def test_a_variable_is_an_input_if_it_is_listed_or_the_command_names_it(project, monkeypatch, options):
-    monkeypatch.setenv("F", "1")
-    project.compare(*options).equivalent(1)
-    monkeypatch.setenv("F", "2")
-    project.compare(*options).different(0, 1)
 
 
 def test_a_script_that_the_command_names_is_an_input_for_resume_too(project):
@@ -52,12 +37,12 @@ def test_a_script_that_the_command_names_is_an_input_for_resume_too(project):
     project.orefval(*compare).different(0, 1)
 
 
-def test_resume_reuses_nothing_when_the_same_recipe_gave_other_files(project, monkeypatch):
+def test_resume_reuses_nothing_when_the_same_recipe_gave_other_files(project):
     compare = ("compare", "dev", "same", "--build=test ! -e make.sh || sh make.sh", "--resume")
-    monkeypatch.setenv("F", "1")
+    write_files(project.scratch, {"factor": "1"})
     project.orefval(*compare).equivalent(1)
-    shutil.rmtree(project.cache)
-    monkeypatch.setenv("F", "2")
+    project.orefval("cache", "clear")
+    write_files(project.scratch, {"factor": "2"})
     project.orefval(*compare).different(0, 1, "resumed: 1\n", "its build was made again")
 
 
@@ -98,6 +83,21 @@ def test_a_build_in_use_is_neither_replaced_nor_cleared(project):
     project.orefval("cache", "clear").expect(0, None, "another run is using")
     (project.scratch / "go").touch()
     finish(first).equivalent(2)
+
+
+def test_a_run_that_is_building_one_side_does_not_hold_the_others_finished_build(project):
+    project.commit(
+        "same", {"slow.sh": "echo 1 >> $SCRATCH/slow; until [ -e $SCRATCH/go ]; do sleep 0.05; done"}
+    )
+    build = "--orefval-build=test ! -e slow.sh || sh slow.sh"
+    slow = project.start(build, "-n0")
+    wait_for(lambda: project.log("slow"))
+    other = project.start(build, "-n0", "--orefval-output=other", b="doubled")
+    first_news = next(line for line in other.stdout if "building" in line)
+    (project.scratch / "go").touch()
+    assert "waiting" not in first_news
+    assert finish(other).code == 1
+    finish(slow).equivalent(1)
 
 
 def test_a_folder_that_the_command_names_is_an_input_and_a_workers_log_is_no_change(project):

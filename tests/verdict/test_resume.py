@@ -69,11 +69,11 @@ def test_resume_replays_what_changed_or_was_damaged_and_drops_what_is_not_planne
 
 
 def test_resume_tries_a_crashed_record_again(project, run):
-    project.record("folder/2.json", n=2, A="os.environ.get('MENDED') or sys.exit(1)\n" + COUNTED)
+    crash = "Path(os.environ['SCRATCH'], 'mended').exists() or sys.exit(1)\n"
+    project.record("folder/2.json", n=2, A=crash + COUNTED)
     project.orefval(*run).expect(1, None, "crash: 1")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MENDED", "1")
-        resumes_like_an_unbroken_run(project, run, ["2"])
+    (project.scratch / "mended").touch()
+    resumes_like_an_unbroken_run(project, run, ["2"])
 
 
 def test_a_resumed_comparison_still_finds_the_mismatches_of_its_first_part(project, run):

@@ -49,6 +49,8 @@ class Origin(msgspec.Struct, rename="camel"):
     stripped: dict[str, list[str]] | None
     products: str = ""
     """A hash of the build's files. With other ones, --resume goes on but reuses nothing."""
+    environment: str = ""
+    """Only the cache in which this hash was made can say which variables it stands for."""
 
 
 class Hashes(msgspec.Struct, array_like=True, frozen=True, gc=False):

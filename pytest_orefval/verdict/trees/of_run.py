@@ -52,9 +52,15 @@ class Trees:
             ):
                 recipe, worker = build.recipe, worker_fingerprint(side)
                 origin = Origin(
-                    recipe.revision.content, recipe.key, worker, report.runtime, stripped, build.products
+                    recipe.revision.content,
+                    recipe.key,
+                    worker,
+                    report.runtime,
+                    stripped,
+                    build.products,
+                    build.environment.id,
                 )
-                result.warnings += map(printable, filter(None, [writer.claim(origin)]))
+                result.warnings += map(printable, filter(None, [writer.claim(origin, build.environment)]))
                 self._ledgers.append(
                     Ledger(
                         revision=report.revision,

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 import orjson
 
+from pytest_orefval.base.environment import Environment
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import is_litter, lock_folder, remove_tree, replacing, short_hash
 from pytest_orefval.base.guard import FolderKind, Output, check_outputs
@@ -24,7 +25,7 @@ from pytest_orefval.verdict.trees.manifest import Hashes, Ledger, Manifest, Orig
 _THEIR_ENVELOPE = rb'(?s)\A(?=.*"status"\s*:\s*"(ok|error|decodeError)")(?=.*"(durationSeconds|errorType)")'
 _WHAT_DIFFERS = {
     "content": "other content",
-    "build": "another build (the build command, or a file or variable that it reads, differs)",
+    "build": "another build (the build command, or a file that it reads, differs)",
     "worker": "another worker, or another release of ours",
     "runtime": "another runtime",
     "stripped": "another --strip-nondeterministic setting, or other nondeterministic keys",
@@ -58,7 +59,7 @@ class TreeWriter:
         self.hashes: dict[str, Hashes] = {}
         self._open = ExitStack()
 
-    def claim(self, origin: Origin) -> str | None:
+    def claim(self, origin: Origin, environment: Environment) -> str | None:
         """Take the tree for this run, and return any warning.
 
         It is still unchanged, so that the other side's may yet be refused.
@@ -76,6 +77,8 @@ class TreeWriter:
             for name, cause in _WHAT_DIFFERS.items()
             if earlier and getattr(earlier.origin, name) != getattr(origin, name)
         ]
+        if earlier and (names := environment.changes_since(earlier.origin.environment)):
+            causes.append(f"another environment ({names} changed)")
         if earlier is None or causes:
             why = (
                 f"it was made from {' and '.join(causes)}"
@@ -85,6 +88,8 @@ class TreeWriter:
             raise OrefvalError(f"cannot resume {folder}: {why}. Run without --resume to replace it.")
         if earlier.origin.products != origin.products:
             return f"nothing of {folder} was resumed: its build was made again, and has other files now"
+        if earlier.origin.environment != origin.environment:
+            return f"nothing of {folder} was resumed: this cache does not know the environment that it had"
         self.hashes = earlier.records
         return None
 
