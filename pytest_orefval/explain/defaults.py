@@ -1,19 +1,14 @@
-"""Putting a record's settings back to their defaults for as long as something stays true of it."""
+"""A record's settings go back to their defaults for as long as something stays true of it."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pytest_orefval.base.values import Number, Value, compact, parse
-from pytest_orefval.oref.settings import SETTINGS, peak_minutes
+from pytest_orefval.oref.payloads import Part
+from pytest_orefval.oref.profile import NO_SETTINGS
+from pytest_orefval.oref.settings import DECIDE_THE_PEAK, PARTS_WITH_SETTINGS, PEAK, SETTINGS, peak_minutes
 from pytest_orefval.search.shrink import shrink_lists
-
-# What a profile or preferences hold besides settings and schedules.
-_NO_SETTINGS = {"current_basal", "max_daily_basal", "min_bg", "max_bg", "sens", "carb_ratio", "temptargetSet"}
-_NO_SETTINGS |= {"model", "out_units", "timestamp"}
-
-_PEAK = "insulinPeakTime"
-_DECIDE_THE_PEAK = {"curve", "useCustomPeakTime", _PEAK}
 
 
 class Place(NamedTuple):
@@ -23,25 +18,19 @@ class Place(NamedTuple):
 
 
 def changed_settings(payload: Any) -> dict[str, list[Place]]:
-    """Where each setting is not at its default, the profile last. One that we do not know is always there."""
+    """Find where each setting is not at its default, the profile last. An unknown one never is."""
     if not isinstance(payload, dict):
         return {}
     names = {each.pump: name for name, each in SETTINGS.items() if each.pump}
     changed: dict[str, list[Place]] = {}
-    for section in ("pumpSettings", "preferences", "profile"):
-        holder = payload.get(section)
-        for key, value in holder.items() if isinstance(holder, dict) else ():
+    for section in PARTS_WITH_SETTINGS:
+        holder = payload[section] if isinstance(payload.get(section), dict) else {}
+        for key, value in holder.items():
             name = names.get(key) or key
-            follows_curve = (section, key) == ("profile", _PEAK) and not payload[section].get(
-                "useCustomPeakTime"
-            )
-            if not (
-                key in _NO_SETTINGS
-                or isinstance(value, dict | list)
-                or follows_curve
-                or _is_default(name, value)
-            ):
-                changed.setdefault(name, []).append(Place(payload[section], key, value))
+            follows_curve = (section, key) == (Part.PROFILE, PEAK) and not holder.get("useCustomPeakTime")
+            is_setting = not (key in NO_SETTINGS or isinstance(value, dict | list) or follows_curve)
+            if is_setting and not _is_default(name, value):
+                changed.setdefault(name, []).append(Place(holder, key, value))
     return changed
 
 
@@ -52,19 +41,19 @@ def restore_defaults(payload: Any, still_holds: Callable[[], bool]) -> bool:
     """
     changed = changed_settings(payload)
     kept = list(changed)
-    profile = payload.get("profile") if changed else None
-    peak = profile.get(_PEAK) if isinstance(profile, dict) else None
+    profile = payload.get(Part.PROFILE) if changed else None
+    peak = profile.get(PEAK) if isinstance(profile, dict) else None
 
     def keep_only_those() -> None:
         if profile and peak is not None:
-            profile[_PEAK] = peak
+            profile[PEAK] = peak
         for name, places in changed.items():
             for holder, key, value in places:
                 if name in kept or name in SETTINGS:
                     holder[key] = value if name in kept else _as_parsed(SETTINGS[name].default)
                 else:
                     holder.pop(key, None)
-        if profile and peak is not None and _DECIDE_THE_PEAK & (changed.keys() - kept):
+        if profile and peak is not None and (changed.keys() - kept) & {*DECIDE_THE_PEAK}:
             _follow_the_curve(profile)
 
     def holds_with_those() -> bool:
@@ -79,7 +68,7 @@ def restore_defaults(payload: Any, still_holds: Callable[[], bool]) -> bool:
 def _follow_the_curve(profile: dict[str, Any]) -> None:
     # A curve without a peak of its own, or a profile without these keys, stays as it is.
     with suppress(KeyError, TypeError, AttributeError):
-        profile[_PEAK] = _as_parsed(peak_minutes({**profile, _PEAK: float(profile[_PEAK].digits)}))
+        profile[PEAK] = _as_parsed(peak_minutes({**profile, PEAK: float(profile[PEAK].digits)}))
 
 
 def _as_parsed(value: object) -> Value:

@@ -1,11 +1,12 @@
-"""AndroidAPS's replay files: the inputs of one determination each."""
+"""Each of AndroidAPS's replay files holds the inputs of one determination."""
 
 from decimal import Decimal
 
 from pytest_orefval.importing.new_corpus import envelope
 from pytest_orefval.importing.oref_files import OrefFiles, plain_object
 from pytest_orefval.importing.values import LeftOutError, Row, number, seconds, switch, time_of
-from pytest_orefval.oref.payloads import milliseconds
+from pytest_orefval.oref.logs import reading_at
+from pytest_orefval.oref.payloads import Part, payload_for
 
 SOURCE = "AndroidAPS"
 ASSUMPTION = "for AndroidAPS, four made-up readings that give the file's glucose and its three deltas"
@@ -25,15 +26,15 @@ def determination_from(row: Row, zone: str, files: OrefFiles) -> Row:
     iob = files.iob(given["iob_data"])
     # The oldest algorithm is given no clock, and no time for its glucose.
     clock = time_of(given, "currentTime") if "currentTime" in given else iob[0]["time"]
-    payload = {
+    parts = {
         **files.for_a_determination(clock, files.profile(given["profile"]), given["currenttemp"]),
-        "glucose": _readings(given["glucoseStatus"], clock),
-        "iob": iob,
-        "meal": files.meal(given.get("meal_data") or {}),
-        "autosens": plain_object(given.get("autosens_data") or {"ratio": 1}),
-        "microBolusAllowed": bool(switch(given.get("microBolusAllowed"))),
+        Part.GLUCOSE: _readings(given["glucoseStatus"], clock),
+        Part.IOB: iob,
+        Part.MEAL: files.meal(given.get("meal_data") or {}),
+        Part.AUTOSENS: plain_object(given.get("autosens_data") or {"ratio": 1}),
+        Part.MICROBOLUS_ALLOWED: bool(switch(given.get("microBolusAllowed"))),
     }
-    return envelope(SOURCE, "determineBasal", zone, payload)
+    return envelope(SOURCE, "determineBasal", zone, payload_for("determineBasal", parts))
 
 
 def _readings(status: object, clock: float) -> list[Row]:
@@ -48,9 +49,6 @@ def _readings(status: object, clock: float) -> list[Row]:
     if min(list(values.values())[1:]) <= 38:
         raise LeftOutError("its deltas would need a reading under 39, which oref0 takes for an error")
     time = seconds(status.get("date")) or clock
-    readings: list[Row] = [
-        {"glucose": value, "date": milliseconds(time - 60 * age), "dateString": round(time - 60 * age, 3)}
-        for age, value in values.items()
-    ]
+    readings = [reading_at(round(time - 60 * age, 3), glucose=value) for age, value in values.items()]
     readings[0]["noise"] = number(status, "noise") or 0
     return readings

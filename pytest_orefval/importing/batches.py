@@ -4,20 +4,13 @@ from typing import Any
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.importing.values import LeftOutError, Row, zone_named
+from pytest_orefval.oref.logs import impersonal
+from pytest_orefval.oref.payloads import Part
 
 _OF_THE_ENVELOPE = (
-    "id",
-    "createdAt",
-    "function",
-    "resultType",
-    "version",
-    "isSimulator",
-    "isDebugBuild",
-    "synthetic",
+    *("id", "createdAt", "function", "resultType", "version"),
+    *("isSimulator", "isDebugBuild", "synthetic"),
 )
-_PERSONAL = {"note", "notes", "name", "reason", "transmitterID", "device", "enteredBy", "foodType"}
-# oref0 reads a row differently if one of the first three entered it.
-_APPS = ("xdrip", "HAPP_App", "openaps://AndroidAPS", "Trio", "freeaps-x", "iAPS")
 
 
 def is_record(row: Row) -> bool:
@@ -36,24 +29,12 @@ def record_from(row: Row, zone: str) -> Row:
     if not (zone := zone_named(row.get("timezone") or zone) or ""):
         raise LeftOutError("its timezone is no IANA zone")
     try:
-        inputs = {name: _impersonal(part) for name, part in payload.items()}
+        inputs = {name: impersonal(part) for name, part in payload.items()}
     except RecursionError:
         raise LeftOutError("it is nested too deeply") from None
-    if "trioSettings" in inputs:
-        inputs["trioSettings"] = _without_text(inputs["trioSettings"])
+    if Part.APP_SETTINGS in inputs:
+        inputs[Part.APP_SETTINGS] = _without_text(inputs[Part.APP_SETTINGS])
     return {**{name: row[name] for name in _OF_THE_ENVELOPE if name in row}, "timezone": zone, key: inputs}
-
-
-def _impersonal(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_impersonal, value))
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: _impersonal(member)
-        for key, member in value.items()
-        if key not in _PERSONAL or (key == "enteredBy" and member in _APPS)
-    }
 
 
 def _without_text(settings: Any) -> Any:

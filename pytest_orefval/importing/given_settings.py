@@ -13,13 +13,15 @@ from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.values import LeftOutError, Row, number, switch
+from pytest_orefval.oref.payloads import Part
+from pytest_orefval.oref.profile import SHOWN_UNITS
 from pytest_orefval.oref.settings import SETTINGS
 
 _FORMAT_VERSION, _MAX_BYTES, _MAX_LINE = 1, 2**16, 4000
-_WORDS = {"curve": ("rapid-acting", "ultra-rapid", "bilinear"), "out_units": ("mg/dL", "mmol/L")}
+_WORDS = {"curve": ("rapid-acting", "ultra-rapid", "bilinear"), SHOWN_UNITS: ("mg/dL", "mmol/L")}
 _NAMES = {
     spelling.lower(): name
-    for name in (*SETTINGS, "out_units", "microBolusAllowed")
+    for name in (*SETTINGS, SHOWN_UNITS, Part.MICROBOLUS_ALLOWED)
     for spelling in filter(None, (name, name in SETTINGS and SETTINGS[name].pump))
     if isinstance(spelling, str)
 }
@@ -85,7 +87,7 @@ def _value(name: str, written: Any) -> Any:
         raise ValueError(f"{name} takes {' or '.join(_WORDS[name])}")
     if name == "target_bg" and switch(written) is False:
         return False
-    if name == "microBolusAllowed" or (SETTINGS[name].type is bool and name != "target_bg"):
+    if name == Part.MICROBOLUS_ALLOWED or (SETTINGS[name].type is bool and name != "target_bg"):
         if switch(written) is None:
             raise ValueError(f"{name} takes true or false")
         return switch(written)

@@ -16,6 +16,7 @@ from pytest_orefval.base.json_text import MAX_DEPTH, nests_too_deep
 from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.values import LeftOutError, Row
+from pytest_orefval.oref.payloads import Part, record_for
 from pytest_orefval.oref.trio_types import why_undecodable
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -96,9 +97,9 @@ def new_corpus(folder: Path, account: Account) -> Iterator[NewCorpus]:
 
 
 def envelope(source: str, function: str, zone: str, payload: Row) -> Row:
-    identity = uuid.UUID(short_hash(f"{source} {function} {payload['clock']}".encode()))
-    head = {"id": str(identity).upper(), "createdAt": payload["clock"], "importedFrom": source}
-    return {**head, "timezone": zone, "function": function, f"{function}Input": payload}
+    clock = payload[Part.CLOCK]
+    identity = str(uuid.UUID(short_hash(f"{source} {function} {clock}".encode()))).upper()
+    return record_for(function, zone, payload, id=identity, createdAt=clock, importedFrom=source)
 
 
 def stamp(clock: float) -> str:

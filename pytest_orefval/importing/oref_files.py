@@ -1,4 +1,4 @@
-"""oref0's own inputs, as a rig and AndroidAPS hold them, made into a payload's parts.
+"""A rig and AndroidAPS hold oref0's own inputs, which become a payload's parts here.
 
 Each part keeps what the algorithm reads and nothing personal, and gains what Trio's types require.
 """
@@ -11,35 +11,39 @@ from zoneinfo import ZoneInfo
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.given_settings import tell_defaults
 from pytest_orefval.importing.values import LeftOutError, Row, moment, number, seconds, time_of
-from pytest_orefval.oref.payloads import milliseconds
-from pytest_orefval.oref.profile import preferences_of
-from pytest_orefval.oref.state import without_override
+from pytest_orefval.oref.logs import reading_at
+from pytest_orefval.oref.payloads import Part
+from pytest_orefval.oref.profile import FROM_SCHEDULES, SHOWN_UNITS, basal_entries, preferences_of
+from pytest_orefval.oref.pump import BOLUS, kind_of, pump_event
+from pytest_orefval.oref.schedules import BASAL_RATES, SCHEDULES, glucose_units
+from pytest_orefval.oref.state import IOB_TOTALS, current_temp, custom_variables
 from pytest_orefval.oref.trio_types import (
     DIRECTIONS,
     EVENT_TYPES,
-    IOB_TOTALS,
     MEAL_NUMBERS,
     REQUIRED_SETTINGS,
 )
 
-_TEXT_THAT_IS_READ = ("curve", "out_units", "model", "start", "units", "user_preferred_units", "temp")
-_SCHEDULES = (
-    "basalprofile",
-    "isfProfile",
-    "bg_targets",
-    "carb_ratios",
-    "sensitivities",
-    "targets",
-    "schedule",
-)
+_TEXT_THAT_IS_READ = ("curve", SHOWN_UNITS, Part.MODEL, "start", "temp", *glucose_units(None, None))
+_SCHEDULES = {key for each in SCHEDULES for key in (each.in_profile, each.entries)}
+_NUMBERS = {
+    *REQUIRED_SETTINGS,
+    *FROM_SCHEDULES,
+    "dia",
+    "max_basal",
+    "duration",
+    "insulin_action_curve",
+    "maxBasal",
+}
+_NUMBERS |= {key for each in SCHEDULES for key in (each.minute, *each.values)}
 _WITH_CARBS = ("BolusWizard", "JournalEntryMealMarker")
 _EVENT_NUMBERS = ("amount", "duration", "duration (min)", "rate", "carb_input")
-# oref0 acts as if a switch that it is not given were off. It tests this one the other way round.
-_ON_WHEN_ABSENT = "A52_risk_enable"
+# oref0 acts as if any other switch that it is not given were off.
+_ABSENT_MEANS = {"A52_risk_enable": True, "curve": "bilinear"}
 
 
 def plain(value: Any, depth: int = 4) -> Any:
-    """Its numbers, switches and schedules. Other text may be a name, an address or a secret."""
+    """Keep the numbers, switches and schedules. Other text may be a name, an address or a secret."""
     if isinstance(value, list):
         return [plain(each, depth - 1) for each in value if depth and isinstance(each, dict)]
     if not isinstance(value, dict):
@@ -52,35 +56,9 @@ def plain(value: Any, depth: int = 4) -> Any:
             kept[key] = member
         elif depth and key in _SCHEDULES and isinstance(member, list | dict):
             kept[key] = plain(member, depth - 1)
-        elif isinstance(member, str) and (key in REQUIRED_SETTINGS or key in _THERAPY):
+        elif isinstance(member, str) and key in _NUMBERS:
             kept[key] = member == "true" if member in ("true", "false") else number(value, key)
     return kept
-
-
-_THERAPY = (
-    *(
-        "dia",
-        "max_basal",
-        "current_basal",
-        "max_daily_basal",
-        "min_bg",
-        "max_bg",
-        "sens",
-        "carb_ratio",
-        "rate",
-    ),
-    *(
-        "minutes",
-        "offset",
-        "sensitivity",
-        "low",
-        "high",
-        "ratio",
-        "duration",
-        "insulin_action_curve",
-        "maxBasal",
-    ),
-)
 
 
 def plain_object(value: Any) -> Row:
@@ -98,15 +76,11 @@ class OrefFiles:
 
     def profile(self, written: Any) -> Row:
         profile = plain_object(written)
-        if profile.get("current_basal") is None:
+        if profile.get(BASAL_RATES.present) is None:
             raise LeftOutError("it has no `current_basal`")
         lacking = [key for key in (*REQUIRED_SETTINGS, "max_basal", "dia") if profile.get(key) is None]
         defaults = {
-            key: key == _ON_WHEN_ABSENT
-            if setting.type is bool
-            else "bilinear"
-            if key == "curve"
-            else setting.default
+            key: _ABSENT_MEANS.get(key, False if setting.type is bool else setting.default)
             for key in lacking
             if key not in self._given and (setting := REQUIRED_SETTINGS.get(key))
         }
@@ -114,26 +88,21 @@ class OrefFiles:
         return profile | defaults | {key: self._given[key] for key in lacking if key in self._given}
 
     def history(self, written: Any) -> list[Row]:
-        """In its own order, since oref0 drops an event that is newer than one before it."""
+        """The history keeps its order, since oref0 drops an event that is newer than one before it."""
         events: list[Row] = []
         newest = 0.0
         for row in reversed(list(self._rows(written, "pump event"))):
             with self._account.leaving_out("pump event"):
                 time, event = self._event(row)
                 if event or time < newest:  # One that is out of order hides those after it.
-                    events.append(
-                        {"id": f"event-{len(events)}", "timestamp": time, **(event or {"_type": "Note"})}
-                    )
+                    events.append(pump_event(f"event-{len(events)}", "Note", time) | (event or {}))
                 newest = max(newest, time)
         return events[::-1]
 
     def _event(self, row: Row) -> tuple[float, Row | None]:
-        row = (
-            row["bolus"]
-            if isinstance(row.get("bolus"), dict) and row["bolus"].get("_type") == "Bolus"
-            else row
-        )
-        time, kind = time_of(row, "created_at", "timestamp", zone=self._zone), row.get("_type")
+        if isinstance(row.get("bolus"), dict) and kind_of(row["bolus"]) == BOLUS:
+            row = row["bolus"]
+        time, kind = time_of(row, "created_at", "timestamp", zone=self._zone), kind_of(row)
         if kind is None:
             raise LeftOutError("it has no `_type`")
         event = {"_type": kind} | {key: n for key in _EVENT_NUMBERS if (n := _number(row, key)) is not None}
@@ -150,7 +119,7 @@ class OrefFiles:
         for row in self._rows(written, "glucose reading"):
             with self._account.leaving_out("glucose reading"):
                 time = time_of(row, "date", "display_time", "dateString", zone=self._zone)
-                reading: Row = {"date": milliseconds(time), "dateString": time}
+                reading = reading_at(time)
                 reading |= {
                     key: n for key in ("sgv", "glucose", "noise") if (n := _number(row, key)) is not None
                 }
@@ -219,18 +188,16 @@ class OrefFiles:
         return meal | dict.fromkeys(lacking, 0) | {"allDeviations": listed}
 
     def for_a_determination(self, clock: float, profile: Row, running: Any) -> Row:
-        """With the parts that only Trio reads."""
+        """The parts include those that only Trio reads."""
         self._account.assume(f"for {self._source}, no override and no daily dose, which only Trio reads")
         return {
-            "clock": clock,
-            "profile": profile,
-            "currentTemp": {"temp": "absolute", "rate": 0, "duration": 0}
-            | plain_object(running)
-            | {"timestamp": clock},
-            "preferences": preferences_of(profile),
-            "trioCustomOrefVariables": without_override(clock, 0, 0),
-            "basalProfile": profile.get("basalprofile", []),
-            "pumpHistory": [],
+            Part.CLOCK: clock,
+            Part.PROFILE: profile,
+            Part.CURRENT_TEMP: current_temp(clock) | plain_object(running) | {"timestamp": clock},
+            Part.PREFERENCES: preferences_of(profile),
+            Part.VARIABLES: custom_variables(clock),
+            Part.BASAL: basal_entries(profile) or [],
+            Part.HISTORY: [],
         }
 
     def _rows(self, written: Any, what: str) -> Iterator[Row]:
@@ -244,6 +211,6 @@ class OrefFiles:
 
 
 def _number(row: Row, key: str) -> Any:
-    """With its own digits, unless it was text."""
+    """The number keeps its own digits, unless it was text."""
     amount = number(row, key)
     return row[key] if isinstance(row.get(key), Decimal) else amount

@@ -1,7 +1,7 @@
-"""An OpenAPS rig's folder, which is one snapshot: a record for each function whose files are there."""
+"""An OpenAPS rig's folder is one snapshot. It gives a record for each function whose files are there."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -17,6 +17,10 @@ from pytest_orefval.importing.files import BadFileError, Source, SourceFile, who
 from pytest_orefval.importing.new_corpus import NewCorpus, envelope, stamp
 from pytest_orefval.importing.oref_files import OrefFiles, plain, plain_object
 from pytest_orefval.importing.values import LeftOutError, Row, moment, number, time_of
+from pytest_orefval.oref.logs import logged_at
+from pytest_orefval.oref.payloads import Part, payload_for
+from pytest_orefval.oref.profile import basal_entries
+from pytest_orefval.oref.schedules import glucose_units
 
 SOURCE = "the rig"
 
@@ -49,7 +53,7 @@ class _AbsentError(LeftOutError):
 
 
 def find_rigs(source: Source) -> dict[PurePosixPath, list[SourceFile]]:
-    """Each rig's folder with its files. oref0's profile, or what it is made from, marks one."""
+    """Return each rig's folder with its files. oref0's profile, or what it is made from, marks one."""
     roots = set()
     for file in source.files:
         folder, name = file.path.parent, file.path.name.lower()
@@ -95,61 +99,53 @@ class Rig:
     def write_to(self, corpus: NewCorpus, *, has_autotune: bool) -> None:
         self._has_autotune = has_autotune
         self._check_zone()
-        for function, make in self._payloads():
+        for function, make in (
+            *(("iob", self._iob), ("meal", self._meal), ("autosens", self._autosens)),
+            *(("determineBasal", self._determination), ("makeProfile", self._profile_inputs)),
+        ):
             with self._account.leaving_out(f"a rig's {function}", self._root):
                 try:
-                    payload = {name: part for name, part in make().items() if part is not None}
+                    payload = payload_for(function, make())
                 except _AbsentError as absent:
                     self._account.note(f"{self._root}: no {function} record, since {absent}")
                     continue
                 corpus.add(
-                    f"rig-{stamp(payload['clock'])}", envelope("OpenAPS", function, self._zone, payload)
+                    f"rig-{stamp(payload[Part.CLOCK])}", envelope("OpenAPS", function, self._zone, payload)
                 )
         if self._unread:
             self._account.note(
                 f"{self._root}: {counted(len(self._unread), 'other file')} of the rig not needed"
             )
 
-    def _payloads(self) -> Iterator[tuple[str, Callable[[], Row]]]:
-        yield "iob", self._iob
-        yield "meal", self._meal
-        yield "autosens", self._autosens
-        yield "determineBasal", self._determination
-        yield "makeProfile", self._profile_inputs
-
     def _iob(self) -> Row:
         return {
-            "clock": self._clock(),
-            "profile": self._part("profile", self._parts.profile),
-            "history": self._part("history", self._parts.history),
-            "autosens": self._optional("autosens", plain_object),
+            Part.CLOCK: self._clock(),
+            Part.PROFILE: self._part("profile", self._parts.profile),
+            Part.HISTORY: self._part("history", self._parts.history),
+            Part.AUTOSENS: self._optional("autosens", plain_object),
+        }
+
+    def _meal(self) -> Row:
+        return {Part.CLOCK: self._clock(), **self._logs()}
+
+    def _autosens(self) -> Row:
+        logs = self._logs()
+        if not logs[Part.GLUCOSE]:
+            raise LeftOutError("there is no glucose reading")
+        return {
+            Part.CLOCK: max(logged_at(Part.GLUCOSE, reading) for reading in logs[Part.GLUCOSE]),
+            **logs,
+            Part.TEMP_TARGETS: self._optional("temptargets", self._parts.temp_targets) or [],
         }
 
     def _logs(self) -> Row:
         profile = self._part("profile", self._parts.profile)
         return {
-            "profile": profile,
-            "basalProfile": self._optional("basal_profile", plain) or profile.get("basalprofile", []),
-            "glucose": self._part("glucose", self._parts.glucose),
-            "carbs": self._optional("carbhistory", self._parts.carbs) or [],
-        }
-
-    def _meal(self) -> Row:
-        return {
-            "clock": self._clock(),
-            **self._logs(),
-            "pumpHistory": self._part("history", self._parts.history),
-        }
-
-    def _autosens(self) -> Row:
-        logs = self._logs()
-        if not logs["glucose"]:
-            raise LeftOutError("there is no glucose reading")
-        return {
-            "clock": max(reading["dateString"] for reading in logs["glucose"]),
-            **logs,
-            "history": self._part("history", self._parts.history),
-            "tempTargets": self._optional("temptargets", self._parts.temp_targets) or [],
+            Part.PROFILE: profile,
+            Part.BASAL: self._optional("basal_profile", plain) or basal_entries(profile) or [],
+            Part.GLUCOSE: self._part("glucose", self._parts.glucose),
+            Part.CARBS: self._optional("carbhistory", self._parts.carbs) or [],
+            Part.HISTORY: self._part("history", self._parts.history),
         }
 
     def _determination(self) -> Row:
@@ -157,7 +153,7 @@ class Rig:
         # The clock file has the pump's time. A loop that fails leaves its suggestion empty.
         with suppress(LeftOutError):
             clock = time_of(self._part("suggested", _an_object), "deliverAt")
-        is_allowed = self._given.get("microBolusAllowed")
+        is_allowed = self._given.get(Part.MICROBOLUS_ALLOWED)
         if is_allowed is None:
             is_allowed = self._has_autotune and "12" not in (self._optional("model", _model) or "")
             why = "allowed" if is_allowed else "not allowed, as on an x12 pump or with no autotune folder"
@@ -166,26 +162,26 @@ class Rig:
             **self._parts.for_a_determination(
                 clock or self._clock(), profile, self._part("temp_basal", _an_object)
             ),
-            "glucose": self._part("glucose", self._parts.glucose),
-            "iob": self._part("iob", self._parts.iob),
-            "meal": self._optional("meal", self._parts.meal),
-            "autosens": self._optional("autosens", plain_object),
-            "reservoir": self._optional("reservoir", _amount),
-            "microBolusAllowed": is_allowed,
+            Part.GLUCOSE: self._part("glucose", self._parts.glucose),
+            Part.IOB: self._part("iob", self._parts.iob),
+            Part.MEAL: self._optional("meal", self._parts.meal),
+            Part.AUTOSENS: self._optional("autosens", plain_object),
+            Part.RESERVOIR: self._optional("reservoir", _amount),
+            Part.MICROBOLUS_ALLOWED: is_allowed,
         }
 
     def _profile_inputs(self) -> Row:
         return {
-            "pumpSettings": self._part("settings", plain_object),
-            "bgTargets": _with_units(self._part("bg_targets", plain_object)),
-            "isf": _with_units(self._part("insulin_sensitivities", plain_object)),
-            "basalProfile": self._part("basal_profile", plain),
-            "carbRatios": self._part("carb_ratios", plain_object),
-            "preferences": self._optional("preferences", plain_object) or {},
-            "tempTargets": self._optional("temptargets", self._parts.temp_targets) or [],
-            "model": f'"{self._optional("model", _model) or ""}"',
-            "trioSettings": {},
-            "clock": self._clock(),
+            Part.PUMP_SETTINGS: self._part("settings", plain_object),
+            Part.TARGETS: _with_units(self._part("bg_targets", plain_object)),
+            Part.ISF: _with_units(self._part("insulin_sensitivities", plain_object)),
+            Part.BASAL: self._part("basal_profile", plain),
+            Part.CARB_RATIOS: self._part("carb_ratios", plain_object),
+            Part.PREFERENCES: self._optional("preferences", plain_object) or {},
+            Part.TEMP_TARGETS: self._optional("temptargets", self._parts.temp_targets) or [],
+            Part.MODEL: f'"{self._optional("model", _model) or ""}"',
+            Part.APP_SETTINGS: {},
+            Part.CLOCK: self._clock(),
         }
 
     def _clock(self) -> float:
@@ -245,4 +241,4 @@ def _model(value: Any) -> str:
 
 
 def _with_units(schedule: Row) -> Row:
-    return {"user_preferred_units": schedule.get("units"), **schedule}
+    return (glucose_units(units, units) if (units := schedule.get("units")) else {}) | schedule

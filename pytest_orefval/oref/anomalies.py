@@ -1,12 +1,14 @@
-"""Signs that no pump or app could have made a record. It is replayed all the same."""
+"""An anomaly is a sign that no pump or app could have made a record. It is replayed all the same."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 import msgspec
 
-from pytest_orefval.oref.payloads import instant, number, part_of, payload_of
-from pytest_orefval.oref.pump import Event, events_of
+from pytest_orefval.oref.inputs import Inputs
+from pytest_orefval.oref.logs import CarbEntry
+from pytest_orefval.oref.payloads import instant, number, payload_of
+from pytest_orefval.oref.pump import BOLUS, RESUME, TEMP_RATE, Event, events_of, suspend_marks
 from pytest_orefval.oref.record import Input
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -24,18 +26,14 @@ class Anomaly(msgspec.Struct, frozen=True, array_like=True, gc=False):
     path: str
     kind: str
     detail: str
-    """With values from the record."""
+    """It quotes values from the record."""
 
 
 def anomalies_in(entry: Input) -> tuple[Anomaly, ...]:
-    """At most one of each kind."""
-    payload = payload_of(entry)
-    history, pump_history, carbs = (
-        [each for each in part_of(payload, name, list[object]) or () if isinstance(each, dict)]
-        for name in ("history", "pumpHistory", "carbs")
-    )
-    history, clock = history or pump_history, instant(part_of(payload, "clock", object))
-    signs = (_disorder(history), _negative(history), _lone_resumes(history, clock), _repeated(carbs))
+    """Return at most one of each kind."""
+    inputs = Inputs(payload_of(entry), entry.record.timezone)
+    history, carbs = inputs.history or [], inputs.carbs or []
+    signs = (_disorder(history), _negative(history), _lone_resumes(history, inputs.clock), _repeated(carbs))
     return tuple(
         Anomaly(entry.record.path, kind, detail)
         for kind, details in zip(KINDS, signs, strict=True)
@@ -44,7 +42,7 @@ def anomalies_in(entry: Input) -> tuple[Anomaly, ...]:
 
 
 def _disorder(history: Sequence[Event]) -> Iterator[str]:
-    times = [time for event in history if (time := instant(event.get("timestamp"))) is not None]
+    times = [time for event in history if (time := event.time) is not None]
     lead = max((time - oldest for time, oldest in zip(times, accumulate(times, min), strict=True)), default=0)
     if lead > _SLIGHTLY_OUT_OF_ORDER:
         yield f"an event is {lead / 60:.0f} min newer than one before it, and the newest must come first"
@@ -52,18 +50,15 @@ def _disorder(history: Sequence[Event]) -> Iterator[str]:
 
 def _negative(history: Sequence[Event]) -> Iterator[str]:
     for event in history:
-        amount = number(event.get("amount")) or 0
-        if event.get("_type") in ("Bolus", "SMB", "External Insulin") and amount < 0:
+        amount = number(event.amount) or 0
+        if event.kind in (BOLUS, "SMB", "External Insulin") and amount < 0:
             yield f"no pump gives {amount:g} U"
 
 
 def _lone_resumes(history: Sequence[Event], clock: float | None) -> Iterator[str]:
-    marks = {
-        (time, e["_type"] == "PumpResume") for time, e in events_of(history, "PumpSuspend", "PumpResume")
-    }
-    first = min((time for time, _ in events_of(history, "Bolus", "TempBasal", "PumpResume")), default=0)
+    first = min((time for time, _ in events_of(history, BOLUS, TEMP_RATE, RESUME)), default=0)
     is_suspended = False
-    for time, is_resume in sorted(marks):
+    for time, is_resume in suspend_marks(history):
         is_cut_off = time == first and clock is not None and clock - time > _LONG_AGO
         if is_resume and not (is_suspended or is_cut_off):
             when = "" if clock is None else f" {(clock - time) / 60:.0f} min ago"
@@ -71,13 +66,13 @@ def _lone_resumes(history: Sequence[Event], clock: float | None) -> Iterator[str
         is_suspended = not is_resume
 
 
-def _repeated(carbs: Sequence[Event]) -> Iterator[str]:
+def _repeated(carbs: Sequence[CarbEntry]) -> Iterator[str]:
     # The app spreads each meal's fat and protein over later hours, where two meals' shares may coincide.
     entries = sorted(
-        (str(entry.get("_id") or entry.get("id")) if entry.get("isFPU") else "", grams, time)
+        (str(entry.name or entry.id) if entry.is_fat_or_protein else "", grams, time)
         for entry in carbs
-        if (grams := number(entry.get("carbs")))
-        and (time := instant(entry.get("actualDate") or entry.get("created_at"))) is not None
+        if (grams := number(entry.grams))
+        and (time := instant(entry.eaten_at or entry.created_at)) is not None
     )
     for earlier, later in pairwise(entries):
         if earlier[:2] == later[:2] and later[2] - earlier[2] <= _SAME_TIME:

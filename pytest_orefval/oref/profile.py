@@ -1,36 +1,24 @@
 """The app makes a profile from a person's schedules and preferences."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from pytest_orefval.oref.payloads import Json
+from pytest_orefval.oref.payloads import Json, Part
+from pytest_orefval.oref.schedules import BASAL_RATES, SCHEDULES, TARGETS, Schedule, start_in_force, value_at
 from pytest_orefval.oref.settings import PROFILE_TARGET, SETTINGS
 
+TARGET_RANGE = ("min_bg", "max_bg")
+HAS_TEMP_TARGET, HIGHEST_BASAL, SHOWN_UNITS = "temptargetSet", "max_daily_basal", "out_units"
+FROM_SCHEDULES = ("current_basal", *TARGET_RANGE, "sens", "carb_ratio", HIGHEST_BASAL)
+NO_SETTINGS = (*FROM_SCHEDULES, HAS_TEMP_TARGET, SHOWN_UNITS, Part.MODEL, "timestamp")
+"""A profile or preferences hold these besides settings and schedules."""
 
-@dataclass(frozen=True)
-class Schedule:
-    """Values by the minute of the local day from which they hold, ascending from 0."""
-
-    entries: dict[int, float]
-
-    def start_at(self, minute: int) -> int:
-        for start in reversed(self.entries):
-            if start <= minute:
-                return start
-        raise ValueError(f"no entry covers minute {minute}")
-
-    def at(self, minute: int) -> float:
-        return self.entries[self.start_at(minute)]
-
-    def by_half_hour(self) -> list[float]:
-        values = [self.entries[0]]
-        for minute in range(30, 1440, 30):
-            values.append(self.entries.get(minute, values[-1]))
-        return values
+NORMAL_TARGET = 100
 
 
 @dataclass
 class PumpSetup:
-    """What a person enters besides their preferences. Glucose is in mg/dL, whatever `units` they see."""
+    """A person enters this besides their preferences. Glucose is in mg/dL, whatever `units` they see."""
 
     basal: Schedule
     isf: Schedule
@@ -42,100 +30,54 @@ class PumpSetup:
     model: str = "722"
     units: str = "mg/dL"
 
-
-def _entries(schedule: Schedule, minute_key: str, *value_keys: str) -> list[Json]:
-    return [
-        {"start": f"{minute // 60:02}:{minute % 60:02}:00", minute_key: minute}
-        | dict.fromkeys(value_keys, value)
-        for minute, value in schedule.entries.items()
-    ]
+    @property
+    def schedules(self) -> tuple[Schedule, ...]:
+        return self.basal, self.isf, self.carb_ratio, self.target
 
 
-def _units(therapy: PumpSetup) -> Json:
-    return {"units": "mg/dL", "user_preferred_units": therapy.units}
-
-
-def basal_profile(therapy: PumpSetup) -> list[Json]:
-    return _entries(therapy.basal, "minutes", "rate")
-
-
-def sensitivities(therapy: PumpSetup) -> Json:
-    return {**_units(therapy), "sensitivities": _entries(therapy.isf, "offset", "sensitivity")}
-
-
-def carb_ratios(therapy: PumpSetup) -> Json:
-    return {"units": "grams", "schedule": _entries(therapy.carb_ratio, "offset", "ratio")}
-
-
-def bg_targets(therapy: PumpSetup) -> Json:
-    return {**_units(therapy), "targets": _entries(therapy.target, "offset", "low", "high")}
-
-
-def pump_settings(therapy: PumpSetup) -> Json:
-    return {
-        "insulin_action_curve": therapy.action_hours,
-        "maxBolus": therapy.max_bolus,
-        "maxBasal": therapy.max_basal,
+def profile_at(minute: int, setup: PumpSetup, settings: Json, temp_target: float | None = None) -> Json:
+    profile = {
+        key: settings.get(name, each.default) for name, each in SETTINGS.items() if (key := each.profile)
     }
+    profile |= {"dia": setup.action_hours, "max_basal": setup.max_basal}
+    profile |= {Part.MODEL: setup.model, SHOWN_UNITS: setup.units, HIGHEST_BASAL: max(setup.basal.values())}
+    for keys, schedule in zip(SCHEDULES, setup.schedules, strict=True):
+        profile[keys.present] = value_at(schedule, minute)
+        profile[keys.in_profile] = keys.written(schedule, setup.units)
+    entered = temp_target or profile[TARGETS.present]
+    target: Json = dict.fromkeys(TARGET_RANGE, PROFILE_TARGET.nearest(entered))
+    if temp_target:
+        target[HAS_TEMP_TARGET] = True
+    in_force = list(setup.target).index(start_in_force(setup.target, minute))
+    profile[TARGETS.in_profile][TARGETS.entries][in_force].update(target, low=entered, high=entered)
+    return profile | target
 
 
-ONLY_IN_PREFERENCES = {
-    "adv_target_adjustments": False,
-    "exercise_mode": False,
-    "wide_bg_target_range": False,
-    "useWeightedAverage": False,
-    "updateInterval": 20,
-}
+def setup_parts(setup: PumpSetup) -> Json:
+    """Return the parts that makeProfile takes from the setup."""
+    pump = {
+        "insulin_action_curve": setup.action_hours,
+        "maxBolus": setup.max_bolus,
+        "maxBasal": setup.max_basal,
+    }
+    schedules = zip(SCHEDULES, setup.schedules, strict=True)
+    return {
+        **{keys.part: keys.written(schedule, setup.units) for keys, schedule in schedules},
+        Part.PUMP_SETTINGS: pump,
+        Part.MODEL: f'"{setup.model}"',  # The app passes a file's text, quotes and all.
+        Part.APP_SETTINGS: {},
+    }
 
 
 def preferences_of(profile: Json) -> Json:
-    """Those that a profile was made from, as far as it shows them."""
-    defaults = ONLY_IN_PREFERENCES | {
-        each.preference: each.default for each in SETTINGS.values() if each.preference
-    }
-    return {name: profile.get(name, default) for name, default in defaults.items()}
+    """Return the preferences that a profile was made from, as far as it shows them."""
+    return {key: profile.get(key, each.default) for each in SETTINGS.values() if (key := each.preference)}
 
 
-def profile_at(minute: int, therapy: PumpSetup, from_preferences: Json, temp_target: float | None) -> Json:
-    entered = temp_target or therapy.target.at(minute)
-    target = PROFILE_TARGET.nearest(entered)
-    flag = {"temptargetSet": True} if temp_target else {}
-    targets = bg_targets(therapy)
-    for entry in targets["targets"]:
-        if entry["offset"] == therapy.target.start_at(minute):
-            entry.update(flag, low=entered, high=entered, min_bg=target, max_bg=target)
-    return {
-        **from_preferences,
-        **flag,
-        "target_bg": False,
-        "autotune_isf_adjustmentFraction": 1,
-        "dia": therapy.action_hours,
-        "model": therapy.model,
-        "out_units": therapy.units,
-        "current_basal": therapy.basal.at(minute),
-        "max_daily_basal": max(therapy.basal.entries.values()),
-        "max_basal": therapy.max_basal,
-        "min_bg": target,
-        "max_bg": target,
-        "sens": therapy.isf.at(minute),
-        "carb_ratio": therapy.carb_ratio.at(minute),
-        "basalprofile": basal_profile(therapy),
-        "isfProfile": sensitivities(therapy),
-        "carb_ratios": carb_ratios(therapy),
-        "bg_targets": targets,
-    }
+def basal_entries(profile: Json) -> Any:
+    return profile.get(BASAL_RATES.in_profile)
 
 
-def profile_inputs(therapy: PumpSetup, preferences: Json, temp_targets: list[Json]) -> Json:
-    """What makeProfile takes."""
-    return {
-        "preferences": preferences,
-        "pumpSettings": pump_settings(therapy),
-        "bgTargets": bg_targets(therapy),
-        "basalProfile": basal_profile(therapy),
-        "isf": sensitivities(therapy),
-        "carbRatios": carb_ratios(therapy),
-        "tempTargets": temp_targets,
-        "model": f'"{therapy.model}"',  # the app passes a file's text, quotes and all
-        "trioSettings": {},
-    }
+def exercise_ratio(target: float, half_basal_target: float) -> float:
+    """Under a high temp target, this takes the place of autosens's ratio."""
+    return (half_basal_target - NORMAL_TARGET) / (half_basal_target + target - 2 * NORMAL_TARGET)

@@ -1,80 +1,89 @@
-"""What a record says of the pump: its basal schedule, and the temp basals in its history."""
+"""A pump's history is a list of events, newest first."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
+from typing import Any
 
-from pytest_orefval.oref.payloads import instant, number
+import msgspec
+
+from pytest_orefval.oref.payloads import Json, instant, number
+from pytest_orefval.oref.schedules import RateSpan
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
-Event = dict[str, Any]
-
-_DAY = 86_400
-# Clocks change only on a quarter of an hour.
-_QUARTER_HOUR = 900
+BOLUS, SUSPEND, RESUME = "Bolus", "PumpSuspend", "PumpResume"
+TEMP_RATE, TEMP_DURATION = TEMP_BASAL = ("TempBasal", "TempBasalDuration")
+"""A temp basal is two events at one time."""
 
 
-class RateSpan(NamedTuple):
-    """A time at one rate, in epoch seconds and U/h."""
+class Event(msgspec.Struct, gc=False):
+    """Each field holds whatever the record has there."""
 
-    start: float
-    end: float
-    rate: float
+    kind: Any = msgspec.field(default=None, name="_type")
+    timestamp: Any = None
+    amount: Any = None
+    rate: Any = None
+    temp: Any = None
+    minutes: Any = msgspec.field(default=None, name="duration (min)")
+    nightscout_kind: Any = msgspec.field(default=None, name="eventType")
 
-
-class BasalSchedule:
-    def __init__(self, rates: dict[float, float], zone: str) -> None:
-        """`rates` are by the local minute at which they start."""
-        self._starts = [minute * 60 for minute in sorted(rates)]
-        self._rates, self._zone = [rates[minute] for minute in sorted(rates)], ZoneInfo(zone)
-
-    @classmethod
-    def of(cls, entries: object, zone: str) -> "BasalSchedule | None":
-        if not (isinstance(entries, list) and entries and all(isinstance(each, dict) for each in entries)):
-            return None
-        rates = {}
-        for entry in entries:
-            minute, rate = number(entry.get("minutes")), number(entry.get("rate"))
-            if minute is None or rate is None:
-                return None
-            rates[minute] = rate
-        return cls(rates, zone)
-
-    def rate_at(self, time: float) -> float:
-        return next(self.stretches(time, time + 1)).rate
-
-    def stretches(self, start: float, end: float) -> Iterator[RateSpan]:
-        """The pump follows the local clock, through a change of clocks too."""
-        while start < end:
-            whole = int(start)
-            local = datetime.fromtimestamp(whole, self._zone)
-            second = local.hour * 3600 + local.minute * 60 + local.second
-            following = bisect_right(self._starts, second)
-            boundary = self._starts[following] if following < len(self._starts) else _DAY
-            stop = min(end, whole + max(1, boundary - second), whole - whole % _QUARTER_HOUR + _QUARTER_HOUR)
-            yield RateSpan(start, stop, self._rates[following - 1])
-            start = stop
+    @property
+    def time(self) -> float | None:
+        return instant(self.timestamp)
 
 
 def events_of(history: Sequence[Event], *kinds: str) -> Iterator[tuple[float, Event]]:
-    """Each with its time."""
+    """Yield each event of these kinds with its time."""
     for event in history:
-        if event.get("_type") in kinds and (time := instant(event.get("timestamp"))) is not None:
+        if event.kind in kinds and (time := event.time) is not None:
             yield time, event
 
 
+def boluses(history: Sequence[Event]) -> list[tuple[float, float]]:
+    """Return the time and the units of each bolus that can be read."""
+    found = ((time, number(event.amount)) for time, event in events_of(history, BOLUS))
+    return [(time, units) for time, units in found if units is not None]
+
+
 def temp_basals(history: Sequence[Event]) -> list[RateSpan]:
-    """Oldest first, each for as long as it was set. A rate and its duration are two events at one time."""
-    minutes = {
-        time: number(each.get("duration (min)")) for time, each in events_of(history, "TempBasalDuration")
-    }
+    """Return them oldest first, each for as long as it was set."""
+    minutes = {time: number(event.minutes) for time, event in events_of(history, TEMP_DURATION)}
     return sorted(
         RateSpan(time, time + length * 60, rate)
-        for time, event in events_of(history, "TempBasal")
-        if event.get("temp") != "percent"
+        for time, event in events_of(history, TEMP_RATE)
+        if event.temp != "percent"
         and (length := minutes.get(time)) is not None
-        and (rate := number(event.get("rate"))) is not None
+        and (rate := number(event.rate)) is not None
     )
+
+
+def suspend_marks(history: Sequence[Event]) -> list[tuple[float, bool]]:
+    """Return the time of each suspend and resume, oldest first, and whether it is a resume."""
+    return sorted({(time, event.kind == RESUME) for time, event in events_of(history, SUSPEND, RESUME)})
+
+
+def kind_of(written: Json) -> Any:
+    return written.get("_type")
+
+
+def pump_event(name: str, kind: str, time: float | str) -> Json:
+    return {"id": name, "_type": kind, "timestamp": time}
+
+
+def bolus_event(
+    name: str, time: float | str, units: float, *, is_microbolus: bool = False, is_external: bool = False
+) -> Json:
+    detail = {"amount": units, "duration": 0, "isSMB": is_microbolus, "isExternal": is_external}
+    return pump_event(name, BOLUS, time) | detail
+
+
+def temp_basal_events(
+    name: str, time: float | str, rate: float, minutes: float, temp: str = "absolute"
+) -> tuple[Json, Json]:
+    return (
+        {"id": name, "_type": TEMP_DURATION, "timestamp": time, "duration (min)": minutes},
+        {"id": f"_{name}", "_type": TEMP_RATE, "timestamp": time, "rate": rate, "temp": temp},
+    )
+
+
+def lasting(duration_event: Json, minutes: float) -> Json:
+    return {**duration_event, "duration (min)": minutes}

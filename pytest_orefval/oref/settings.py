@@ -1,15 +1,19 @@
-"""Trio's settings: where a record holds each, its default, and what the app lets a person choose."""
+"""Each of Trio's settings has its places in a record, a default, and limits on what a person may choose."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from pytest_orefval.oref.payloads import Part
+
 Value = bool | int | float | str
+
+PARTS_WITH_SETTINGS = (Part.PUMP_SETTINGS, Part.PREFERENCES, Part.PROFILE)
 
 
 class Limits(NamedTuple):
-    """A picker in the app. Both ends are allowed."""
+    """A picker in the app has these limits. Both ends are allowed."""
 
     least: float
     most: float
@@ -25,7 +29,7 @@ class Limits(NamedTuple):
 
 
 def tidy(number: float) -> float:
-    """As the app writes a decimal: without a float's tail, and a whole number without a point."""
+    """Write a decimal as the app does: without a float's tail, and a whole number without a point."""
     whole = round(number)
     return whole if abs(number - whole) < 1e-7 else round(number, 6)
 
@@ -35,29 +39,29 @@ class Setting:
     name: str
     default: Value
     preference: str | None
-    """Its key in `preferences`, if it is there."""
+    """This is its key in `preferences`, if it is there."""
     profile: str | None
     pump: str | None = None
-    """Its key in makeProfile's `pumpSettings`."""
+    """This is its key in makeProfile's `pumpSettings`."""
     limits: Limits | None = None
     choices: tuple[Value, ...] = ()
-    """What it can be besides its default, where it has no picker of numbers."""
+    """It can be these besides its default, where it has no picker of numbers."""
 
     @property
     def type(self) -> type:
-        """`bool`, `str`, or `float` for any number."""
+        """The type is `bool`, `str`, or `float` for any number."""
         return type(self.default) if isinstance(self.default, bool | str) else float
 
     @cached_property
     def values(self) -> tuple[Value, ...]:
-        """All that the app allows: the default, and then the others by their distance from it."""
+        """The app allows these: the default, and then the others by their distance from it."""
         default = self.default
         if self.limits is None or isinstance(default, str):
             return (default, *self.choices)
         return tuple(sorted({default, *self.limits.values()}, key=lambda each: (abs(each - default), each)))
 
     def allows(self, value: object) -> bool:
-        """Whether it lies within the app's limits, on a step or not."""
+        """Say whether the value lies within the app's limits, on a step or not."""
         if isinstance(value, bool) != isinstance(self.default, bool):
             return False
         if self.limits and isinstance(value, int | float):
@@ -65,8 +69,12 @@ class Setting:
         return value in self.values
 
     def places(self, payload: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
-        """Each object of a function's inputs that holds it, with its key there."""
-        spellings = {"preferences": self.preference, "pumpSettings": self.pump, "profile": self.profile}
+        """Yield each object of a payload that holds the setting, with its key there."""
+        spellings = {
+            Part.PREFERENCES: self.preference,
+            Part.PUMP_SETTINGS: self.pump,
+            Part.PROFILE: self.profile,
+        }
         for section, key in spellings.items():
             holder = payload.get(section)
             if key and isinstance(holder, dict) and key in holder:
@@ -163,13 +171,17 @@ OVERRIDE_TARGET = Limits(72, 270)
 OVERRIDE_SMB_MINUTES = Limits(0, 180, 5)
 CARBS = Limits(1, 300)
 PROFILE_TARGET = Limits(80, 200)
-"""What a profile's `min_bg` and `max_bg` are held to."""
+"""A profile's `min_bg` and `max_bg` are held to this."""
 
 # For each curve: its own peak, and the limits on a custom one.
 _PEAKS = {"rapid-acting": (75, Limits(50, 120)), "ultra-rapid": (55, Limits(35, 100))}
 
 
+PEAK = "insulinPeakTime"
+DECIDE_THE_PEAK = ("curve", "useCustomPeakTime", PEAK)
+
+
 def peak_minutes(preferences: Mapping[str, Any]) -> float:
-    """The `insulinPeakTime` of the profile that the app makes from these preferences."""
+    """Return the `insulinPeakTime` of the profile that the app makes from these preferences."""
     usual, limits = _PEAKS[preferences["curve"]]
     return limits.nearest(preferences["insulinPeakTime"]) if preferences["useCustomPeakTime"] else usual

@@ -1,4 +1,4 @@
-"""Whether Trio's Swift types would decode a record. Keys that they ignore are left out here."""
+"""Trio's Swift decodes a record with these types. Keys that they ignore are left out here."""
 
 import re
 from functools import cache
@@ -6,27 +6,22 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from pytest_orefval.oref.payloads import Part, payload_for
+from pytest_orefval.oref.profile import NO_SETTINGS
+from pytest_orefval.oref.schedules import CARB_RATIOS, SCHEDULES, ScheduleKeys, glucose_units
 from pytest_orefval.oref.settings import SETTINGS
-from pytest_orefval.oref.state import without_override
+from pytest_orefval.oref.state import IOB_TOTALS, custom_variables
 
 EVENT_TYPES = (
     *("Bolus", "SMB", "External Insulin", "TempBasal", "TempBasalDuration", "PumpSuspend", "PumpResume"),
     *("PumpAlarm", "PumpBattery", "Rewind", "Prime", "Temp Basal", "Carb Correction", "Temporary Target"),
-    *(
-        "Insulin Change",
-        "Site Change",
-        "Pump Battery Change",
-        "Announcement",
-        "Sensor Start",
-        "BG Check",
-        "Note",
-    ),
+    *("Insulin Change", "Site Change", "Pump Battery Change", "Announcement", "Sensor Start", "BG Check"),
+    "Note",
 )
 DIRECTIONS = (
     *(f"{size}{way}" for size in ("Triple", "Double", "Single", "FortyFive") for way in ("Up", "Down")),
     *("Flat", "NONE", "NOT COMPUTABLE", "RATE OUT OF RANGE"),
 )
-IOB_TOTALS = ("iob", "activity", "basaliob", "bolusiob", "netbasalinsulin", "bolusinsulin")
 MEAL_NUMBERS = (
     *("carbs", "mealCOB", "maxDeviation", "minDeviation", "slopeFromMaxDeviation", "slopeFromMinDeviation"),
     "lastCarbTime",
@@ -34,6 +29,39 @@ MEAL_NUMBERS = (
 REQUIRED_SETTINGS = {
     each.profile: each for each in SETTINGS.values() if each.profile and each.name not in ("dia", "max_basal")
 }
+KNOWN_KEYS = {
+    Part.PROFILE: (
+        *REQUIRED_SETTINGS,
+        "dia",
+        "max_basal",
+        *NO_SETTINGS,
+        *(each.in_profile for each in SCHEDULES),
+    ),
+    Part.MEAL: (
+        *MEAL_NUMBERS,
+        "currentDeviation",
+        "allDeviations",
+        "bwFound",
+        "bwCarbs",
+        "nsCarbs",
+        "journalCarbs",
+    ),
+    Part.AUTOSENS: ("ratio", "newisf", "timestamp", "error", "deviationsUnsorted", "debugInfo"),
+    Part.GLUCOSE: (
+        "date",
+        "dateString",
+        "direction",
+        "type",
+        "sgv",
+        "glucose",
+        "noise",
+        "filtered",
+        "unfiltered",
+        "mbg",
+    ),
+    Part.VARIABLES: tuple(custom_variables(0)),
+}
+"""Trio or oref gives each of these keys of a part a meaning."""
 
 _WHOLE = Annotated[float, msgspec.Meta(multiple_of=1)]
 
@@ -62,15 +90,16 @@ def _numbers(*keys: str) -> dict[str, Any]:
     return dict.fromkeys(keys, float)
 
 
-def _glucose_schedule(name: str, *values: str) -> Any:
-    entry = _object({"start": str, "offset": _WHOLE, **_numbers(*values)})
-    return _object(
-        {**dict.fromkeys(("units", "user_preferred_units"), _one_of("mg/dL", "mmol/L")), name: _list(entry)}
-    )
+def _schedule(keys: ScheduleKeys) -> Any:
+    entries = _list(_object({"start": str, keys.minute: _WHOLE, **_numbers(*keys.values)}))
+    if keys is CARB_RATIOS:
+        return _object({"units": _one_of("grams", "exchanges"), str(keys.entries): entries})
+    units = _one_of("mg/dL", "mmol/L")
+    return _object({**glucose_units(units, units), keys.entries: entries}) if keys.entries else entries
 
 
 @cache
-def _decoders() -> dict[str, msgspec.json.Decoder[Any]]:
+def _decoder(function: str) -> msgspec.json.Decoder[Any]:
     temp = _one_of("absolute", "percent")
     event = _object(
         {"id": str, "_type": _one_of(*EVENT_TYPES), "timestamp": float},
@@ -88,74 +117,50 @@ def _decoders() -> dict[str, msgspec.json.Decoder[Any]]:
             "direction": _one_of(*DIRECTIONS),
         },
     )
-    basal = _list(_object({"start": str, "minutes": _WHOLE, "rate": float}))
-    isf, targets = (
-        _glucose_schedule("sensitivities", "sensitivity"),
-        _glucose_schedule("targets", "low", "high"),
-    )
-    ratio = _object({"start": str, "offset": _WHOLE, "ratio": float})
-    ratios = _object({"units": _one_of("grams", "exchanges"), "schedule": _list(ratio)})
     profile = _object(
         {key: each.type for key, each in REQUIRED_SETTINGS.items()}
         | {"target_bg": float | bool, "curve": _one_of("rapid-acting", "ultra-rapid", "bilinear")},
-        {
-            "basalprofile": basal,
-            "isfProfile": isf,
-            "bg_targets": targets,
-            "carb_ratios": ratios,
-            "model": str,
-        },
+        {each.in_profile: _schedule(each) for each in SCHEDULES} | {Part.MODEL: str},
     )
     totals = _numbers(*IOB_TOTALS, "time")
     last_temp = _object({"date": _WHOLE}, _numbers("rate", "duration", "timestamp", "started_at"))
     iob = _object(
         {**totals, "iobWithZeroTemp": _object(totals)}, {"lastBolusTime": _WHOLE, "lastTemp": last_temp}
     )
-    meal = _object({**_numbers(*MEAL_NUMBERS), "allDeviations": list[float]}, _numbers("currentDeviation"))
-    autosens = _object({"ratio": float}, _numbers("newisf", "timestamp"))
-    variables = {key: bool if value is False else float for key, value in without_override(0, 0, 0).items()}
-    history, moment = _list(event), {"clock": float, "profile": profile}
-    logs = {
-        "glucose": _list(reading),
-        "basalProfile": basal,
-        "carbs": _list(_object(_numbers("created_at", "carbs"))),
+    variables = {key: bool if value is False else float for key, value in custom_variables(0).items()}
+    required = {
+        **{each.part: _schedule(each) for each in SCHEDULES},
+        Part.CLOCK: float,
+        Part.PROFILE: profile,
+        Part.PREFERENCES: dict,
+        Part.HISTORY: _list(event),
+        Part.GLUCOSE: _list(reading),
+        Part.CARBS: _list(_object(_numbers("created_at", "carbs"))),
+        Part.TEMP_TARGETS: _list(_object({"_id": str, **_numbers("created_at", "duration")})),
+        Part.IOB: _list(iob),
+        Part.VARIABLES: _object(variables),
+        Part.CURRENT_TEMP: _object({"duration": _WHOLE, "rate": float, "temp": temp, "timestamp": float}),
+        Part.MICROBOLUS_ALLOWED: bool,
+        Part.PUMP_SETTINGS: _object(_numbers("insulin_action_curve", "maxBolus", "maxBasal")),
+        Part.MODEL: str,
     }
-    temp_targets = _list(_object({"_id": str, **_numbers("created_at", "duration")}))
-    payloads = {
-        "iob": _object({**moment, "history": history}, {"autosens": autosens}),
-        "meal": _object({**moment, **logs, "pumpHistory": history}),
-        "autosens": _object({**moment, **logs, "history": history, "tempTargets": temp_targets}),
-        "determineBasal": _object(
-            {
-                **moment,
-                "glucose": _list(reading),
-                "currentTemp": _object({"duration": _WHOLE, "rate": float, "temp": temp, "timestamp": float}),
-                "iob": _list(iob),
-                "microBolusAllowed": bool,
-                "preferences": dict,
-                "trioCustomOrefVariables": _object(variables),
-            },
-            {"autosens": autosens, "meal": meal, "reservoir": float},
+    optional = {
+        Part.AUTOSENS: _object({"ratio": float}, _numbers("newisf", "timestamp")),
+        Part.MEAL: _object(
+            {**_numbers(*MEAL_NUMBERS), "allDeviations": list[float]}, _numbers("currentDeviation")
         ),
-        "makeProfile": _object(
-            {
-                "clock": float,
-                "preferences": dict,
-                "model": str,
-                "tempTargets": temp_targets,
-                "basalProfile": basal,
-            }
-            | {"bgTargets": targets, "isf": isf, "carbRatios": ratios}
-            | {"pumpSettings": _object(_numbers("insulin_action_curve", "maxBolus", "maxBasal"))}
-        ),
+        Part.RESERVOIR: float,
     }
-    return {name: msgspec.json.Decoder(_object({f"{name}Input": kind})) for name, kind in payloads.items()}
+    if function == "determineBasal":
+        del required[Part.HISTORY], required[Part.BASAL]  # The Swift reads neither.
+    payload = _object(payload_for(function, required), payload_for(function, optional))
+    return msgspec.json.Decoder(_object({f"{function}Input": payload}))
 
 
 def why_undecodable(function: str, record: bytes) -> str | None:
-    """The first fault, without any value."""
+    """Return the first fault, without any value."""
     try:
-        _decoders()[function].decode(record)
+        _decoder(function).decode(record)
     except msgspec.ValidationError as error:
         fault, _, place = str(error).rpartition(" - at ")
         place = re.sub(r"\[\d+\]", "[]", place.strip("`$."))

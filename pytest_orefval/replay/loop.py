@@ -1,20 +1,22 @@
-"""One loop cycle on one side: its own autosens, iob and meal, and the determination that they lead to."""
+"""In a loop cycle, a side works out its own autosens, iob and meal, and then the determination."""
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
 
-from pytest_orefval.oref.payloads import Payload, instant, number, part_of, payload_of
-from pytest_orefval.oref.pump import BasalSchedule, Event, events_of, temp_basals
+from pytest_orefval.oref.inputs import Inputs
+from pytest_orefval.oref.payloads import CYCLE, Json, Part, key_of, payload_for, payload_of, record_for
+from pytest_orefval.oref.profile import preferences_of
+from pytest_orefval.oref.pump import SUSPEND, Event, boluses, events_of, temp_basals
 from pytest_orefval.oref.record import Input, Record
+from pytest_orefval.oref.state import current_temp, custom_variables
 from pytest_orefval.replay.answer import Answer
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
-HISTORY_KEYS = {"autosens": "history", "meal": "pumpHistory"}
-"""For each function whose records hold all that a cycle starts from."""
+HISTORY_KEYS = {function: key_of(Part.HISTORY, function) for function in ("autosens", "meal")}
+"""The records of these functions hold all that a cycle starts from."""
 
 ASSUMPTIONS = (
     "microboluses allowed, 100 U in the reservoir, no override, the preferences that the profile has, the "
@@ -30,23 +32,22 @@ _RESERVOIR, _DAY = 100, 86_400
 class Cycle:
     def __init__(self, entry: Input) -> None:
         self._entry, payload = entry, payload_of(entry)
-        history_key = HISTORY_KEYS[entry.record.function]
-        self._parts: dict[str, Any] = {
-            "tempTargets": [],
+        self._parts: Json = {
+            Part.TEMP_TARGETS: [],
             **payload,
-            **dict.fromkeys(HISTORY_KEYS.values(), payload.get(history_key)),
-            **_assumed(payload, history_key, entry.record.timezone),
+            Part.HISTORY: payload.get(HISTORY_KEYS[entry.record.function]),
+            **_assumed(Inputs(payload, entry.record.timezone)),
         }
 
     @property
     def dosing_input(self) -> Input:
-        """The determination's record, but for what each side works out itself."""
+        """This is the determination's record, but for what each side works out itself."""
         return self._input("determineBasal", self._parts)
 
     def run(self, ask: Callable[[Input], Answer], *, with_dose: bool = True) -> tuple[Input, list[Answer]]:
-        """The last call's input, and each call's answer. The first failure ends the cycle."""
+        """Return the last call's input, and each call's answer. The first failure ends the cycle."""
         parts, answers = dict(self._parts), []
-        for function in _TAKES:
+        for function in CYCLE:
             entry = self._input(function, parts)
             if function == "determineBasal" and not with_dose:
                 break
@@ -58,56 +59,35 @@ class Cycle:
             parts[function] = msgspec.Raw(_NOT_FINITE.sub(b"null", answer.body))
         return entry, answers
 
-    def _input(self, function: str, parts: dict[str, Any]) -> Input:
+    def _input(self, function: str, parts: Json) -> Input:
         own = self._entry.record
         record = Record(own.file, own.timezone, function)
         if function == own.function:
             return Input(record, self._entry.content)
-        payload = {name: parts[name] for name in _TAKES[function] if parts.get(name) is not None}
-        envelope = {"timezone": own.timezone, "function": function, f"{function}Input": payload}
-        return Input(record, msgspec.json.encode(envelope))
+        return Input(
+            record, msgspec.json.encode(record_for(function, own.timezone, payload_for(function, parts)))
+        )
 
 
-# In the order of the calls.
-_TAKES = {
-    "autosens": ("clock", "profile", "basalProfile", "glucose", "history", "carbs", "tempTargets"),
-    "iob": ("clock", "profile", "history", "autosens"),
-    "meal": ("clock", "profile", "basalProfile", "glucose", "pumpHistory", "carbs"),
-    "determineBasal": (
-        *("clock", "profile", "basalProfile", "glucose", "pumpHistory", "autosens", "iob", "meal"),
-        *("currentTemp", "microBolusAllowed", "reservoir", "preferences", "trioCustomOrefVariables"),
-    ),
-}
-
-
-def _assumed(payload: Payload, history_key: str, zone: str) -> dict[str, Any]:
-    # Slow to import, and most runs have no cycle.
-    from pytest_orefval.oref.profile import preferences_of
-    from pytest_orefval.oref.state import without_override
-
-    clock = instant(part_of(payload, "clock", object)) or 0
-    profile = part_of(payload, "profile", dict[str, Any]) or {}
-    history = part_of(payload, history_key, list[Event]) or []
-    schedule = BasalSchedule.of(profile.get("basalprofile"), zone)
-    basal = schedule.stretches(clock, clock + _DAY) if schedule else ()
-    boluses = [event.get("amount") for time, event in events_of(history, "Bolus") if 0 <= clock - time < _DAY]
-    daily_dose = sum((end - start) * rate / 3600 for start, end, rate in basal) + sum(
-        number(amount) or 0 for amount in boluses
-    )
+def _assumed(inputs: Inputs) -> Json:
+    clock, history = inputs.clock or 0, inputs.history or []
+    basal = inputs.schedule.stretches(clock, clock + _DAY) if inputs.schedule else ()
+    daily_dose = sum((end - start) * rate / 3600 for start, end, rate in basal)
+    daily_dose += sum(units for time, units in boluses(history) if 0 <= clock - time < _DAY)
     return {
-        "currentTemp": {**_running_temp(history, clock), "temp": "absolute", "timestamp": clock},
-        "microBolusAllowed": True,
-        "reservoir": _RESERVOIR,
-        "preferences": preferences_of(profile),
-        "trioCustomOrefVariables": without_override(clock, daily_dose, daily_dose),
+        Part.CURRENT_TEMP: _running_temp(history, clock),
+        Part.MICROBOLUS_ALLOWED: True,
+        Part.RESERVOIR: _RESERVOIR,
+        Part.PREFERENCES: preferences_of(inputs.profile),
+        Part.VARIABLES: custom_variables(clock, daily_dose),
     }
 
 
-def _running_temp(history: list[Event], clock: float) -> dict[str, float]:
+def _running_temp(history: list[Event], clock: float) -> Json:
     temps = [temp for temp in temp_basals(history) if temp.start <= clock]
     # A suspend ends a temp basal.
-    if temps and not any(temps[-1].start <= time <= clock for time, _ in events_of(history, "PumpSuspend")):
+    if temps and not any(temps[-1].start <= time <= clock for time, _ in events_of(history, SUSPEND)):
         minutes = round((temps[-1].end - clock) / 60)
         if minutes > 0:
-            return {"rate": temps[-1].rate, "duration": minutes}
-    return {"rate": 0, "duration": 0}
+            return current_temp(clock, temps[-1].rate, minutes)
+    return current_temp(clock)

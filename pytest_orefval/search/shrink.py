@@ -1,9 +1,9 @@
-"""Cutting a record's lists down for as long as something stays true of it."""
+"""A record's lists are cut down for as long as something stays true of it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_TEMP_BASAL_EVENTS = ("TempBasal", "TempBasalDuration")
+from pytest_orefval.oref.pump import TEMP_BASAL, kind_of
 
 
 def shrink_lists(record: Any, still_holds: Callable[[], bool]) -> None:
@@ -52,9 +52,9 @@ def _shrink(elements: list[Any], still_holds: Callable[[], bool], *, one_by_one:
 
 
 def _groups(elements: list[Any]) -> list[list[int]]:
-    """Positions that stay or go together: a temp basal is two events with one timestamp."""
+    """The positions in a group stay or go together, since a temp basal is two events with one timestamp."""
     groups: dict[object, list[int]] = {}
     for position, element in enumerate(elements):
-        is_half = isinstance(element, dict) and element.get("_type") in _TEMP_BASAL_EVENTS
+        is_half = isinstance(element, dict) and kind_of(element) in TEMP_BASAL
         groups.setdefault(repr(element.get("timestamp")) if is_half else position, []).append(position)
     return list(groups.values())

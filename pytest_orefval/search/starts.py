@@ -12,8 +12,8 @@ from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
 from pytest_orefval.corpus.records import load
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.oref.determination import DOSING_FUNCTION
+from pytest_orefval.oref.draft import Original
 from pytest_orefval.oref.record import Record
-from pytest_orefval.search.edits.draft import Original
 from pytest_orefval.search.edits.plain import plain_record
 from pytest_orefval.search.tasks import Start
 

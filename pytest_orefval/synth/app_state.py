@@ -6,7 +6,8 @@ from operator import mul
 from random import Random
 
 from pytest_orefval.oref.payloads import Json, milliseconds
-from pytest_orefval.oref.state import without_override
+from pytest_orefval.oref.schedules import value_at
+from pytest_orefval.oref.state import custom_variables as variables_at
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS
 from pytest_orefval.synth.simulation import TEMP_MINUTES, Day, Step
 
@@ -225,10 +226,10 @@ def meal(day: Day) -> Json:
 
 def autosens(day: Day) -> Json:
     ratio = round(day.resistance, 2)
-    newisf = round(day.therapy.isf.at(day.minute) / ratio)
+    newisf = round(value_at(day.therapy.isf, day.minute) / ratio)
     return {"ratio": ratio, "newisf": newisf, "timestamp": day.steps[LAST - 3].temp_time}
 
 
 def custom_variables(day: Day) -> Json:
     total = math.fsum(step.rate * STEP_SECONDS / 3600 + step.bolus + step.microbolus for step in day.steps)
-    return without_override(day.clock, total, total / day.resistance)
+    return variables_at(day.clock, total)

@@ -1,7 +1,7 @@
 """A therapy as the app stores it: schedules, preferences and the profile made from them."""
 
 from pytest_orefval.oref.payloads import Json
-from pytest_orefval.oref.profile import ONLY_IN_PREFERENCES, profile_at
+from pytest_orefval.oref.profile import preferences_of, profile_at
 from pytest_orefval.synth.scenarios import LAST
 from pytest_orefval.synth.simulation import PUMP_STEP, Day, Therapy
 
@@ -63,7 +63,7 @@ def _in_profile_and_preferences(therapy: Therapy) -> Json:
 
 
 def preferences(therapy: Therapy) -> Json:
-    return {**_in_profile_and_preferences(therapy), **ONLY_IN_PREFERENCES}
+    return preferences_of(_in_profile_and_preferences(therapy))
 
 
 def profile(day: Day) -> Json:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from random import Random
 
-from pytest_orefval.oref.profile import PumpSetup, Schedule
+from pytest_orefval.oref.profile import PumpSetup
+from pytest_orefval.oref.schedules import Schedule, value_at
 from pytest_orefval.synth.scenarios import (
     LAST,
     STEP_SECONDS,
@@ -35,12 +36,14 @@ class Therapy(PumpSetup):
         basal = _schedule(rng, rng.randint(4, 10), daily_dose / 48, PUMP_STEP)
         isf = _schedule(rng, rng.randint(3, 6), 1800 / daily_dose, 1)
         carb_ratio = _schedule(rng, rng.randint(3, 5), 480 / daily_dose, 0.5)
-        target = Schedule(
-            {0: rng.choice((110, 115)), rng.choice((360, 420)): rng.choice((95, 100)), 1290: 105}
-        )
+        target: Schedule = {
+            0: rng.choice((110, 115)),
+            rng.choice((360, 420)): rng.choice((95, 100)),
+            1290: 105,
+        }
         action_hours = rng.choice((6, 7, 9, 10))
         self.peak_minutes = rng.choice((55, 75))
-        max_basal = round(max(basal.entries.values()) * rng.uniform(2.5, 4), 1)
+        max_basal = round(max(basal.values()) * rng.uniform(2.5, 4), 1)
         super().__init__(basal, isf, carb_ratio, target, action_hours, max_basal)
         self.max_iob = round(daily_dose / 6)
         self.microboluses = rng.random() < 0.7
@@ -52,7 +55,7 @@ def _schedule(rng: Random, length: int, typical: float, step: float) -> Schedule
     starts = [0, *sorted(rng.sample(range(90, 1380, 30), length - 1))]
     # Neighbours lie on opposite sides of the typical value, so that the wrong zone shows.
     values = (typical * (1 + side * rng.uniform(0.06, 0.22)) for side in cycle((-1, 1)))
-    return Schedule({start: round(round(next(values) / step) * step, 2) for start in starts})
+    return {start: round(round(next(values) / step) * step, 2) for start in starts}
 
 
 @dataclass
@@ -143,13 +146,16 @@ class _Simulation:
         for index in range(STEPS):
             time = round(last_reading - (LAST - index) * STEP_SECONDS + self.rng.uniform(-0.8, 0.8), 3)
             minute = local_minute(self.day.zone, time)
-            step = Step(time, self._read_sensor(index), self.therapy.basal.at(minute))
+            step = Step(time, self._read_sensor(index), value_at(self.therapy.basal, minute))
             step.deviation, step.carbs_on_board = self.deviation, self.gut.on_board
             self.day.steps.append(step)
             # What to do after the last reading is the question that the record asks.
             if index < LAST:
-                isf, carb_ratio = self.therapy.isf.at(minute), self.therapy.carb_ratio.at(minute)
-                target = self.script.temp_target_at(index) or self.therapy.target.at(minute)
+                isf, carb_ratio = (
+                    value_at(self.therapy.isf, minute),
+                    value_at(self.therapy.carb_ratio, minute),
+                )
+                target = self.script.temp_target_at(index) or value_at(self.therapy.target, minute)
                 self._eat(index, step, carb_ratio)
                 self._run_pump(index, step, isf, carb_ratio, target)
                 self._live(index, step, isf, carb_ratio)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from random import Random
 
 from pytest_orefval.oref.payloads import Json
-from pytest_orefval.oref.profile import basal_profile, profile_inputs
+from pytest_orefval.oref.profile import setup_parts
+from pytest_orefval.oref.schedules import BASAL_RATES
 from pytest_orefval.synth import app_state, settings
 from pytest_orefval.synth.scenarios import STEPS, Scenario
 from pytest_orefval.synth.simulation import Day, simulate
@@ -35,7 +36,7 @@ def _meal(rng: Random, day: Day) -> Json:
     return {
         "pumpHistory": app_state.pump_history(rng, day),
         "profile": settings.profile(day),
-        "basalProfile": basal_profile(day.therapy),
+        "basalProfile": BASAL_RATES.written(day.therapy.basal),
         # The app appends an empty entry for the present, out of order.
         "carbs": [*app_state.carbs(rng, day), app_state.carb_entry(rng, day.clock, 0)],
         "glucose": app_state.glucose(rng, day, _RECENT_READINGS),
@@ -46,7 +47,7 @@ def _autosens(rng: Random, day: Day) -> Json:
     return {
         "history": app_state.pump_history(rng, day),
         "profile": settings.profile(day),
-        "basalProfile": basal_profile(day.therapy),
+        "basalProfile": BASAL_RATES.written(day.therapy.basal),
         "carbs": app_state.carbs(rng, day),
         "glucose": app_state.glucose(rng, day, STEPS),
         "tempTargets": app_state.temp_targets(rng, day),
@@ -57,7 +58,7 @@ def _determine_basal(rng: Random, day: Day) -> Json:
     return {
         "pumpHistory": app_state.pump_history(rng, day),
         "profile": settings.profile(day),
-        "basalProfile": basal_profile(day.therapy),
+        "basalProfile": BASAL_RATES.written(day.therapy.basal),
         "preferences": settings.preferences(day.therapy),
         "glucose": app_state.glucose(rng, day, _RECENT_READINGS),
         "currentTemp": app_state.current_temp(day),
@@ -71,7 +72,10 @@ def _determine_basal(rng: Random, day: Day) -> Json:
 
 
 def _make_profile(rng: Random, day: Day) -> Json:
-    return profile_inputs(day.therapy, settings.preferences(day.therapy), app_state.temp_targets(rng, day))
+    return setup_parts(day.therapy) | {
+        "preferences": settings.preferences(day.therapy),
+        "tempTargets": app_state.temp_targets(rng, day),
+    }
 
 
 _PAYLOADS: dict[str, Callable[[Random, Day], Json]] = {

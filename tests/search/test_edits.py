@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref.draft import Draft, Original
 from pytest_orefval.oref.settings import SETTINGS
-from pytest_orefval.search.edits.draft import Draft, Original
 from pytest_orefval.search.edits.editor import Editor
 from pytest_orefval.search.edits.kinds import Draws
 from pytest_orefval.search.edits.plain import plain_record

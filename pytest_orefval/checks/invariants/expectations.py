@@ -1,4 +1,4 @@
-"""Holding a side's totals against what is expected of them."""
+"""A side's totals are held against what is expected of them."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -10,18 +10,19 @@ import msgspec
 from pytest_orefval.checks.invariants.ledger import Ledger, Piece
 from pytest_orefval.checks.invariants.outcome import CannotJudgeError, Standing
 from pytest_orefval.oref.payloads import UNREADABLE, number
+from pytest_orefval.oref.state import BASAL_IOB, BOLUS_IOB, BOLUSES_GIVEN, IOB, NET_BASAL_GIVEN
 from pytest_orefval.replay.answer import Answer
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 Totals = dict[str, float]
 Forecast = list[Totals]
-"""At the clock, and then at each later time that the answer has."""
+"""It has totals for the clock, and then for each later time that the answer has."""
 
 KEPT = Standing("kept")
 LACKS_KEYS = "the output lacks the numbers to check"
 
-_KEYS = ("netbasalinsulin", "bolusinsulin", "iob", "basaliob", "bolusiob")
+_KEYS = (NET_BASAL_GIVEN, BOLUSES_GIVEN, IOB, BASAL_IOB, BOLUS_IOB)
 # Two totals, each written to three decimals.
 _LAST_DIGIT = 0.001 + 1e-9
 # No curve of oref's loses more of a dose than this in a minute.
@@ -33,7 +34,7 @@ class Expected(NamedTuple):
     value: float
     below: float = 0.0
     above: float = 0.0
-    """How far rounding may take it from `value`."""
+    """Rounding may take the total this far from `value`."""
 
     def held_against(self, actual: float, where: str = "") -> Standing:
         error = actual - self.value
@@ -41,7 +42,7 @@ class Expected(NamedTuple):
         if abs(error) <= allowed:
             return KEPT
         found, expected, slack = (f"{round(each, 3) + 0.0:g} U" for each in (actual, self.value, allowed))
-        least = "at least " * (self.above == float("inf"))
+        least = "at least " if self.above == float("inf") else ""
         detail = f"{self.key} is {found}{where}, expected {least}{expected} (tolerance {slack})"
         return Standing("broken", detail, round(abs(error), 3))
 
@@ -63,14 +64,14 @@ def worst(standings: Iterable[Standing]) -> Standing:
     return max(standings, key=lambda each: (each.is_broken, not each.is_judged, each.error), default=KEPT)
 
 
-def net_basal(pieces: Sequence[Piece], more: float, doubtful: float) -> Expected:
-    """Anything from the exact sum to oref's rounded one. `doubtful` insulin may count or not."""
+def net_basal(pieces: Sequence[Piece], more: float, borderline: float) -> Expected:
+    """Expect anything from the exact sum to oref's rounded one. `borderline` insulin may count or not."""
     exact, least, most = _sums(pieces)
-    return Expected("netbasalinsulin", exact + more, max(0, exact - least), max(0, most - exact) + doubtful)
+    return Expected(NET_BASAL_GIVEN, exact + more, max(0, exact - least), max(0, most - exact) + borderline)
 
 
-class Recut:
-    """Two records with the same insulin, cut into different pieces. Only those pieces get a tolerance."""
+class Split:
+    """Two records have the same insulin, cut into different pieces. Only those pieces get a tolerance."""
 
     def __init__(self, plain: Ledger, split: Ledger, where: str) -> None:
         before, after = Counter(plain.entries()), Counter(split.entries())
@@ -82,9 +83,9 @@ class Recut:
         on_board = sum(map(_on_board_slack, (*gone, *come)))
         self._where = where
         self._tolerances = {
-            "netbasalinsulin": (max(0, gone_most - come_least), max(0, come_most - gone_least)),
-            **dict.fromkeys(("basaliob", "iob"), (on_board, on_board)),
-            **dict.fromkeys(("bolusinsulin", "bolusiob"), (0, 0)),
+            NET_BASAL_GIVEN: (max(0, gone_most - come_least), max(0, come_most - gone_least)),
+            **dict.fromkeys((BASAL_IOB, IOB), (on_board, on_board)),
+            **dict.fromkeys((BOLUSES_GIVEN, BOLUS_IOB), (0, 0)),
         }
 
     def judge(self, plain: Totals, split: Totals) -> Standing:
@@ -93,7 +94,7 @@ class Recut:
             for key, tolerance in self._tolerances.items()
             if key in plain and key in split
         ]
-        if plain.keys() != split.keys() or not plain.keys() & {"netbasalinsulin", "basaliob", "iob"}:
+        if plain.keys() != split.keys() or not plain.keys() & {NET_BASAL_GIVEN, BASAL_IOB, IOB}:
             standings.append(Standing("not judged", LACKS_KEYS))
         return worst(standings)
 
@@ -103,7 +104,7 @@ def _sums(pieces: Sequence[Piece]) -> tuple[float, float, float]:
 
 
 def _on_board_slack(piece: Piece) -> float:
-    """Its rounding, and that a slice is dated at the start of its share of the piece, to the minute."""
+    """A piece is rounded, and each slice is dated at the start of its share, to the minute."""
     rounding = max(abs(piece.least - piece.exact), abs(piece.most - piece.exact))
     size = abs(piece.exact) + rounding
     unit_minutes = min(size, 0.05) * (piece.end - piece.start) / 60 + size / 2

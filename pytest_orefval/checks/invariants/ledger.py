@@ -1,4 +1,4 @@
-"""The basal insulin that a history adds up to, and how far oref's rounding can move each piece of it."""
+"""A ledger adds up a history's basal insulin, and how far oref's rounding can move each piece of it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from pytest_orefval.oref.pump import BasalSchedule, RateSpan
+from pytest_orefval.oref.schedules import BasalSchedule, RateSpan, Schedule
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -27,7 +27,7 @@ _OVERRUN = 60
 
 
 class Piece(NamedTuple):
-    """Insulin above the schedule in U: exactly, and the least and most that rounding makes of it."""
+    """A piece gives this many U above the schedule: exactly, and at least and at most after rounding."""
 
     start: float
     end: float
@@ -43,26 +43,25 @@ Pieces = tuple[Piece, ...]
 class Ledger:
     zone: str
     since: float
-    """Where the duration of insulin action begins."""
+    """The duration of insulin action begins here."""
     clock: float
-    rates: dict[float, float]
-    """The schedule, by local minute."""
+    rates: Schedule
     ratio: float
-    """What the algorithm is to multiply the schedule by."""
+    """The algorithm is to multiply the schedule by this."""
     temps: Sequence[RateSpan]
-    """Oldest first, each for as long as it was set."""
+    """They run oldest first, each for as long as it was set."""
     suspends: Sequence[RateSpan]
-    """Those that the profile says to count."""
+    """These are the suspends that the profile says to count."""
     suspend_ends_temp: bool = False
 
     def as_run(self) -> list[RateSpan]:
-        """The temp basals that count, each until the next one replaced it."""
+        """Return the temp basals that count, each until the next one replaced it."""
         ends = [*(temp.start for temp in self.temps[1:]), self.clock + _OVERRUN]
         cut = (temp._replace(end=min(temp.end, end)) for temp, end in zip(self.temps, ends, strict=False))
         return [temp for temp in cut if temp.end > max(temp.start, self.since)]
 
     def entries(self) -> list[Pieces]:
-        """One for each temp basal and each suspend."""
+        """There is one entry for each temp basal and each suspend."""
         suspends = (self.pieces(each) for each in self.suspends if each.end > self.since)
         return [*map(self._of_temp, self.as_run()), *suspends]
 
@@ -110,7 +109,7 @@ class Ledger:
         )
 
     def _boundaries(self, start: float, end: float) -> Iterator[float]:
-        """Where another entry of the schedule or another day begins, or the clocks change."""
+        """Yield each time at which another entry or another day begins, or the clocks change."""
         zone = ZoneInfo(self.zone)
         entries = BasalSchedule({minute: minute for minute in self.rates}, self.zone).stretches(start, end)
         for earlier, later in pairwise(entries):

@@ -8,6 +8,7 @@ import msgspec
 
 from pytest_orefval.explain.inputs.payload import UNSHOWN, Value, is_number, short_name
 from pytest_orefval.explain.inputs.situations import SITUATIONS
+from pytest_orefval.oref.profile import TARGET_RANGE
 
 Traits = Mapping[str, Value]
 """Traits are one record's settings, whose names have a dot, and its situations."""
@@ -16,7 +17,6 @@ Test = Literal["is", "is not", "at least", "at most"]
 
 _MOST_NUMBERS_SINGLED_OUT = 6
 _MOST_TRAITS = 600
-_TARGETS = ("min_bg", "max_bg")
 
 
 class Condition(msgspec.Struct, frozen=True, array_like=True):
@@ -83,7 +83,7 @@ def _named(columns: Mapping[str, dict[Any, int]]) -> Iterator[tuple[str, str]]:
     for name, traits in sorted(namesakes.items()):
         if any(columns[trait] != columns[traits[0]] for trait in traits):
             yield from ((trait, trait) for trait in traits)
-        elif not (name in _TARGETS and columns[traits[0]] == columns.get("target")):
+        elif not (name in TARGET_RANGE and columns[traits[0]] == columns.get("target")):
             yield traits[0], name
 
 

@@ -1,4 +1,4 @@
-"""The settings in a record's payload."""
+"""Records are told apart by every setting in their payloads, known to us or not."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,9 @@ from typing import Any
 import msgspec
 
 from pytest_orefval.base.files import short_hash
-from pytest_orefval.oref.payloads import UNREADABLE, Payload
+from pytest_orefval.oref.payloads import UNREADABLE, Part, Payload
+from pytest_orefval.oref.profile import HAS_TEMP_TARGET
+from pytest_orefval.oref.settings import PARTS_WITH_SETTINGS
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
@@ -19,12 +21,12 @@ Value = bool | int | float | str | None
 UNSHOWN = "#"
 """It starts the hash that stands for a list, an object or a long text."""
 
-OVERRIDES, TOP_LEVEL = "trioCustomOrefVariables", "input"
+OVERRIDES, TOP_LEVEL = Part.VARIABLES, "input"
 
-_SECTIONS = ("profile", "preferences", "pumpSettings", "trioSettings", OVERRIDES)
+_SECTIONS = (*PARTS_WITH_SETTINGS, Part.APP_SETTINGS, OVERRIDES)
 # Trio copies most preferences into the profile, and people know both by their names alone.
-_PLAIN_SECTIONS = ("profile", "preferences", TOP_LEVEL)
-_NO_SETTINGS = ("profile.temptargetSet", f"{OVERRIDES}.date", f"{TOP_LEVEL}.clock")
+_PLAIN_SECTIONS = (Part.PROFILE, Part.PREFERENCES, TOP_LEVEL)
+_NO_SETTINGS = (f"{Part.PROFILE}.{HAS_TEMP_TARGET}", f"{OVERRIDES}.date", f"{TOP_LEVEL}.clock")
 _MOST_IN_A_SECTION, _LONGEST_NAME, _LONGEST_TEXT = 200, 80, 24
 _LARGEST_EXACT = 2**53
 
@@ -40,7 +42,7 @@ _encode_in_order = msgspec.json.Encoder(order="sorted").encode
 
 
 def settings_in(payload: Payload) -> dict[str, Value]:
-    """Each under a name like `profile.max_iob`, whether we know it or not."""
+    """Each setting has a name like `profile.max_iob`."""
     settings: dict[str, Value] = {}
     for section, members in _sections(payload):
         _gather(section, members, settings, opens_objects=True)

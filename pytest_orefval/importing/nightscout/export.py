@@ -8,7 +8,6 @@ from pytest_orefval.base.files import short_hash
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.nightscout.profiles import (
     HIGHEST_MMOL_L,
-    MG_DL_PER_MMOL_L,
     Document,
     Switch,
     document_from,
@@ -16,6 +15,7 @@ from pytest_orefval.importing.nightscout.profiles import (
     switch_from,
 )
 from pytest_orefval.importing.values import LeftOutError, Row, number, switch, time_of, unwrapped
+from pytest_orefval.oref.schedules import MG_DL_PER_MMOL_L
 from pytest_orefval.oref.settings import tidy
 from pytest_orefval.oref.trio_types import DIRECTIONS
 

@@ -1,4 +1,4 @@
-"""An export's rows as Trio's logs: its pump history, glucose, carbs and temp targets."""
+"""An export's rows become Trio's logs: the pump history, glucose, carbs and temp targets."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 from pytest_orefval.importing.nightscout.export import Export, Reading, Treatment
 from pytest_orefval.importing.nightscout.profiles import Therapy, Timeline
 from pytest_orefval.importing.values import Row
-from pytest_orefval.oref.payloads import milliseconds
-from pytest_orefval.oref.pump import BasalSchedule
+from pytest_orefval.oref import pump
+from pytest_orefval.oref.logs import carb_entry, sensor_reading, temp_target_entry
+from pytest_orefval.oref.schedules import BasalSchedule
 from pytest_orefval.oref.settings import tidy
 
 _Entry = TypeVar("_Entry", Reading, Treatment)
@@ -31,7 +32,7 @@ class Log(Generic[_Entry]):
         )
 
     def before(self, clock: float, hours: float) -> list[Row]:
-        """Newest first."""
+        """The rows run newest first."""
         places = reversed(self.between(clock - hours * 3600, clock))
         return [row for place in places for row in self._as_rows(place, self._entries[place])]
 
@@ -89,43 +90,25 @@ def _at_each_rate(
                     yield start, rate
 
 
-def _pump_events(place: int, treatment: Treatment) -> Iterator[Row]:
-    time, kind, amount, minutes, detail = treatment
-    event = {"id": f"event-{place}", "timestamp": time}
+def _pump_events(place: int, treatment: Treatment) -> Iterable[Row]:
+    name, (time, kind, amount, minutes, detail) = f"event-{place}", treatment
     if kind == "temp":
-        yield {**event, "_type": "TempBasalDuration", "duration (min)": minutes}
-        yield {**event, "id": f"_event-{place}", "_type": "TempBasal", "rate": amount, "temp": "absolute"}
-    elif kind == "bolus":
-        yield {
-            **event,
-            "_type": "Bolus",
-            "amount": amount,
-            "duration": 0,
-            "isSMB": detail == 1,
-            "isExternal": detail == 2,
-        }
-    else:
-        yield {**event, "_type": "PumpSuspend" if kind == "suspend" else "PumpResume"}
+        return pump.temp_basal_events(name, time, amount, minutes)
+    if kind == "bolus":
+        return [pump.bolus_event(name, time, amount, is_microbolus=detail == 1, is_external=detail == 2)]
+    return [pump.pump_event(name, pump.SUSPEND if kind == "suspend" else pump.RESUME, time)]
 
 
 def _reading(_: int, reading: Reading) -> Iterator[Row]:
-    row: Row = {
-        "type": "sgv",
-        "sgv": reading.glucose,
-        "date": milliseconds(reading.time),
-        "dateString": reading.time,
-    }
-    if reading.direction:
-        row["direction"] = reading.direction
-    if reading.noise:
-        row["noise"] = reading.noise
-    yield row
+    detail = {"direction": reading.direction, "noise": reading.noise}
+    yield sensor_reading(reading.time, reading.glucose, **{key: each for key, each in detail.items() if each})
 
 
 def _carb_entry(place: int, carbs: Treatment) -> Iterator[Row]:
-    yield {"_id": f"carbs-{place}", "created_at": carbs.time, "actualDate": carbs.time, "carbs": carbs.amount}
+    yield carb_entry(f"carbs-{place}", carbs.time, carbs.amount)
 
 
 def _temp_target(place: int, target: Treatment) -> Iterator[Row]:
-    bounds = {"targetBottom": target.amount, "targetTop": target.detail}
-    yield {"_id": f"target-{place}", "created_at": target.time, "duration": tidy(target.minutes), **bounds}
+    yield temp_target_entry(
+        f"target-{place}", target.time, tidy(target.minutes), target.amount, target.detail
+    )

@@ -1,8 +1,7 @@
-"""The records for moments through an export."""
+"""An export gives records for moments at even intervals."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted, shorten
@@ -13,14 +12,22 @@ from pytest_orefval.importing.nightscout.export import Export
 from pytest_orefval.importing.nightscout.logs import Logs
 from pytest_orefval.importing.nightscout.profiles import Therapy, Timeline
 from pytest_orefval.importing.values import LeftOutError, Row, zone_named
-from pytest_orefval.oref.profile import PumpSetup, Schedule, profile_at
+from pytest_orefval.oref.payloads import Part, payload_for
+from pytest_orefval.oref.profile import (
+    SHOWN_UNITS,
+    TARGET_RANGE,
+    PumpSetup,
+    basal_entries,
+    profile_at,
+)
+from pytest_orefval.oref.schedules import local_minute
 from pytest_orefval.oref.settings import PROFILE_TARGET, SETTINGS, peak_minutes, tidy
 from pytest_orefval.oref.trio_types import REQUIRED_SETTINGS
 
 SOURCE = "Nightscout"
 
 Determine = Callable[[str, bytes], Row]
-"""From an autosens record and its zone to the payload of its determination. Raises LeftOutError."""
+"""It makes a determination's payload from an autosens record and its zone, or raises LeftOutError."""
 
 _SECONDS_AFTER_A_READING = 30
 _HOURS_OF_HISTORY, _DAY = 24, 86_400
@@ -54,7 +61,7 @@ class Moments:
         self._describe()
 
     def clocks(self, every_minutes: float) -> list[float]:
-        """Counted from the last reading. One with no row since the one before it is passed over."""
+        """They are counted from the last reading. One with no row since the one before it is passed over."""
         readings, every = self._export.readings, every_minutes * 60
         times = [each.time for rows in (readings, self._export.treatments) for each in rows]
         if not times:
@@ -74,41 +81,34 @@ class Moments:
                 if determine and function == "autosens":
                     with self._account.leaving_out("a determination"):
                         payload = determine(zone, content)
-                        payload["microBolusAllowed"] = self._given.get("microBolusAllowed", True)
+                        payload[Part.MICROBOLUS_ALLOWED] = self._given.get(Part.MICROBOLUS_ALLOWED, True)
                         corpus.add(name, envelope(SOURCE, "determineBasal", zone, payload))
 
     def _payloads(self, clock: float, therapy: Therapy, zone: str) -> Iterator[tuple[str, Row]]:
         logs, profile = self._logs, self._profile(clock, therapy, zone)
-        moment, history = {"clock": clock, "profile": profile}, logs.history.before(clock, _HOURS_OF_HISTORY)
-        yield "iob", {**moment, "history": history}
+        parts = {Part.CLOCK: clock, Part.PROFILE: profile, Part.BASAL: basal_entries(profile)}
+        parts[Part.HISTORY] = logs.history.before(clock, _HOURS_OF_HISTORY)
+        yield "iob", payload_for("iob", parts)
         if len(logs.glucose.between(clock - _HOURS_FOR_THEM * 3600, clock)) < _FEWEST_READINGS:
             self._account.note(
                 "Nightscout: a moment with almost no readings before it has only an iob record"
             )
             return
-        moment |= {
-            "basalProfile": profile["basalprofile"],
-            "carbs": logs.carbs.before(clock, _HOURS_OF_HISTORY),
-        }
-        recent = logs.glucose.before(
-            clock, max(_HOURS_FOR_THEM, min(24, profile["maxMealAbsorptionTime"])) + 0.5
-        )
-        yield "meal", {**moment, "pumpHistory": history, "glucose": recent}
-        day = {"glucose": logs.glucose.before(clock, _HOURS_OF_HISTORY), "history": history}
-        yield "autosens", {**moment, **day, "tempTargets": logs.temp_targets.before(clock, _HOURS_OF_HISTORY)}
+        parts[Part.CARBS] = logs.carbs.before(clock, _HOURS_OF_HISTORY)
+        parts[Part.TEMP_TARGETS] = logs.temp_targets.before(clock, _HOURS_OF_HISTORY)
+        recent = max(_HOURS_FOR_THEM, min(24, profile["maxMealAbsorptionTime"])) + 0.5
+        for function, hours in (("meal", recent), ("autosens", _HOURS_OF_HISTORY)):
+            yield function, payload_for(function, {**parts, Part.GLUCOSE: logs.glucose.before(clock, hours)})
 
     def _profile(self, clock: float, therapy: Therapy, zone: str) -> Row:
-        settings, local = self._settings, datetime.fromtimestamp(clock, ZoneInfo(zone))
-        basal, isf, carb_ratio, target = (Schedule(dict(entries)) for entries in therapy[:4])
-        units = settings.get("out_units", "mg/dL")
-        setup = PumpSetup(
-            basal, isf, carb_ratio, target, therapy.dia or settings["dia"], settings["max_basal"], units=units
-        )
+        settings = self._settings
+        basal, isf, carb_ratio, target = (dict(entries) for entries in therapy[:4])
+        dia, units = therapy.dia or settings["dia"], settings.get(SHOWN_UNITS, "mg/dL")
+        setup = PumpSetup(basal, isf, carb_ratio, target, dia, settings["max_basal"], units=units)
         temp = self._logs.temp_targets.last(clock)
         temp = temp if temp and clock < temp.time + temp.minutes * 60 else None
-        chosen = {key: settings[key] for key in REQUIRED_SETTINGS}
-        profile = profile_at(local.hour * 60 + local.minute, setup, chosen, temp.amount if temp else None)
-        return profile | ({"max_bg": PROFILE_TARGET.nearest(temp.detail)} if temp else {})
+        profile = profile_at(local_minute(zone, clock), setup, settings, temp.amount if temp else None)
+        return profile | ({TARGET_RANGE[1]: PROFILE_TARGET.nearest(temp.detail)} if temp else {})
 
     def _zone_of(self, therapy: Therapy) -> str:
         own = zone_named(therapy.zone)

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pytest_orefval.importing.values import LeftOutError, Row, number, seconds
+from pytest_orefval.oref.schedules import MG_DL_PER_MMOL_L
 from pytest_orefval.oref.settings import tidy
 
-MG_DL_PER_MMOL_L = 18
-"""oref's factor."""
 HIGHEST_MMOL_L = 20
 
-Entries = tuple[tuple[int, float], ...]
-"""Values by the minute of the local day from which they hold, ascending from 0."""
+Entries = tuple[tuple[float, float], ...]
+"""The values are by the minute of the local day from which they hold, ascending from 0."""
 
 _TIME_OF_DAY = re.compile(r"(?i)\s*(\d{1,2}):(\d\d)(?::\d\d)?\s*([ap]m)?\s*")
 _MINUTES_A_DAY, _MOST_ENTRIES = 1440, 288
@@ -131,7 +130,7 @@ def _entries(profile: Row, key: str) -> Entries:
     listed = written if isinstance(written, list) else [{"time": "00:00", "value": written}]
     if not 0 < len(listed) <= _MOST_ENTRIES or not all(isinstance(entry, dict) for entry in listed):
         raise LeftOutError(f"a profile's `{key}` is no schedule")
-    values = {}
+    values: dict[float, float] = {}
     for entry in listed:
         value = number(entry, "value")
         if value is None or value < 0 or (value == 0 and key != "basal"):
@@ -152,7 +151,7 @@ def _minute(entry: Row, key: str) -> int:
     return minute
 
 
-def _from_midnight(values: dict[int, float]) -> Entries:
+def _from_midnight(values: dict[float, float]) -> Entries:
     return tuple(sorted(({0: values[max(values)]} | values).items()))
 
 

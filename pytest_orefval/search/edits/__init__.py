@@ -1,1 +1,1 @@
-"""Edits of meaning, which leave a record one that Trio decodes and that a phone could have made."""
+"""An edit leaves a record one that Trio decodes and that a phone could have made."""

@@ -1,33 +1,25 @@
-"""Edits of time: how far back the logs go, and when the record was made."""
+"""These edits change how far back the logs go, and when the record was made."""
 
-from typing import Any
-
-from pytest_orefval.search.edits.draft import Draft
+from pytest_orefval.oref.draft import Draft
+from pytest_orefval.oref.draft_schedules import follow_schedules
+from pytest_orefval.oref.payloads import Part
 from pytest_orefval.search.edits.kinds import DETERMINATION, FROM_HISTORY, Choice, Kinds, Range
-from pytest_orefval.search.edits.therapy import follow_schedules
 from pytest_orefval.synth.scenarios import clock_changes
 
 KINDS = Kinds()
-
-_IN_SECONDS = {
-    *("timestamp", "dateString", "created_at", "actualDate", "time", "started_at"),
-    *("activationDate", "sessionStartDate"),
-}
-_IN_MILLISECONDS = {"date", "lastBolusTime", "lastCarbTime"}
-_TIMELESS = {"clock", "profile", "preferences", "basalProfile", "trioCustomOrefVariables"}
 
 
 # Nearly every try has one of these two, since a small record is several times as quick.
 @KINDS.add(Choice((20,)), chance=0.97, functions=DETERMINATION)
 def short_logs(draft: Draft, minutes: float) -> str | None:
-    is_cut = draft.cut_log(draft.history_key, "timestamp", draft.ago(minutes))
-    is_cut |= draft.cut_log("glucose", "dateString", draft.ago(minutes + 50))
+    is_cut = draft.cut_log(Part.HISTORY, draft.ago(minutes))
+    is_cut |= draft.cut_log(Part.GLUCOSE, draft.ago(minutes + 50))
     return "only the newest pump events and readings" if is_cut else None
 
 
 @KINDS.add(Range(0, 24, 0.5, (0.5, 6)), chance=0.85, functions=FROM_HISTORY)
 def short_history(draft: Draft, hours: float) -> str | None:
-    is_cut = draft.cut_log(draft.history_key, "timestamp", draft.ago(hours * 60))
+    is_cut = draft.cut_log(Part.HISTORY, draft.ago(hours * 60))
     return f"only {hours:g} h of pump history" if is_cut else None
 
 
@@ -47,30 +39,10 @@ def change_of_clocks(draft: Draft, which: int, minutes: int) -> str | None:
     changes = clock_changes(draft.zone)
     if not changes:
         return None
-    _move(draft, round(changes[which % len(changes)] + minutes * 60 - draft["clock"]))
+    _move(draft, round(changes[which % len(changes)] + minutes * 60 - draft[Part.CLOCK]))
     return f"{abs(minutes)} min {'before' if minutes < 0 else 'after'} a change of clocks"
 
 
 def _move(draft: Draft, seconds: int) -> None:
-    for key in draft:
-        if key not in _TIMELESS:
-            _shift(draft[key], seconds)
-    for variables in draft.each("trioCustomOrefVariables"):
-        variables["date"] = round(variables["date"] + seconds, 3)
-    draft["clock"] = round(draft["clock"] + seconds, 3)
+    draft.move(seconds)
     follow_schedules(draft)
-
-
-def _shift(value: Any, seconds: int) -> None:
-    if isinstance(value, list):
-        for element in value:
-            _shift(element, seconds)
-    elif isinstance(value, dict):
-        for key, member in value.items():
-            # A time of 0 means never.
-            if key in _IN_SECONDS and member:
-                value[key] = member + seconds
-            elif key in _IN_MILLISECONDS and member:
-                value[key] = member + seconds * 1000
-            elif isinstance(member, dict | list):
-                _shift(member, seconds)

@@ -1,4 +1,4 @@
-"""Choosing edits for one function's records, and making them."""
+"""An editor chooses edits for one function's records, and makes them."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref.draft import Draft, Original
+from pytest_orefval.oref.logs import point_arrows
+from pytest_orefval.oref.payloads import Part
 from pytest_orefval.search.edits import clock, glucose, history, state, therapy
-from pytest_orefval.search.edits.draft import Draft, Original
 from pytest_orefval.search.edits.kinds import Draws, Edits, Kind, Range
 from pytest_orefval.search.edits.preferences import guessed_kind, setting_kinds
 from pytest_orefval.search.edits.vocabulary import Vocabulary
@@ -23,7 +25,7 @@ FOR_SPEED = ("short_logs", "short_history")
 class Edited(NamedTuple):
     content: bytes
     words: dict[str, str]
-    """For each edit that changed something."""
+    """Each edit that changed something is put into words."""
 
 
 class Editor:
@@ -62,7 +64,7 @@ class Editor:
                 return self.apply(original, {other: edits[other] for other in edits if other != name})
         if not _OF_GLUCOSE.isdisjoint(words):
             with suppress(*_DOES_NOT_FIT):
-                glucose.point_arrows(draft)
+                point_arrows(draft[Part.GLUCOSE])
         return Edited(draft.content() if words else original.content, words)
 
     def beyond_limits(self, edits: Edits) -> list[str]:
@@ -78,7 +80,7 @@ class Editor:
         }
 
     def vary(self, edits: Edits, draws: Draws) -> Edits:
-        """A few more, fewer or other edits."""
+        """Return a few more, fewer or other edits."""
         rng, varied = draws.rng, dict(edits)
         for _ in range(rng.choice((1, 1, 2, 2, 3, 4, 6))):
             kind = self._any_kind(draws)
@@ -99,7 +101,7 @@ class Editor:
         return varied
 
     def any_number(self, edits: Edits, likely: Sequence[str], draws: Draws) -> tuple[Edits, str, int, Range]:
-        """A number to slide: the edits that have it, its kind, its position and its range."""
+        """Pick a number to slide. Return the edits that have it, its kind, its position and its range."""
         while True:
             rng = draws.rng
             kind = self.kinds[rng.choice(likely)] if likely and rng.random() < 0.3 else self._any_kind(draws)
@@ -110,7 +112,7 @@ class Editor:
                 return {**edits, kind.name: values}, kind.name, *draws.rng.choice([ranges[0], *ranges])
 
     def _following_advice(self, edits: Edits, rate: float, draws: Draws) -> Edits:
-        """With about the suggested temp basal running, as in the loop's next cycle."""
+        """Let about the suggested temp basal run, as in the loop's next cycle."""
         rates, *others = self.kinds["running_temp"].domains
         assert isinstance(rates, Range)
         near = rates.snap(rate * draws.rng.choice((1, 1, 1, 1, 0.8, 1.2, 1 / 0.8, 1 / 1.2)), draws)
@@ -134,12 +136,14 @@ def _names(kind: Kind, names: list[str]) -> bool:
 
 
 def _chance(kind: Kind, vocabulary: Vocabulary) -> float:
-    """Higher for what the changed lines name, unless they name nearly everything."""
+    """The chance is higher for what the changed lines name, unless they name nearly everything."""
     is_small_change = len(vocabulary.changed_names) < 150
     if _names(kind, vocabulary.changed_names):
         raised = min(0.6, 0.25 + 2 * kind.chance) if is_small_change else min(0.4, 0.05 + 1.3 * kind.chance)
     elif is_small_change and len(vocabulary.deciding_names) < 150 and _names(kind, vocabulary.deciding_names):
         raised = min(0.5, 0.15 + 1.5 * kind.chance)
+    elif is_small_change and _names(kind, vocabulary.nearby_names):
+        raised = min(0.45, 1.7 * kind.chance)
     else:
-        raised = min(0.45, 1.7 * kind.chance) * (is_small_change and _names(kind, vocabulary.nearby_names))
+        raised = 0
     return max(kind.chance, raised)

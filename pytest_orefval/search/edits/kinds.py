@@ -1,4 +1,4 @@
-"""What a kind of edit is: the values that it takes, and how likely it is to be tried."""
+"""A kind of edit has values that it takes, and a chance of being tried."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.oref.settings import Limits, Value, tidy
 
 Edits = dict[str, tuple[Value, ...]]
-"""For each kind of edit that is made, its values."""
+"""Each kind of edit that is made has its values here."""
 
 DETERMINATION = ("determineBasal",)
 FROM_HISTORY = ("iob", "meal", "autosens")
@@ -19,7 +19,7 @@ WITH_GLUCOSE = ("determineBasal", "meal", "autosens")
 
 @dataclass
 class Draws:
-    """Chance, loaded with the numbers that may be thresholds. Each list is sorted."""
+    """Draws favour the numbers that may be thresholds. Each list is sorted."""
 
     rng: Random
     in_source: Sequence[float] = ()
@@ -27,7 +27,7 @@ class Draws:
     in_answer: Sequence[float] = ()
     may_exceed_limits: bool = False
     suggested_rate: float | None = None
-    """In the latest answer that had one."""
+    """It comes from the latest answer that had one."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Range:
     usual: tuple[float, float] | None = None
     notable: Sequence[float] = ()
     beyond: tuple[float, float] | None = None
-    """How far to go outside the app's limits."""
+    """Values may go this far outside the app's limits."""
     finest: float | None = None
-    """A smaller step that values may have, though few do."""
+    """Values may have this smaller step, though few do."""
 
     @classmethod
     def of(
@@ -117,7 +117,7 @@ class Choice:
 SWITCH = Choice((True, False))
 
 Apply = Callable[..., str | None]
-"""Takes a draft and the values. It gives the edit in words, or None if there was nothing to change."""
+"""It takes a draft and the values. It gives the edit in words, or None if there was nothing to change."""
 
 
 class Kind(NamedTuple):
@@ -125,9 +125,9 @@ class Kind(NamedTuple):
     apply: Apply
     domains: tuple[Range | Choice, ...] = ()
     chance: float = 0.05
-    """That a variation made from scratch has it."""
+    """A variation that is made from scratch has the edit this often."""
     words: str = "(?!)"
-    """A pattern for the names in source that it bears on, in lower case and without underscores."""
+    """This matches the names in source that it bears on, in lower case and without underscores."""
     functions: Sequence[str] = OREF_FUNCTIONS
     is_beyond: bool = False
     """The app never does this, whatever the values."""
@@ -145,7 +145,7 @@ _Apply = TypeVar("_Apply", bound=Apply)
 
 @dataclass
 class Kinds:
-    """A module's kinds, in the order in which they are applied."""
+    """A module lists its kinds in the order in which they are applied."""
 
     functions: Sequence[str] = OREF_FUNCTIONS
     listed: list[Kind] = field(default_factory=list)

@@ -1,11 +1,20 @@
-"""Edits of one setting each: Trio's own, and those that only a revision's source tells of."""
+"""These edits change one setting each: Trio's own, and those that only a revision's source tells of."""
 
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from pytest_orefval.oref.settings import SETTINGS, Setting, Value, peak_minutes
-from pytest_orefval.search.edits.draft import Draft
+from pytest_orefval.oref.draft import Draft
+from pytest_orefval.oref.payloads import Part
+from pytest_orefval.oref.settings import (
+    DECIDE_THE_PEAK,
+    PARTS_WITH_SETTINGS,
+    PEAK,
+    SETTINGS,
+    Setting,
+    Value,
+    peak_minutes,
+)
 from pytest_orefval.search.edits.kinds import SWITCH, Choice, Kind, Range
 from pytest_orefval.search.edits.vocabulary import Field, plain_name
 
@@ -19,7 +28,6 @@ _CHANCES = {
 }
 _CHANCE_OF_A_SWITCH, _CHANCE_OF_A_NUMBER = 0.25, 0.12
 _BEYOND: dict[str, Sequence[Value]] = {"curve": ("bilinear",), "bolus_increment": (0, 0.01, 0.5, 1)}
-_OF_THE_PEAK = ("curve", "useCustomPeakTime", "insulinPeakTime")
 
 
 def setting_kinds() -> Iterator[Kind]:
@@ -41,20 +49,17 @@ def _domain_of(setting: Setting) -> Range | Choice:
 
 
 def _set(setting: Setting, draft: Draft, value: Value) -> str | None:
-    sections = {key: draft[key] for key in ("preferences", "pumpSettings", "profile") if key in draft}
+    sections = {key: draft[key] for key in PARTS_WITH_SETTINGS if key in draft}
     places = list(setting.places(sections))
     if not places and draft.function == "makeProfile" and not setting.pump:
-        places = [(draft["preferences"], setting.name)]
+        places = [(draft[Part.PREFERENCES], setting.name)]
     if all(holder.get(key) == value for holder, key in places):
         return None
     for holder, key in places:
         holder[key] = value
-    if (
-        setting.name in _OF_THE_PEAK
-        and (profile := sections.get("profile"))
-        and profile["curve"] != "bilinear"
-    ):
-        profile["insulinPeakTime"] = peak_minutes(sections.get("preferences", profile))
+    profile = sections.get(Part.PROFILE)
+    if setting.name in DECIDE_THE_PEAK and profile and profile["curve"] != "bilinear":
+        profile[PEAK] = peak_minutes(sections.get(Part.PREFERENCES, profile))
     return _worded(setting.name, value)
 
 
@@ -68,17 +73,17 @@ def guessed_kind(field: Field) -> Kind:
         # Without a number in the source, it may be a share, minutes or a glucose value.
         most = 3 * largest if any(numbers) else 250
         domain = Range(min(0, *numbers), most, step, (0, 2 * largest), numbers)
-    name = field.name if field.holder == "profile" else f"{field.holder}.{field.name}"
-    chance = 0.1 if field.holder == "profile" else 0.03
+    name = field.name if field.holder == Part.PROFILE else f"{field.holder}.{field.name}"
+    chance = 0.1 if field.holder == Part.PROFILE else 0.03
     words = f"^{plain_name(field.name)}$"
     return Kind(name, partial(_set_guessed, field), (domain,), chance, words, is_guessed=True)
 
 
 def _set_guessed(field: Field, draft: Draft, value: Value) -> str | None:
-    if field.holder == "glucose":
-        holders, name = draft["glucose"], f"every reading's {field.name}"
-    elif field.holder == "profile":
-        holders, name = draft.each("profile", "preferences"), field.name
+    if field.holder == Part.GLUCOSE:
+        holders, name = draft[Part.GLUCOSE], f"every reading's {field.name}"
+    elif field.holder == Part.PROFILE:
+        holders, name = draft.each(Part.PROFILE, Part.PREFERENCES), field.name
     else:
         holders, name = [draft[field.holder]], f"{field.holder}.{field.name}"
     if all(holder.get(field.name) == value for holder in holders):

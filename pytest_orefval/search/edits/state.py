@@ -1,14 +1,13 @@
-"""Edits of what the app has worked out before a determination: insulin, carbs and sensitivity."""
+"""These edits change what the app has worked out before a determination: insulin, carbs and sensitivity."""
 
-from functools import cache
-from itertools import accumulate
-
-from pytest_orefval.oref.payloads import Json, milliseconds
+from pytest_orefval.oref import pump, state
+from pytest_orefval.oref.draft import Draft
+from pytest_orefval.oref.payloads import Part
+from pytest_orefval.oref.profile import FROM_SCHEDULES, SHOWN_UNITS
+from pytest_orefval.oref.schedules import BASAL_RATES, SENSITIVITIES
 from pytest_orefval.oref.settings import tidy
-from pytest_orefval.search.edits.draft import Draft
-from pytest_orefval.search.edits.history import forget_events, log_event, log_temp_basal
+from pytest_orefval.search.edits.history import forget_events
 from pytest_orefval.search.edits.kinds import DETERMINATION, Choice, Kinds, Range, when
-from pytest_orefval.synth.app_state import insulin_curve
 
 KINDS = Kinds(DETERMINATION)
 
@@ -19,55 +18,38 @@ _MINUTES_LEFT = Range(1, 180, 1, (1, 30), (5, 10, 15, 20, 30, 60, 120))
 _TEMP_AGE = Range(0, 120, 1, (0, 28), (0, 5, 10))
 
 
-@cache
-def _curve(peak: int, hours: int) -> tuple[list[float], list[float], list[float], list[float]]:
-    """For a unit: what is left and what acts. Then the same for a unit in every step so far."""
-    left, acting = ([*each, *[0.0] * 100] for each in insulin_curve(peak, hours))
-    return left, acting, [0.0, *accumulate(left)], [0.0, *accumulate(acting)]
-
-
 # By what it will do, which suits a child and an adult alike.
 @KINDS.add(Range(-300, 600, 1, (-70, 130), (0,), finest=0.1), _INSULIN_AGE, chance=0.55, words=_OF_INSULIN)
 def insulin_effect(draft: Draft, fall: float, age: int) -> str:
-    return insulin_on_board(draft, tidy(round(fall / draft["profile"]["sens"], 3)), age)
+    return insulin_on_board(draft, tidy(round(fall / draft[Part.PROFILE][SENSITIVITIES.present], 3)), age)
 
 
 @KINDS.add(
     Range(-6, 30, 0.05, (-1.5, 4), (0, 0, 1), finest=0.001), _INSULIN_AGE, chance=0.2, words=_OF_INSULIN
 )
 def insulin_on_board(draft: Draft, units: float, age: int) -> str:
-    profile, forecast = draft["profile"], draft["iob"]
-    left, acting, all_left, all_acting = _curve(
-        round(profile["insulinPeakTime"]), max(5, round(profile["dia"]))
-    )
-    given, withheld = units / left[age // 5], -profile["current_basal"] / 12
-    bolus_share = float(units > 0)  # Less than none can only come of withheld basal.
-    for ahead, element in enumerate(forecast):
-        iob, activity = given * left[age // 5 + ahead], given * acting[age // 5 + ahead]
-        for totals, basal in ((element, 0.0), (element["iobWithZeroTemp"], withheld)):
-            total = iob + basal * all_left[ahead]
-            totals.update(
-                iob=round(total, 3),
-                activity=round(activity + basal * all_acting[ahead], 4),
-                bolusiob=round(iob * bolus_share, 3),
-                basaliob=round(total - iob * bolus_share, 3),
-                bolusinsulin=round(given * bolus_share, 3),
-                netbasalinsulin=round(given * (1 - bolus_share) + basal * ahead, 3),
-            )
+    profile = draft[Part.PROFILE]
+    left = state.doses_under(profile, [(-age, 1)]).at(0)[0]
+    given, none = state.doses_under(profile, [(-age, units / left)]), state.doses_under(profile)
+    # Less than none can only come of withheld basal.
+    basal, boluses = (none, given) if units > 0 else (given, none)
+    forecast = state.iob_forecast(draft[Part.CLOCK], profile, basal, boluses, profile[BASAL_RATES.present])
+    for element, new in zip(draft[Part.IOB], forecast, strict=False):
+        element.update(new)
     return f"{units:g} U on board" + (f", from {when(age)}" if units else "")
 
 
 @KINDS.add(Range(0, 240, 0.05, (0, 8), (0, 1, 3, 5, 10)), chance=0.3, words="lastbolus|smbinterval")
 def last_bolus(draft: Draft, age: float) -> str:
-    draft["iob"][0]["lastBolusTime"] = milliseconds(draft.ago(age))
-    forget_events(draft, "Bolus", age)
-    log_event(draft, "Bolus", age, amount=0.1, duration=0, isSMB=True, isExternal=False)
+    draft[Part.IOB][0].update(state.last_bolus_at(draft.ago(age)))
+    forget_events(draft, pump.BOLUS, age)
+    draft.log(Part.HISTORY, pump.bolus_event(draft.new_id(), draft.ago(age), 0.1, is_microbolus=True))
     return f"the last bolus {when(age)}"
 
 
 @KINDS.add(chance=0.25, words=_OF_TEMPS)
 def no_temp(draft: Draft) -> str | None:
-    if not draft["currentTemp"]["duration"]:
+    if not draft[Part.CURRENT_TEMP]["duration"]:
         return None
     _run_temp(draft, 0, 0, 1)
     return "no temp basal running"
@@ -81,23 +63,21 @@ def running_temp(draft: Draft, rate: float, minutes_left: int, age: int) -> str:
 
 @KINDS.add(Range(0, 500, 5, (70, 130), (100, 100, 100, 80, 120)), _MINUTES_LEFT, chance=0.15, words=_OF_TEMPS)
 def temp_near_schedule(draft: Draft, percent: float, minutes_left: int) -> str:
-    rate = tidy(round(draft["profile"]["current_basal"] * percent / 100 * 40) / 40)
+    rate = tidy(round(draft[Part.PROFILE][BASAL_RATES.present] * percent / 100 * 40) / 40)
     _run_temp(draft, rate, minutes_left, -minutes_left % 30)
     return f"a temp basal of {rate:g} U/h, {percent:g}% of the schedule, with {minutes_left} min left"
 
 
 def _run_temp(draft: Draft, rate: float, minutes_left: int, age: int) -> None:
-    draft["currentTemp"].update(rate=rate, duration=minutes_left, temp="absolute")
+    draft[Part.CURRENT_TEMP].update(state.current_temp(draft[Part.CLOCK], rate, minutes_left))
     # oref cuts a running temp off one minute after the clock.
     _remember_temp(draft, rate, age, age + minutes_left, age + 1 if minutes_left else age)
 
 
 def _remember_temp(draft: Draft, rate: float, age: int, minutes: int, counted: int) -> None:
-    time = draft.ago(age)
-    last: Json = {"rate": rate, "date": milliseconds(time), "timestamp": time, "started_at": time}
-    draft["iob"][0]["lastTemp"] = {**last, "duration": counted}
-    forget_events(draft, "TempBasal", age)
-    log_temp_basal(draft, rate, age, minutes)
+    draft[Part.IOB][0].update(state.last_temp_at(draft.ago(age), rate, counted))
+    forget_events(draft, pump.TEMP_RATE, age)
+    draft.log(Part.HISTORY, *pump.temp_basal_events(draft.new_id(), draft.ago(age), rate, minutes))
 
 
 @KINDS.add(
@@ -107,23 +87,23 @@ def _remember_temp(draft: Draft, rate: float, age: int, minutes: int, counted: i
     words="lasttemp",
 )
 def unlogged_temp(draft: Draft, more: float, age: int, ended: int) -> str:
-    rate, minutes = tidy(draft["currentTemp"]["rate"] + more), max(0, age - ended)
+    rate, minutes = tidy(draft[Part.CURRENT_TEMP]["rate"] + more), max(0, age - ended)
     _remember_temp(draft, rate, age, minutes, minutes)
     return f"a history whose last temp basal is {rate:g} U/h for {minutes} min, set {when(age)}"
 
 
 @KINDS.add(chance=0.02, words="lasttemp")
 def no_temp_ever(draft: Draft) -> str:
-    draft["iob"][0]["lastTemp"] = {"date": 0}
-    forget_events(draft, "TempBasal", 10**5)
+    draft[Part.IOB][0].update(state.last_temp_at(0))
+    forget_events(draft, pump.TEMP_RATE, 10**5)
     return "no temp basal in the history"
 
 
 @KINDS.add(chance=0.25, words="carbs|cob")
 def no_carbs(draft: Draft) -> str | None:
-    if not draft["meal"]["carbs"]:
+    if not draft[Part.MEAL]["carbs"]:
         return None
-    draft["meal"].update(carbs=0, mealCOB=0, lastCarbTime=0)
+    draft[Part.MEAL].update(state.meal_carbs(0, 0, 0))
     return "no carbs"
 
 
@@ -137,8 +117,8 @@ def no_carbs(draft: Draft) -> str | None:
 def carbs_on_board(draft: Draft, left: int, absorbed: int, age: float) -> str | None:
     if not (grams := left + absorbed):
         return None
-    left = min(left, draft["profile"]["maxCOB"])
-    draft["meal"].update(carbs=grams, mealCOB=left, lastCarbTime=milliseconds(draft.ago(age)))
+    left = min(left, draft[Part.PROFILE]["maxCOB"])
+    draft[Part.MEAL].update(state.meal_carbs(grams, left, draft.ago(age)))
     return f"{grams} g of carbs {when(age)}, with {left} g on board"
 
 
@@ -149,13 +129,10 @@ def carbs_on_board(draft: Draft, left: int, absorbed: int, age: float) -> str | 
     words="slope|uam|deviation",
 )
 def deviations(draft: Draft, from_highest: float, from_lowest: float) -> str:
-    meal = draft["meal"]
-    now = meal.get("currentDeviation") or 0
+    now = state.current_deviation(draft[Part.MEAL])
     highest, lowest = round(now - 3 * from_highest, 2), round(now - 3 * from_lowest, 2)
-    meal.update(slopeFromMaxDeviation=from_highest, slopeFromMinDeviation=from_lowest, currentDeviation=now)
-    meal.update(
-        maxDeviation=highest, minDeviation=lowest, allDeviations=[*map(round, (now, highest, lowest))]
-    )
+    extremes = (highest, from_highest), (lowest, from_lowest)
+    draft[Part.MEAL].update(state.meal_deviations((now, highest, lowest), *extremes))
     return (
         f"deviations that slope by {from_highest:g} from their highest and {from_lowest:+g} from their lowest"
     )
@@ -163,15 +140,13 @@ def deviations(draft: Draft, from_highest: float, from_lowest: float) -> str:
 
 @KINDS.add(chance=0.02, words="slope|deviation")
 def no_deviations(draft: Draft) -> str:
-    meal = draft["meal"]
-    meal.update(currentDeviation=None, maxDeviation=0, minDeviation=999, allDeviations=[], mealCOB=0)
-    meal.update(slopeFromMaxDeviation=0, slopeFromMinDeviation=999)
+    draft[Part.MEAL].update(state.meal_deviations((), None, None))
     return "too few readings for a deviation"
 
 
 @KINDS.add(chance=0.08, words="^bw|a52|wizard")
 def bolus_wizard(draft: Draft) -> str:
-    draft["meal"].update(bwFound=True, bwCarbs=draft["meal"]["carbs"])
+    draft[Part.MEAL].update(state.bolus_wizard_carbs(draft[Part.MEAL]))
     return "carbs from the pump's bolus wizard"
 
 
@@ -182,38 +157,27 @@ def bolus_wizard(draft: Draft) -> str:
     functions=("determineBasal", "iob"),
 )
 def autosens_ratio(draft: Draft, ratio: float) -> str:
-    profile = draft["profile"]
+    profile = draft[Part.PROFILE]
     ratio = min(profile["autosens_max"], max(profile["autosens_min"], ratio))
-    draft["autosens"] = {"ratio": ratio, "newisf": round(profile["sens"] / ratio), "timestamp": draft.ago(10)}
+    draft[Part.AUTOSENS] = state.autosens_result(draft.ago(10), ratio, profile[SENSITIVITIES.present])
     return f"an autosens ratio of {ratio:g}"
 
 
 @KINDS.add(chance=0.12, words="microbolusallowed")
 def microboluses_barred(draft: Draft) -> str:
-    draft["microBolusAllowed"] = is_allowed = not draft["microBolusAllowed"]
+    draft[Part.MICROBOLUS_ALLOWED] = is_allowed = not draft[Part.MICROBOLUS_ALLOWED]
     return f"`microBolusAllowed` {'on' if is_allowed else 'off'}"
 
 
 @KINDS.add(Range(0, 300, 0.1, (0, 10), (0,)), chance=0.03, words="reservoir")
 def reservoir(draft: Draft, units: float) -> str:
-    draft["reservoir"] = units
+    draft[Part.RESERVOIR] = units
     return f"{units:g} U in the reservoir"
 
 
 @KINDS.add(
     Choice(
-        (
-            "autosens",
-            "autosens",
-            "autosens",
-            "meal",
-            "meal",
-            "reservoir",
-            "lastTemp",
-            "lastBolusTime",
-            "model",
-            "out_units",
-        )
+        (*[Part.AUTOSENS] * 3, *[Part.MEAL] * 2, Part.RESERVOIR, *state.LAST_DOSES, Part.MODEL, SHOWN_UNITS)
     ),
     chance=0.1,
     words="undefined|null|nil|none",
@@ -223,23 +187,21 @@ def left_out(draft: Draft, key: str) -> str | None:
     if key in draft:
         del draft[key]
         return f"no `{key}`"
-    holder = draft["iob"][0] if key.startswith("last") else draft["profile"]
+    holder = draft[Part.IOB][0] if key in state.LAST_DOSES else draft[Part.PROFILE]
     return None if holder.pop(key, None) is None else f"no `{key}`"
 
 
 @KINDS.add(
-    Choice(
-        ("current_basal", "min_bg", "max_bg", "sens", "carb_ratio", "max_basal", "max_daily_basal", "dia")
-    ),
+    Choice((*FROM_SCHEDULES, "max_basal", "dia")),
     words="undefined|nil",
     functions=("determineBasal", "iob", "meal", "autosens"),
     is_beyond=True,
 )
 def unfinished_profile(draft: Draft, key: str) -> str | None:
-    return None if draft["profile"].pop(key, None) is None else f"a profile with no `{key}`"
+    return None if draft[Part.PROFILE].pop(key, None) is None else f"a profile with no `{key}`"
 
 
 @KINDS.add(Range(0, 47, 1, None, (0, 1, 2)), words="iobarray|length", is_beyond=True)
 def short_forecast(draft: Draft, count: int) -> str:
-    del draft["iob"][count:]
+    del draft[Part.IOB][count:]
     return f"an insulin forecast of {count} steps"

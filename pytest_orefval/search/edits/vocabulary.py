@@ -1,11 +1,13 @@
-"""The names and numbers in a revision's source. A new setting is in no old record."""
+"""A vocabulary holds the names and numbers in a revision, since a new setting is in no old record."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from pytest_orefval.oref.settings import SETTINGS, Value, tidy
+from pytest_orefval.oref.payloads import Part
+from pytest_orefval.oref.settings import Value, tidy
+from pytest_orefval.oref.trio_types import KNOWN_KEYS
 
 _MOST_FIELDS, _MOST_EXAMPLES, _LARGEST_NUMBER = 60, 6, 2000
 
@@ -17,7 +19,7 @@ _READING = re.compile(
     r"""(?i)\b\w{0,20}?(profile|preferences|meal|autosens|glucose|variables)(?:_?(?:data|status))?["'\]]{0,2}\??"""
     r"""(?:\.get\(["']|\[["']|\.)([a-z]\w{2,60})\b(?!\()["'\]]{0,2}"""
 )
-_HOLDERS = {"preferences": "profile", "variables": "trioCustomOrefVariables"}
+_HOLDERS = {Part.PREFERENCES: Part.PROFILE, "variables": Part.VARIABLES}
 _COMPARED = re.compile(rf"\s*(?:[!=]==?|[<>]=?|\?\?|\|\||,)\s*{_LITERAL}")
 _ARITHMETIC_AFTER, _ARITHMETIC_BEFORE = (
     re.compile(r"\s*[-*/<>]"),
@@ -27,23 +29,11 @@ _ASSIGNED = re.compile(r"(?<![\w.])(\w+)\s*(?::\s*\w+\??\s*)?[-+*/]?=(?![=>])")
 _STEPS_BACK = 3
 _CODING_KEY = re.compile(r'case (\w+) = "(\w+)"')
 
-# Trio gives these a type, and edits of their own keep them in step with the rest of a record.
-_TAKEN = {
-    "profile": "current_basal max_daily_basal min_bg max_bg sens carb_ratio basalprofile isfProfile "
-    "bg_targets carb_ratios out_units model temptargetSet",
-    "meal": "carbs mealCOB currentDeviation maxDeviation minDeviation slopeFromMaxDeviation "
-    "slopeFromMinDeviation allDeviations lastCarbTime bwFound bwCarbs nsCarbs journalCarbs",
-    "autosens": "ratio newisf timestamp error deviationsUnsorted debugInfo",
-    "glucose": "date dateString direction type sgv glucose noise filtered unfiltered mbg",
-    "trioCustomOrefVariables": "average_total_data currentTDD weightedAverage past2hoursAverage "
-    "overridePercentage duration overrideTarget start end smbMinutes uamMinutes useOverride unlimited "
-    "smbIsOff advancedSettings isfAndCr isf smbIsScheduledOff date",
-}
-_NO_INPUTS = "length count first last isEmpty json swift"
+_NO_INPUTS = ("length", "count", "first", "last", "isEmpty", "json", "swift")
 
 
 class Field(msgspec.Struct, frozen=True):
-    """An input that the source reads, and that Trio does not write."""
+    """The source reads this input, and Trio does not write it."""
 
     holder: str
     name: str
@@ -56,13 +46,13 @@ class Vocabulary(msgspec.Struct, frozen=True):
     changed_numbers: list[float] = []
     changed_names: list[str] = []
     nearby_names: list[str] = []
-    """Those in the lines around a change, which often decide whether it runs."""
+    """These are in the lines around a change, which often decide whether it runs."""
     deciding_names: list[str] = []
-    """Those that give the changed lines their values, and those in the conditions that they lie under."""
+    """These give the changed lines their values, or are in the conditions that they lie under."""
 
 
 def plain_name(name: str) -> str:
-    """The same for `half_basal_exercise_target` and Swift's `halfBasalExerciseTarget`."""
+    """The result is the same for `half_basal_exercise_target` and Swift's `halfBasalExerciseTarget`."""
     return name.replace("_", "").lower()
 
 
@@ -74,7 +64,7 @@ def harvest(sources: Iterable[str], changed: str, nearby: str = "", deciding: st
 
 
 def deciding_lines(text: Sequence[str], first: int, last: int) -> list[str]:
-    """The lines above `text[first:last]` that it is nested under, or that set a variable that it reads."""
+    """Return the lines that `text[first:last]` is nested under, or that set a variable that it reads."""
     above = [line for line in (_COMMENT.sub("", line) for line in reversed(text[:first])) if line.strip()]
     found, depth = [], _indentation(text[first])
     for line in above:
@@ -99,8 +89,8 @@ def _numbers(text: str) -> list[float]:
 
 
 def _fields(source: str) -> Iterator[Field]:
-    taken = {holder: {*map(plain_name, f"{names} {_NO_INPUTS}".split())} for holder, names in _TAKEN.items()}
-    taken["profile"] |= {plain_name(name) for name, setting in SETTINGS.items() if setting.profile}
+    # Edits of their own keep the known keys in step with the rest of a record.
+    taken = {part: {*map(plain_name, (*keys, *_NO_INPUTS))} for part, keys in KNOWN_KEYS.items()}
     keys: dict[str, str] = dict(_CODING_KEY.findall(source))
     uses: dict[tuple[str, str], list[re.Match[str]]] = {}
     for use in _READING.finditer(source):
@@ -110,12 +100,12 @@ def _fields(source: str) -> Iterator[Field]:
     for (holder, name), places in uses.items():
         examples = _examples(source, name, places)
         # Most of what the source reads of glucose it has worked out itself.
-        if holder != "glucose" or isinstance(examples[0], str):
+        if holder != Part.GLUCOSE or isinstance(examples[0], str):
             yield Field(holder, keys.get(name, name), examples)
 
 
 def _examples(source: str, name: str, uses: list[re.Match[str]]) -> tuple[Value, ...]:
-    """Values of one type: its default, and what it is compared with."""
+    """Return values of one type: its default, and what it is compared with."""
     declared = re.finditer(rf"""{name}(?<!\w{name})["']?(?:\s*:\s*\w+\??\s*=|\s*[:=])\s*{_LITERAL}""", source)
     compared = filter(None, (_COMPARED.match(source, use.end()) for use in uses))
     values = [_value(found[1]) for found in (*declared, *compared) if found[1][1:-1] not in _TYPE_NAMES]

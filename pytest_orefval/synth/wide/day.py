@@ -5,6 +5,7 @@ from random import Random
 from statistics import median
 from typing import NamedTuple
 
+from pytest_orefval.oref.schedules import value_at
 from pytest_orefval.oref.settings import tidy
 from pytest_orefval.synth.scenarios import LAST, STEP_SECONDS, STEPS, daily_meals, local_minute
 from pytest_orefval.synth.simulation import TEMP_MINUTES, Absorption
@@ -79,7 +80,7 @@ class _Simulation:
         times = [(last - 1000 * STEP_SECONDS * ago) / 1000 for ago in range(LAST, -1, -1)]
         half_hours = _half_hours(case.zone, times)
         self.isf, self.carb_ratio, self.target, scheduled = (
-            list(map(schedule.by_half_hour().__getitem__, half_hours))
+            list(map([value_at(schedule, 30 * n) for n in range(48)].__getitem__, half_hours))
             for schedule in (self.setup.isf, self.setup.carb_ratio, self.setup.target, self.setup.basal)
         )
         random, most = Random(f"{case.texture} sensor").random, case.situation.sensor_scatter

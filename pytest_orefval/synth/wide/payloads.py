@@ -4,7 +4,8 @@ from collections.abc import Callable
 from random import Random
 
 from pytest_orefval.oref.payloads import Json
-from pytest_orefval.oref.profile import basal_profile, profile_inputs
+from pytest_orefval.oref.profile import setup_parts
+from pytest_orefval.oref.schedules import BASAL_RATES
 from pytest_orefval.synth.app_state import carb_entry, envelope
 from pytest_orefval.synth.scenarios import Scenario
 from pytest_orefval.synth.wide import derived, logs
@@ -30,7 +31,7 @@ def _shared(day: Day, history_key: str) -> Json:
     return {
         history_key: logs.pump_history(day),
         "profile": day.case.profile,
-        "basalProfile": basal_profile(day.case.person.setup),
+        "basalProfile": BASAL_RATES.written(day.case.person.setup.basal),
     }
 
 
@@ -71,7 +72,10 @@ def _determine_basal(day: Day) -> Json:
 
 def _make_profile(day: Day) -> Json:
     case = day.case
-    return profile_inputs(case.person.setup, case.adjusted_preferences, logs.temp_targets(day))
+    return setup_parts(case.person.setup) | {
+        "preferences": case.adjusted_preferences,
+        "tempTargets": logs.temp_targets(day),
+    }
 
 
 _PAYLOADS: dict[str, Callable[[Day], Json]] = {

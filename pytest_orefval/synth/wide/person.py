@@ -5,7 +5,8 @@ from random import Random
 
 from pytest_orefval.oref import settings as limits
 from pytest_orefval.oref.payloads import Json
-from pytest_orefval.oref.profile import PumpSetup, Schedule
+from pytest_orefval.oref.profile import PumpSetup
+from pytest_orefval.oref.schedules import Schedule
 from pytest_orefval.oref.settings import SETTINGS, Limits, Value
 from pytest_orefval.synth.wide.dice import Dice
 
@@ -33,7 +34,7 @@ class Person:
         chosen = (self.preferences | pump).items()
         plain = vars(draw_person(Dice(lambda: 0)).setup)
         return {name: value for name, value in chosen if value != SETTINGS[name].default} | {
-            name: value.entries if isinstance(value, Schedule) else value
+            name: value
             for name in ("basal", "isf", "carb_ratio", "target", "model", "units")
             if (value := getattr(setup, name)) != plain[name]
         }
@@ -50,7 +51,7 @@ def draw_person(dice: Dice) -> Person:
         carb_ratio=_schedule(dice, carb_ratio, _CARB_RATIO),
         target=_schedule(dice, dice.near(100, limits.TARGET, skew=2.5), limits.TARGET),
         action_hours=_number(dice.pick(SETTINGS["dia"].values)),
-        max_basal=_in_proportion(dice, "max_basal", max(basal.entries.values()), Limits(1, 6, 0.5), 0.8),
+        max_basal=_in_proportion(dice, "max_basal", max(basal.values()), Limits(1, 6, 0.5), 0.8),
         max_bolus=_number(dice.pick(SETTINGS["maxBolus"].values, share=_USUAL_SHARE)),
         model=dice.pick(_MODELS, share=0.4),
         units=dice.maybe(0.3, "mmol/L", "mg/dL"),
@@ -86,6 +87,6 @@ def _in_proportion(dice: Dice, name: str, base: float, factors: Limits, share: f
 def _schedule(dice: Dice, typical: float, allowed: Limits) -> Schedule:
     length, rng = dice.pick((1, 2, 3, 4, 5, 6, 8, 12, 24)), Random(dice.pick(range(1000)))
     if length == 1:
-        return Schedule({0: allowed.nearest(typical)})
+        return {0: allowed.nearest(typical)}
     starts = [0, *sorted(rng.sample(range(30, 1440, 30), length - 1))]
-    return Schedule({start: allowed.nearest(typical * rng.uniform(0.8, 1.2)) for start in starts})
+    return {start: allowed.nearest(typical * rng.uniform(0.8, 1.2)) for start in starts}
