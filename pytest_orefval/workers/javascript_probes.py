@@ -45,7 +45,7 @@ class Probing:
         self._body(_parts(program), self._probe(0, len(source)), len(source))
 
     def probed(self) -> str:
-        parts, copied = [], 0
+        parts, copied = list[str](), 0
         for start, end, text in sorted(self._edits, key=lambda edit: edit[0]):
             parts += (self._source[copied:start].decode(), text)
             copied = end
@@ -103,11 +103,11 @@ class Probing:
         elif node.type == "switch_statement":
             self._visit(_field(node, "value"))
             for case in _parts(_field(node, "body")):
-                probe, body = self._probe(case.start_byte, _end(case)), _parts(case)
+                probe, parts = self._probe(case.start_byte, _end(case)), _parts(case)
                 if case.type == "switch_case":
-                    self._conditional(body.pop(0))
-                self._insert(body[0].start_byte if body else _end(case), f"{head}={probe}=1;")
-                self._statements(body)
+                    self._conditional(parts.pop(0))
+                self._insert(parts[0].start_byte if parts else _end(case), f"{head}={probe}=1;")
+                self._statements(parts)
         elif node.type in _LOOPS_AND_WITH:
             self._visit(node, but=(body := _field(node, "body")))
             # A loop's variable runs only when the body is entered.
@@ -223,7 +223,7 @@ def with_probes(parser: Parser, script: str) -> dict[str, object] | None:
         probing = None if program.has_error else Probing(source, program)
     except RecursionError:
         return None
-    return probing and {"probed": probing.probed(), "spans": probing.spans}
+    return {"probed": probing.probed(), "spans": probing.spans} if probing else None
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from pytest_orefval.replay.swift.counters import Counters, UnusableCountersError
 from pytest_orefval.replay.swift.declarations import Declarations
 from pytest_orefval.replay.swift.llvm import MappingError, Region, Sections, swift_regions
 from pytest_orefval.replay.swift.sources import SwiftSources
+from pytest_orefval.replay.swift.throws import discount_throws
 from pytest_orefval.replay.swift.tokens import SourceError, Tokens
 from support.project import write_files
 
@@ -174,6 +175,7 @@ def test_whatever_the_text_and_its_regions_each_token_gets_one_rule(source, rand
     file = CountedFile(content, regions)
     Declarations(file).fill_in()
     Branches(file).correct()
+    discount_throws(file)
     assert len(file.ran_if) == len(tokens.text)
 
 

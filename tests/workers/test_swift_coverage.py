@@ -146,11 +146,30 @@ def test_what_is_said_to_have_run_for_a_record_did_run(sides, name):
     ],
 )
 def test_a_declaration_runs_with_its_body_or_with_each_record_that_uses_it(sides, code, numbers):
-    start = BRANCHES.encode().index(code.encode())
-    answers = replay(sides["optimised"], map(record, NUMBERS))
-    reaches = [reach_of(answer.coverage) for answer in answers]
-    end = start + len(code.rstrip(" {}"))
-    assert [n for n in NUMBERS if reaches[n].has("Branches.swift", start, end)] == list(numbers)
+    assert records_that_run([code], sides) == {code: list(numbers)}
+
+
+def test_a_statement_that_throws_has_not_run_but_a_throw_has(sides):
+    even, odd = list(NUMBERS[::2]), list(NUMBERS[1::2])
+    expected = {
+        "let caught = max(": even,
+        "fail(if: odd == true)": even,
+        "try fail(if: !odd)": odd,
+        "return try fail(if: odd)": even,
+        "try? fail(if: odd)": even,
+        "way == 4 { throw IobError.planted }": list(NUMBERS),
+        "catch {}": odd,
+    }
+    assert records_that_run(expected, sides) == expected
+
+
+def records_that_run(pieces, sides):
+    reaches = [reach_of(answer.coverage) for answer in replay(sides["optimised"], map(record, NUMBERS))]
+    starts = {code: BRANCHES.encode().index(code.encode()) for code in pieces}
+    return {
+        code: [n for n in NUMBERS if reaches[n].has("Branches.swift", start, start + len(code.rstrip(" {}")))]
+        for code, start in starts.items()
+    }
 
 
 def test_a_records_coverage_does_not_depend_on_those_before_it(sides):
@@ -190,7 +209,7 @@ def test_llvm_cov_gives_every_region_the_same_count(sides, name, tmp_path):
     ours = [
         [*start, *end, sum(counters[index] * factor for index, factor in times)]
         for path, regions in swift_regions(sections, len(counters)).items()
-        for start, end, times, _ in regions
+        for start, end, times, *_ in regions
         if not path.endswith("main.swift")
     ]
 

@@ -39,7 +39,9 @@ class CountedFile:
         self.blocks: list[Block | None] = [None] * len(tokens.text)
         """The innermost around each token."""
         self.ran_if = [NEVER] * len(tokens.text)
-        for block in self._in_tokens(content, regions):
+        self.throws = {region.function: region.throws for region in regions}
+        self.all_blocks = self._in_tokens(content, regions)
+        for block in self.all_blocks:
             self.blocks[block.first : block.end] = [block] * (block.end - block.first)
             self.set(block.first, block.end, RanIf((block.times,)))
 

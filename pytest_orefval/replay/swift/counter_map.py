@@ -15,6 +15,7 @@ from pytest_orefval.replay.swift.counted_file import CountedFile, Name, RanIf
 from pytest_orefval.replay.swift.declarations import INFERRED, Declarations
 from pytest_orefval.replay.swift.llvm import Count, Region
 from pytest_orefval.replay.swift.sources import SwiftSources
+from pytest_orefval.replay.swift.throws import discount_throws
 from pytest_orefval.replay.swift.tokens import SourceError
 
 
@@ -55,6 +56,7 @@ def _cut(content: bytes, regions: Sequence[Region]) -> tuple[list[int], list[tup
     file = CountedFile(content, regions)
     (declarations := Declarations(file)).fill_in()
     Branches(file).correct()
+    discount_throws(file)
     bounds, segments, first = [], [], 0
     for ran_if, run in groupby(file.ran_if[:-1]):
         end = first + len(list(run))

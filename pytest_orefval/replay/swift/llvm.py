@@ -8,6 +8,7 @@ import struct
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -51,6 +52,8 @@ class Region(NamedTuple):
     times: Count
     function: int
     """A closure is a function of its own."""
+    throws: frozenset[int] = frozenset()
+    """These are the function's counters that no region adds. Each counts the errors of one call."""
 
 
 def plus(first: Count, second: Count, factor: int = 1) -> Count:
@@ -73,7 +76,10 @@ def swift_regions(sections: Sections, counters: int) -> dict[str, list[Region]]:
             paths = [units[unit][numbers.take()] for _ in range(numbers.take())]
             if len(paths) == 1 and paths[0].endswith(".swift"):
                 # A function that was optimised away has no counters, and never runs.
-                regions[paths[0]] += _regions(numbers, places.get(name, []), function)
+                own = list(_regions(numbers, places.get(name, []), function))
+                added = {index for region in own for index, factor in region.times if factor > 0}
+                throws = frozenset(chain(*places.get(name, []))) - added
+                regions[paths[0]] += (region._replace(throws=throws) for region in own)
     except (LookupError, struct.error, zlib.error, UnicodeError, RecursionError):
         raise MappingError("it is damaged") from None
     return regions

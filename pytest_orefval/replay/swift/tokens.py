@@ -60,6 +60,18 @@ class Tokens:
                 return each
         return self.end_of_brackets(index)
 
+    def start_of_statement(self, index: int) -> int:
+        """It may lie outside the round or square brackets around `index`."""
+        while self.text[index - 1] not in "{};" and (
+            not self.opens_line[index]
+            or self._joins_lines(index)
+            or self._joins_lines(index - 1)
+            or self.text[index - 1] in "(["
+            or self.text[index] in ")]"
+        ):
+            index -= 1
+        return index
+
     def touches_previous(self, index: int) -> bool:
         return self.starts[index] == self.ends[index - 1]
 

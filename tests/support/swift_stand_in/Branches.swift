@@ -26,6 +26,7 @@ func walk(_ model: String) -> [String] {
     loops(number)
     cases(number)
     _ = try? throwing(a, b, c)
+    for way in 0 ..< 6 { _ = try? finishing(way, a) }
     declarations(number)
     return marks
 }
@@ -158,6 +159,31 @@ func throwing(_ a: Bool, _ b: Bool, _ c: Bool) throws {
     mark(0)
     guard try fail(if: b) == 0, unsure(a) else { return }
     mark(0)
+}
+
+func finishing(_ way: Int, _ odd: Bool) throws -> Int {
+    if way == 0 {
+        do {
+            let caught = max(
+                1, try fail(if: odd)
+            )
+            return caught
+        } catch {}
+    }
+    if way == 1 { _ = try Int?.none ?? fail(if: odd == true) }
+    if way == 2 {
+        if try fail(if: !odd) > 0 {}
+        return 0
+    }
+    if way == 3 { return swallowing(odd) }
+    if way == 4 { throw IobError.planted }
+    if way == 5 { return try fail(if: odd) }
+    return 0
+}
+
+func swallowing(_ odd: Bool) -> Int {
+    let swallowed = try? fail(if: odd)
+    return swallowed ?? 0
 }
 
 struct Dose {
