@@ -45,7 +45,10 @@ class Extent:
     def __init__(self, roots: Sequence[Path], loaded: Collection[str]) -> None:
         own = [path for path in loaded if path.endswith(_SOURCES) and not is_package(path)]
         scripts = [PurePosixPath(path) for path in own if path.endswith(_SCRIPTS)]
-        trees = {path.parts[0] if path.parent.name else "" for path in scripts}
+        trees = {path.parts[0] for path in scripts if path.parent.name}
+        # oref0's lib/ borrows one helper from bin/, which holds the rig's own programs.
+        if "lib" in trees:
+            trees.discard("bin")
         # Trio's top folder is the whole app, and its models are compiled in from all over that.
         if swift := [path for path in own if path.endswith(".swift")]:
             generators = [path for path in swift if path.endswith("Generator.swift")]

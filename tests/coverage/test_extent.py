@@ -78,6 +78,16 @@ def test_a_module_with_a_tests_name_is_the_algorithms_if_that_imports_it(project
 
 
 @pytest.mark.node
+def test_one_helper_from_bin_does_not_bring_the_rigs_programs_into_the_algorithm(project):
+    files = {
+        "lib/iob/index.js": "module.exports = require('../../bin/a')\n",
+        "bin/a.js": "module.exports = () => 1\n",
+    }
+    run = compare(project, files, {"bin/rig.js": "a = 1\n"}, {"bin/rig.js": "a = 2\n"})
+    run.equivalent(1, "not loaded by the algorithm: bin/rig.js\n")
+
+
+@pytest.mark.node
 def test_a_file_that_b_stops_loading_and_also_edits_is_untested(project):
     before = {
         "lib/iob/index.js": "module.exports = () => require('../one')\n",
