@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_orefval.coverage.code_lines import CodeLine, Source
-from pytest_orefval.coverage.extent import is_test_or_doc
 from pytest_orefval.revisions.builds import Build
+from pytest_orefval.revisions.extent import is_test_or_doc
 
 _CONTEXT = 2
 _MOST_PAIRS_TRIED = 2_500

@@ -10,10 +10,10 @@ from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.base.text import printable
 from pytest_orefval.coverage.changes import Change, Row, changed_files, changes_between, is_changed
 from pytest_orefval.coverage.code_lines import MOST_BYTES, CodeLine, Source, UnmeasurableError, read_source
-from pytest_orefval.coverage.extent import Extent, is_package
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import CoveredSpans, spans_of
+from pytest_orefval.revisions.extent import Extent, is_package
 
 Unrun = dict[int, list[tuple[int, int]]]
 """Each line has the columns of the tokens that never ran, so that shards can join what they ran of it."""

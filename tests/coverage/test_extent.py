@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_orefval.coverage.extent import Extent, is_test_or_doc
+from pytest_orefval.revisions.extent import Extent, is_test_or_doc
 
 REQUIRE = "--orefval-coverage=require"
 
