@@ -31,7 +31,7 @@ def determination(draw: random.Random) -> Answer:
 def write_page(file: Path, count: int) -> None:
     draw = random.Random(1)
     sides = [SideReport(name, name, name, None, "synthetic") for name in "ab"]
-    result = Result(sides=sides, corpus_records=count, planned=[])
+    result = Result(sides=sides)
     with closing(Recorder(result, None)) as findings:
         for _ in range(count):
             zone = draw.choice(ZONES)

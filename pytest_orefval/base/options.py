@@ -33,6 +33,25 @@ class Option(NamedTuple):
         return f"orefval_{self.name.replace('-', '_')}"
 
 
+CHECKS = (
+    Option(
+        "dose-limits",
+        "report|require|off",
+        "whether to check doses against their settings; with require, B must keep them (default: report)",
+    ),
+    Option("loop", None, "also run a whole loop cycle on each autosens and meal record, to compare its dose"),
+    Option("invariants", None, "also check on each iob record what must be true of any revision"),
+    Option(
+        "search", "SECONDS", "also vary records for this long, to find differences that the corpus misses"
+    ),
+    Option(
+        "coverage",
+        "report|require|off",
+        "whether to count the changed lines that ran; with require, all must (default: report)",
+    ),
+)
+"""Each lists the module of its name in checks/. Reports show them in this order."""
+
 OPTIONS = (
     Option(
         "a", "REV", "the revision to compare against: a branch, tag, commit, dir:PATH or npm:NAME@VERSION"
@@ -65,21 +84,7 @@ OPTIONS = (
     Option("cache-limit", "MIB", "the most that kept answers may take (default: 8192)"),
     Option("shard", "I/N", "replay only the I-th of N even parts of the plan, counted from 1"),
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),
-    Option(
-        "coverage",
-        "report|require|off",
-        "whether to count the changed lines that ran; with require, all must (default: report)",
-    ),
-    Option(
-        "search", "SECONDS", "also vary records for this long, to find differences that the corpus misses"
-    ),
-    Option(
-        "dose-limits",
-        "report|require|off",
-        "whether to check doses against their settings; with require, B must keep them (default: report)",
-    ),
-    Option("loop", None, "also run a whole loop cycle on each autosens and meal record, to compare its dose"),
-    Option("invariants", None, "also check on each iob record what must be true of any revision"),
+    *CHECKS,
     Option("accept", "FILE", "a TOML file of rules for the differences that are meant"),
     Option("markdown", "FILE", "write a comment for a pull request to this file"),
     Option("html", "FILE", "write a report as one page, or draw the jet-lag plans there"),

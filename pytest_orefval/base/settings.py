@@ -12,11 +12,10 @@ from typing import Any, Literal, NamedTuple
 from platformdirs import user_cache_path
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.options import Options
+from pytest_orefval.base.options import CHECKS, Option, Options
 from pytest_orefval.base.tools import checkout_around, is_tracked
 
 OREF_FUNCTIONS = ("autosens", "determineBasal", "iob", "makeProfile", "meal")
-LOOP = "loop"
 INVARIANTS = ("schedule-split", "temp-split", "insulin-sum", "more-bolus")
 
 DEFAULT_REPO = "Trio"
@@ -69,12 +68,8 @@ class Settings:
     shard: tuple[int, int] | None
     strict: bool
     compact_junit: bool
-    coverage: str
-    search: float | None
-    """In seconds."""
-    dose_limits: str
-    loop: bool
-    invariants: bool
+    checks: dict[str, str]
+    """This has the mode of each check that takes part."""
     accept: Path | None
     markdown: Path | None
     html: Path | None
@@ -155,11 +150,7 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         shard=options.fraction("shard"),
         strict=options.switch("strict"),
         compact_junit=options.choice("junit", "full", "compact") == "compact",
-        coverage=options.choice("coverage", "report", "require", "off"),
-        search=options.seconds("search"),
-        dose_limits=options.choice("dose-limits", "report", "require", "off"),
-        loop=options.switch("loop"),
-        invariants=options.switch("invariants"),
+        checks={each.name: mode for each in CHECKS if (mode := _mode_of(each, options))},
         builds=_for_each_side(
             options,
             "build",
@@ -179,16 +170,6 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         markdown=options.path("markdown"),
         html=options.path("html"),
     )
-    if settings.loop and LOOP in known_functions:
-        raise OrefvalError(
-            "--orefval-loop names its items `loop`, and so does --orefval-known-function=loop."
-        )
-    if settings.invariants and (
-        clash := next((name for name in INVARIANTS if name in known_functions), None)
-    ):
-        raise OrefvalError(
-            f"--orefval-invariants names items `{clash}`, and so does --orefval-known-function={clash}."
-        )
     if options.switch("trees"):
         settings = replace(
             settings, trees=tuple(settings.output / name for name in settings.names), strip=True
@@ -220,6 +201,15 @@ def file_safe_names(specs: Sequence[str]) -> list[str]:
     if len({name.lower() for name in names}) == len(names):
         return names
     return [f"{name}-{side}" for name, side in zip(names, "ab", strict=True)]
+
+
+def _mode_of(check: Option, options: Options) -> str:
+    """A check with a choice of modes always takes part, if only to say that it is off."""
+    if check.metavar is None:
+        return "on" if options.switch(check.name) else ""
+    if "|" in check.metavar:
+        return options.choice(check.name, *check.metavar.split("|"))
+    return str(options.seconds(check.name) or "")
 
 
 def _file_safe(spec: str) -> str:

@@ -9,12 +9,14 @@ from typing import Any
 import click
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.options import CHECKS
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.report.review import Review
-from pytest_orefval.report.terminal import source_lines, warning_lines
+from pytest_orefval.report.sections import source_lines
+from pytest_orefval.report.terminal import warning_lines
 from pytest_orefval.session.command import CommandComparison
 from pytest_orefval.verdict.outputs import claim_outputs
 from pytest_orefval.verdict.run import Run
@@ -29,9 +31,7 @@ def _claim_for_compare(flags: shared.Flags) -> Settings:
 @shared.command_with_verdict(_claim_for_compare)
 @click.argument("a")
 @click.argument("b")
-@shared.plugin_options(
-    "output", "shard", "search", "coverage", "dose-limits", "loop", "invariants", *shared.REPORT_OPTIONS
-)
+@shared.plugin_options("output", "shard", *(check.name for check in CHECKS), *shared.REPORT_OPTIONS)
 @shared.plugin_options(*shared.SIDE_OPTIONS)
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
@@ -41,7 +41,7 @@ def compare(**flags: Any) -> None:
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
     with _replayed(_claim_for_compare(flags), flags) as (replay, review):
-        print_comparison(review, replay.findings, replay.settings, verbose=flags["verbose"])
+        print_comparison(review, replay.recorder, replay.settings, verbose=flags["verbose"])
 
 
 @click.command()
@@ -59,17 +59,17 @@ def run(**flags: Any) -> None:
     tree = options.path("output") or Path()
     settings = claim_outputs(options, 1, trees=(tree,), resume=flags["resume"], strip=flags["strip"])
     with _replayed(settings, flags) as (replay, review):
-        result, tally = review.result, review.tally
-        for line in (*warning_lines(result.warnings), *skipped_lines(result.skipped)):
+        result, decision = review.result, review.decision
+        for line in (*warning_lines(result.warnings), *skipped_lines(result.corpus.skipped)):
             click.echo(line)
-        for path, message in replay.findings.messages if replay.findings else ():
+        for path, message in replay.recorder.messages if replay.recorder else ():
             click.echo(f"{path}: {message}")
         statuses = Counter(outcome.statuses[0] for outcome in result.outcomes)
         counts = "".join(f"   {status}: {number}" for status, number in sorted(statuses.items()))
-        click.echo(f"records replayed: {tally.compared}{counts}")
-        click.echo("\n".join([*source_lines(review), *tally.shortfalls]))
-        if tally.missing or result.error:
-            click.echo(f"{settings.output} is unfinished, with {len(tally.missing)} to go. See --resume.")
+        click.echo(f"records replayed: {len(decision.evidence.outcomes)}{counts}")
+        click.echo("\n".join([*source_lines(review), *(each.text for each in decision.shortfalls)]))
+        if decision.missing or result.error:
+            click.echo(f"{settings.output} is unfinished, with {len(decision.missing)} to go. See --resume.")
         else:
             click.echo(f"output tree: {settings.output}")
 

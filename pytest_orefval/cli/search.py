@@ -1,6 +1,5 @@
 """`orefval search`."""
 
-import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,15 @@ import click
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.guard import NEW_FOLDER, Output
 from pytest_orefval.base.processes import usable_cores
-from pytest_orefval.base.text import printable
+from pytest_orefval.checks.search import SearchCheck
 from pytest_orefval.cli import flags as shared
-from pytest_orefval.compare.setup import PairSetup
-from pytest_orefval.corpus.routing import skipped_lines
-from pytest_orefval.coverage.measure import measure_coverage
-from pytest_orefval.report.changed_lines import coverage_lines, verdict_remarks
-from pytest_orefval.report.searching import search_lines, search_verdict_line
-from pytest_orefval.report.terminal import side_lines, warning_lines
-from pytest_orefval.search.search import Budget, Search
-from pytest_orefval.search.starts import choose_starts, functions_to_search
+from pytest_orefval.cli.printing import print_comparison
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.terminal import warning_lines
+from pytest_orefval.search.results import Budget
 from pytest_orefval.verdict.outputs import claim_outputs
+from pytest_orefval.verdict.rerun import rerun_command
 from pytest_orefval.verdict.run import Run
-from pytest_orefval.verdict.samples import sample_inputs
 
 _SECONDS = 20
 
@@ -50,7 +45,7 @@ _SECONDS = 20
 @shared.plugin_options(
     "function", "timezone", "accept", "dose-limits", *shared.REVISION_OPTIONS, *shared.SIDE_OPTIONS
 )
-@click.option("--quiet", "-q", is_flag=True, help="no progress on standard error")
+@shared.talk_options()
 def search(output: Path, seed: int, **flags: Any) -> None:
     """Vary records until revisions A and B disagree, and write a record for each finding.
 
@@ -72,33 +67,15 @@ def search(output: Path, seed: int, **flags: Any) -> None:
             raise OrefvalError(
                 "\n".join(["no record is selected to start from.", *warning_lines(run.result.warnings)])
             )
-        starts = choose_starts(functions_to_search(settings, records), records, seed)
-        zone = next(iter(starts.values()))[0].record.timezone
-        sides = run.sides.start(zone, announce, with_coverage=True, samples=sample_inputs(settings, records))
+        check = SearchCheck(str(seconds), seed=seed)
+        run.checks["search"] = check
+        run.start(announce, own_items_from=records)
         run.sides.stop_workers()
-        pair = PairSetup(sides, settings.timeout, run.result.rules, settings.known_functions)
-        output.mkdir(parents=True, exist_ok=True)
-        search = Search(run.sides, pair, starts, settings, seed, announce)
         budget = Budget(seconds, flags["tries"], flags["fail_fast"])
-        searched = search.run(budget, jobs, output, needs_each=bool(settings.functions))
-        coverage = measure_coverage(run.sides, search.covered_by_side)
-    result = run.result
-    for line in (
-        *side_lines(result.sides),
-        *warning_lines(result.warnings),
-        *skipped_lines(result.skipped),
-        "",
-    ):
-        click.echo(line)
-    click.echo("\n".join(search_lines(searched, str(output))))
-    click.echo("\n".join(coverage_lines(coverage)).replace(", which --orefval-html lists", ""))
-    if searched.found:
-        click.echo(printable(f"to replay them: {shlex.join(['pytest', *replay_options(run, output)])}"))
-    verdict = " ".join([search_verdict_line(searched), *verdict_remarks(coverage)])
-    click.secho(verdict, bold=True, fg="red" if searched.exit_code else "green")
-    raise SystemExit(searched.exit_code)
-
-
-def replay_options(run: Run, folder: Path) -> list[str]:
-    others = ("--orefval-input=", "--orefval-output=")
-    return [*(each for each in run.result.rerun if not each.startswith(others)), f"--orefval-input={folder}"]
+        check.search(check.own_items(settings, records), records, run.context(jobs, announce), budget, output)
+        review = Review(run.result, run.finish(jobs))
+        replay = [f"to replay them: {rerun_command(run.result.rerun, corpus=output.absolute())}"]
+        print_comparison(
+            review, run.recorder, settings, *(replay if check.found else ()), verbose=flags["verbose"]
+        )
+    raise SystemExit(review.verdict.exit_code)

@@ -8,7 +8,6 @@ import click
 
 from pytest_orefval.base.guard import Output
 from pytest_orefval.base.settings import Settings
-from pytest_orefval.base.text import printable
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
 from pytest_orefval.compare.accept_file import read_rules
@@ -43,15 +42,15 @@ def diff(**flags: Any) -> None:
     """
     settings = _claim_for_diff(flags)
     trees = TreeDiff(flags["tree_a"], flags["tree_b"], settings)
-    trees.result.requires_coverage = settings.coverage == "require"
-    with closing(Recorder(trees.result, None)) as findings:
-        for finding in trees.findings():
-            findings.add(finding)
+    with closing(Recorder(trees.result, None)) as recorder:
+        for observation in trees.observations():
+            recorder.add(observation)
             if flags["verbose"] and not flags["quiet"]:
-                click.echo(finding.judgement.outcome.describe(), err=True)
+                click.echo(observation.outcome.describe(), err=True)
+        review = Review(trees.result)
         if flags["output"]:
-            findings.save_mismatches(flags["output"])
-        _conclude(findings, settings, verbose=flags["verbose"])
+            recorder.save_mismatches(flags["output"], review.decision)
+        _conclude(review, recorder, settings, verbose=flags["verbose"])
 
 
 def _claim_for_merge(flags: shared.Flags) -> Settings:
@@ -89,26 +88,26 @@ def merge(**flags: Any) -> None:
     settings = _claim_for_merge(flags)
     rules, merged = read_rules(settings), Merge(flags["folders"])
     merged.result.strict |= settings.strict
-    merged.result.requires_coverage |= settings.coverage == "require"
-    merged.result.requires_limits |= settings.dose_limits == "require"
+    for name, mode in settings.checks.items():
+        if mode == "require":
+            merged.result.checks[name].mode = mode
     if settings.accept and rules != merged.result.rules:
-        merged.result.gaps.append(printable(f"The shards ran with other accept rules than {settings.accept}"))
-    with closing(Recorder(merged.result, settings.output)) as findings:
-        merged.gather(findings)
-        merged.gather_found(settings.output)
-        findings.save()
-        _conclude(findings, settings, verbose=flags["verbose"])
+        merged.refuse(f"The shards ran with other accept rules than {settings.accept}")
+    with closing(Recorder(merged.result, settings.output)) as recorder:
+        merged.gather(recorder, settings.output)
+        review = Review(merged.result)
+        recorder.save(review.decision)
+        _conclude(review, recorder, settings, verbose=flags["verbose"])
 
 
-def _conclude(findings: Recorder, settings: Settings, *, verbose: bool) -> NoReturn:
-    review = Review(findings.result)
+def _conclude(review: Review, recorder: Recorder, settings: Settings, *, verbose: bool) -> NoReturn:
     if settings.junit:
         junit = JUnit()
         junit.describe(review.result)
         junit.add_passed_groups(review)
-        junit.add_failures(review, findings)
-        junit.add_verdict(review)
+        junit.add_failures(review, recorder)
+        junit.add_verdict(review, recorder)
         junit.write(settings.junit)
-    write_reports(settings, review, findings)
-    print_comparison(review, findings, settings, verbose=verbose)
-    raise SystemExit(review.tally.verdict.exit_code)
+    write_reports(settings, review, recorder)
+    print_comparison(review, recorder, settings, verbose=verbose)
+    raise SystemExit(review.verdict.exit_code)

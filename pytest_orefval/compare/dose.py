@@ -8,12 +8,14 @@ import msgspec
 from pytest_orefval.base.values import change, signed
 from pytest_orefval.compare.delivery import Extra, extra_insulin
 from pytest_orefval.compare.exact import Comparison
+from pytest_orefval.compare.masks import hidden_dose
 from pytest_orefval.oref.determination import (
     DOSE_KEYS,
     DOSING_FUNCTION,
     Command,
     Determination,
     Temp,
+    has_trios_keys,
     is_refusal,
     obstacles,
 )
@@ -77,41 +79,50 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
         open_ended = {"not-a-number", "zero-temp-lost", "other-command", "unsent-gained", "unsent-lost"}
         return not (self.amount or "more" in self.consequences or open_ended.isdisjoint(self.consequences))
 
-    def summary(self) -> str:
-        """The consequences and the size of the change, but neither dose."""
+    @property
+    def effect(self) -> str:
+        """These words give no value, so the public may read them."""
+        return "; ".join(CONSEQUENCES[name] for name in self.consequences)
+
+    def size(self, *, until_the_end: bool = True) -> str:
         changes = ((self.rate_change, "U/h"), (self.units_change, "U"))
         amounts = ", ".join(f"{signed(amount)} {unit}" for amount, unit in changes if amount)
-        spans = [(self.amount, "30")] * bool(self.amount and (self.longer or Decimal(self.amount)))
-        totals = ", ".join(over(*each) for each in (*spans, self.longer) if each and each[0])
-        amounts = "; ".join(filter(None, (amounts, totals, self.unsent_because)))
-        return "; ".join(CONSEQUENCES[name] for name in self.consequences) + (
-            f" ({amounts})" if amounts else ""
-        )
+        is_even = not (self.amount and Decimal(self.amount))
+        totals = [_over(self.amount, "30")] if self.amount and (self.longer or not is_even) else []
+        if self.longer and (until_the_end or is_even):
+            totals.append(_over(*self.longer))
+        return "; ".join(filter(None, (amounts, ", ".join(totals))))
+
+    def summary(self) -> str:
+        """Give the consequences and the size of the change, but neither dose."""
+        size = "; ".join(filter(None, (self.size(), self.unsent_because)))
+        return f"{self.effect} ({size})" if size else self.effect
 
     def commands(self) -> str:
         a, b = self.a, self.b
         pairs = (("temp basal", a.temp_basal, b.temp_basal), ("microbolus", a.microbolus, b.microbolus))
         changes = [f"{name}: {before} -> {after}" for name, before, after in pairs if before != after]
-        return "; ".join(changes + [f"on the pump: {self.running}"] * bool(self.running))
+        return "; ".join([*changes, f"on the pump: {self.running}"] if self.running else changes)
 
 
-def over(amount: Decimal | str | None, minutes: str = "30") -> str:
-    return f"{signed(amount or '0', 3)} U over {minutes} min"
+def _over(amount: str, minutes: str) -> str:
+    return f"{signed(amount, 3)} U over {minutes} min"
 
 
 UNKNOWN_DOSE = Dose(("unknown",))
 
 
-def masked_dose_keys(masked: Collection[str]) -> list[str]:
-    return [key for key in DOSE_KEYS if key in masked]
-
-
-def dose_of(comparison: Comparison, masked: Collection[str], inputs: DosingInputs | None = None) -> Dose:
-    """For two determinations that differ."""
-    # What both sides lack says only that the algorithm is not Trio's. What one alone lacks is a change.
-    in_a, in_b = obstacles(*comparison.outputs), obstacles(*comparison.outputs[::-1])
-    if any(not isinstance(each, dict) or is_refusal(DOSING_FUNCTION, each) for each in comparison.outputs):
-        in_a = in_b = set()
+def dose_of(
+    comparison: Comparison, masked: Collection[str], inputs: DosingInputs | None, *, runs_in_trio: bool
+) -> Dose:
+    """The two determinations differ."""
+    outputs = comparison.outputs
+    in_a, in_b = set[str](), set[str]()
+    # A rig sends what Trio would drop. In Trio, only what one side alone lacks is a change.
+    if (runs_in_trio or any(map(has_trios_keys, outputs))) and all(
+        isinstance(each, dict) and not is_refusal(DOSING_FUNCTION, each) for each in outputs
+    ):
+        in_a, in_b = obstacles(*outputs), obstacles(*outputs[::-1])
     a = Determination(comparison.outputs[0], is_sent=not in_a > in_b)
     b = Determination(comparison.outputs[1], is_sent=not in_b > in_a)
     keys = {difference.place[0] if difference.place else None for difference in comparison.differences}
@@ -148,7 +159,9 @@ def dose_of(comparison: Comparison, masked: Collection[str], inputs: DosingInput
             longer,
             running,
         )
-    if masked_dose_keys(masked) or not all(isinstance(each, dict | None) for each in comparison.outputs):
+    if hidden_dose({DOSING_FUNCTION: [*masked]}) or not all(
+        isinstance(each, dict | None) for each in comparison.outputs
+    ):
         return UNKNOWN_DOSE
     if "rate" in keys and (a.has_idle_rate or b.has_idle_rate):
         return Dose(("no-duration",))

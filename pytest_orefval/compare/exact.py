@@ -51,6 +51,11 @@ def read_key(text: str) -> str:
     )
 
 
+def top_level_key(path: str) -> str | None:
+    step = _STEP.match(path, len("output")) if path.startswith("output") else None
+    return step and (step[1] or (step[2] and json.loads(step[2])))
+
+
 @dataclass(frozen=True, slots=True)
 class Difference:
     place: Place

@@ -1,67 +1,84 @@
 """From each side's answer for a record to its outcome. Every way of replaying ends here."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from typing import Literal
 
 import msgspec
 
 from pytest_orefval.base.text import first_of, shorten
-from pytest_orefval.base.values import Number, UnreadableError, change, relative_change
+from pytest_orefval.base.values import Number, UnreadableError, change, parse, relative_change
 from pytest_orefval.compare.accept import Rule, acceptance, advice_on_errors, rules_for_statuses
 from pytest_orefval.compare.dose import DOSE_PATHS, UNKNOWN_DOSE, Dose, dose_of
 from pytest_orefval.compare.exact import Comparison, compare
 from pytest_orefval.compare.limits import LIMITS, Breach, check_limits
 from pytest_orefval.compare.masks import Declared
 from pytest_orefval.compare.rounding import ROUNDING_NOISE, rounding_keys
-from pytest_orefval.oref.determination import DOSING_FUNCTION
+from pytest_orefval.oref.determination import DOSING_FUNCTION, is_refusal
 from pytest_orefval.oref.dosing_inputs import DosingInputs
-from pytest_orefval.oref.record import Input, Record, item_key
+from pytest_orefval.oref.payloads import UNREADABLE
+from pytest_orefval.oref.record import Input, item_key
+from pytest_orefval.oref.seal import is_synthetic
 from pytest_orefval.replay.answer import Answer, Source
 
+Emptiness = Literal["", "refused", "masked"]
+BEYOND_LIMITS = "beyond the app's limits"
 
-class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """How one record fared."""
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
+    """An outcome says how one input fared, wherever it came from."""
 
     path: str
     function: str
     timezone: str
     statuses: tuple[str, ...]
     keys: tuple[str, ...] = ()
-    """The keys that differ."""
+    """These keys differ."""
     respelled: bool = False
     sources: tuple[Source, ...] = ()
     accepted_keys: tuple[str, ...] = ()
-    """Those of `keys` at which every difference falls under a rule."""
+    """At these keys, every difference falls under a rule."""
     rules: tuple[int, ...] = ()
-    """The numbers of the rules that cover any of its differences."""
+    """These rules cover some of its differences."""
     dose: Dose | None = None
-    """For a determination that is not identical."""
+    """Only a determination that is not identical has one."""
     size: float = 0.0
-    """The largest relative change, for ranking."""
+    """The largest relative change serves for ranking."""
     seconds: float = 0.0
-    """What its replays took in this run."""
-    check: str = ""
-    """`loop` for the determination at the end of a loop cycle."""
+    """Its replays took this long in this run."""
+    origin: str = ""
+    """This names the check that made the input. It is empty for a record of the corpus."""
     breaches: tuple[Breach, ...] = ()
     unjudged: tuple[str, ...] = ()
-    """The dose limits that could not be judged for a side."""
+    """These dose limits could not be judged for B."""
     rounding_keys: tuple[str, ...] = ()
-    """Those of `keys` at which every difference is rounding noise."""
+    """At these keys, every difference is rounding noise."""
+    emptiness: Emptiness = ""
+    """Both sides refused, or gave nothing but masked keys."""
+    is_synthetic: bool = False
+    """The input is proven to be nobody's. We look only if there is something to say of it."""
+    differed_earlier: tuple[str, ...] = ()
+    """On the way to this answer, the sides differed in these functions."""
+    is_beyond_limits: bool = False
+    """The app would not allow the input's values."""
 
     @property
     def key(self) -> str:
-        return item_key(self.path, self.check)
+        return item_key(self.path, self.origin)
 
     @property
     def kind(self) -> str:
-        return self.check or self.function
+        return self.origin or self.function
 
     def broken_by(self, side: int) -> list[str]:
         return [breach.limit for breach in self.breaches if breach.side == side]
 
     @property
     def newly_broken(self) -> list[str]:
-        """The limits that B breaks and A does not, the worst first."""
+        """B breaks these limits and A does not. The worst comes first."""
         return (
             [limit for limit in self.broken_by(1) if limit not in self.broken_by(0)] if self.breaches else []
         )
@@ -82,11 +99,11 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return bool(self.rounding_keys) and set(self.open_keys or self.keys) <= set(self.rounding_keys)
 
     def label(self, key: str, width: int = 80) -> str:
-        return shorten(key, width) + f" ({ROUNDING_NOISE})" * (key in self.rounding_keys)
+        return shorten(key, width) + (f" ({ROUNDING_NOISE})" if key in self.rounding_keys else "")
 
     @property
     def telling_keys(self) -> list[str]:
-        """Those outside the rules: the dose first, and rounding noise last."""
+        """Of the keys outside the rules, the dose comes first and rounding noise last."""
         dose = DOSE_PATHS if self.dose else ()
         return sorted(self.open_keys, key=lambda key: (key not in dose, key in self.rounding_keys))
 
@@ -104,6 +121,16 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.passed and not self.identical
 
     @property
+    def changes_dose(self) -> bool:
+        return bool(self.dose and self.dose.has_changed)
+
+    @property
+    def marks(self) -> str:
+        """These words follow its name."""
+        marks = {"accepted": self.accepted, BEYOND_LIMITS: self.is_beyond_limits}
+        return "".join(f" ({mark})" for mark, applies in marks.items() if applies)
+
+    @property
     def item_id(self) -> str:
         return f"orefval::{self.timezone}::{self.kind}[{self.path}]"
 
@@ -111,16 +138,20 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
         state = "accepted" if self.accepted else "differs" if self.keys else "/".join(self.statuses)
         return f"{state}  {self.key}"
 
-    def difference(self) -> str:
-        """Why two outputs do not pass, in a line."""
-        keys = first_of(list(map(self.label, self.telling_keys)), 12)
-        outside = ", outside the accept rules" if self.rules else ""
-        dose = f"{self.dose.summary()}: " if self.dose and self.dose.has_changed else ""
-        limits = f". Only B breaks the dose limit {', '.join(self.newly_broken)}" * bool(self.newly_broken)
-        return f"{dose}A and B differ in {keys}{outside}{limits}"
+    def difference(self, *, with_values: bool = True) -> str:
+        """Say in a line why it does not pass."""
+        if self.failed:
+            return f"A: {self.statuses[0]}, B: {self.statuses[-1]}"
+        text = f"A and B differ in {first_of(list(map(self.label, self.telling_keys)), 12)}"
+        if self.dose and self.dose.has_changed:
+            text = f"{self.dose.summary() if with_values else self.dose.effect}: {text}"
+        if self.rules:
+            text += ", outside the accept rules"
+        if self.newly_broken:
+            text += f". Only B breaks the dose limit {', '.join(self.newly_broken)}"
+        return text
 
     def breach(self) -> str:
-        """Why it fails where the dose limits are required. Empty if it does not."""
         return "; ".join(f"B breaks the dose limit {limit}: {LIMITS[limit]}" for limit in self.broken_by(1))
 
 
@@ -131,12 +162,15 @@ class Judgement(msgspec.Struct, array_like=True):
     largest: dict[str, Decimal] = {}
     not_numbers: tuple[str, ...] = ()
 
+    def amend(self, **fields: object) -> None:
+        self.outcome = msgspec.structs.replace(self.outcome, **fields)
+
     @property
     def message(self) -> str:
-        """Why the record did not pass."""
+        """This says why the record did not pass."""
         if self.outcome.passed:
             return ""
-        if not self.outcome.failed:
+        if not (self.outcome.failed and self.answers):
             return self.outcome.difference()
         labels = ("A: ", "B: ") if self.answers[1:] else ("",)
         failures = (
@@ -156,6 +190,8 @@ def judge(
     rules: Sequence[Rule] = (),
     also_differing: Collection[str] = (),
     inputs: DosingInputs | None = None,
+    *,
+    runs_in_trio: bool = False,
 ) -> Judgement:
     """With one side, a record passes if it got an answer."""
     a, b = answers[0], answers[-1]
@@ -164,7 +200,9 @@ def judge(
         try:
             found = compare(a.body, b.body, masked)
             dose = (
-                dose_of(found, masked, inputs) if found.differences and function == DOSING_FUNCTION else None
+                dose_of(found, masked, inputs, runs_in_trio=runs_in_trio)
+                if found.differences and function == DOSING_FUNCTION
+                else None
             )
             comparison = found
         except UnreadableError as error:
@@ -175,7 +213,8 @@ def judge(
         tuple(sorted({*comparison.keys, *also_differing})) if comparison.differences or also_differing else ()
     )
     statuses = tuple(answer.status for answer in answers)
-    outcome = Outcome(path, function, timezone, statuses, keys, comparison.respelled)
+    emptiness = _emptiness(function, a, masked) and _emptiness(function, b, masked)
+    outcome = Outcome(path, function, timezone, statuses, keys, comparison.respelled, emptiness=emptiness)
     if outcome.identical:
         return Judgement(outcome)
     accepted = acceptance(rules, function, comparison)
@@ -193,14 +232,6 @@ def judge(
     return Judgement(outcome, tuple(answers), largest, not_numbers)
 
 
-def judge_record(
-    record: Record, answers: Sequence[Answer], masks: Declared, rules: Sequence[Rule] = ()
-) -> Judgement:
-    return judge(
-        record.path, record.function, record.timezone, answers, masks.get(record.function, ()), rules
-    )
-
-
 def judge_input(
     entry: Input,
     answers: Sequence[Answer],
@@ -208,24 +239,43 @@ def judge_input(
     rules: Sequence[Rule] = (),
     *,
     limits: bool = False,
+    runs_in_trio: bool = False,
+    given: Sequence[Input] = (),
 ) -> Judgement:
-    """With the record at hand, a change of dose has an amount, and its `limits` can be checked."""
+    """With the record at hand, a change of dose has an amount, and its `limits` can be checked.
+
+    If each side was `given` an input of its own, its dose is held against that.
+    """
     record, inputs = entry.record, DosingInputs(entry)
-    masked = masks.get(record.function, ())
-    judgement = judge(record.path, record.function, record.timezone, answers, masked, rules, (), inputs)
+    place, masked = (record.path, record.function, record.timezone), masks.get(record.function, ())
+    judgement = judge(*place, answers, masked, rules, (), inputs, runs_in_trio=runs_in_trio)
     if limits and record.function == DOSING_FUNCTION:
-        add_breaches(judgement, answers, [inputs] * len(answers))
+        of_sides = list(map(DosingInputs, given)) or [inputs] * len(answers)
+        breaches, unjudged = check_limits(answers, of_sides)
+        if unjudged:
+            _, unjudged = check_limits(answers[-1:], of_sides[-1:])
+        if breaches or unjudged:
+            judgement.amend(breaches=breaches, unjudged=unjudged)
+    outcome = judgement.outcome
+    if (not outcome.identical or outcome.breaches or outcome.emptiness) and is_synthetic(entry.content):
+        judgement.amend(is_synthetic=True)
     return judgement
 
 
-def add_breaches(judgement: Judgement, answers: Sequence[Answer], inputs: Sequence[DosingInputs]) -> None:
-    breaches, unjudged = check_limits(answers, inputs)
-    if breaches or unjudged:
-        judgement.outcome = msgspec.structs.replace(judgement.outcome, breaches=breaches, unjudged=unjudged)
+def _emptiness(function: str, answer: Answer, masked: Collection[str]) -> Emptiness:
+    body = answer.body.strip()
+    if answer.is_ok:
+        with suppress(*UNREADABLE):
+            if masked and body[:1] == b"{" and (keys := _decode_keys(body).keys()) and keys <= {*masked}:
+                return "masked"
+            # Most answers are spared the parsing.
+            if len(body) <= len("null") or b'"error"' in body:
+                return "refused" if (output := parse(body)) is None or is_refusal(function, output) else ""
+    return ""
 
 
 def _measure(comparison: Comparison) -> tuple[dict[str, Decimal], tuple[str, ...], float]:
-    """The largest change at each key, the keys that are not all numbers, and the largest relative change."""
+    """Return each key's largest change, the keys that are not all numbers, and the largest relative one."""
     largest, not_numbers, size = {}, [], 0.0
     for key, differences in comparison.by_key.items():
         pairs = [

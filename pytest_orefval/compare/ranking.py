@@ -1,4 +1,4 @@
-"""The order of examples: the worst cases first."""
+"""Examples are put in order here, the worst first."""
 
 from collections.abc import Iterable
 from enum import IntEnum, auto
@@ -47,7 +47,14 @@ _TIERS = {
 
 
 def worst_first(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    return sorted(outcomes, key=lambda each: (each.is_rounding_noise and not each.newly_broken, _rank(each)))
+    return sorted(
+        outcomes,
+        key=lambda each: (
+            each.is_rounding_noise and not each.newly_broken,
+            each.is_beyond_limits,
+            _rank(each),
+        ),
+    )
 
 
 def tier_of(outcome: Outcome) -> Tier:
@@ -70,13 +77,13 @@ def _rank(outcome: Outcome) -> tuple[Tier, float, str]:
         if (names & {"more", "less"} if outcome.dose.amount else names).intersection(
             outcome.dose.consequences
         ):
-            units = _units(outcome.dose, sign)
+            units = insulin_gained(outcome.dose, sign)
             ranks.append((tier if units >= _UNITS_OF_ROUNDING else Tier.ROUNDING, -units))
     return *min(ranks), outcome.key
 
 
-def _units(dose: Dose, sign: int) -> float:
-    """How much more insulin, or with a `sign` of -1 how much less."""
+def insulin_gained(dose: Dose, sign: int) -> float:
+    """Return how much more insulin B gives, or with a `sign` of -1 how much less."""
     if dose.amount:
         # What comes only after the half hour ranks just above rounding.
         later = _UNITS_OF_ROUNDING * (1 + abs(float(dose.longer[0]))) if dose.longer else 0

@@ -58,10 +58,6 @@ class Coverage(msgspec.Struct, rename="camel"):
         return sum(1 for file in self.files.values() for _ in file.not_run())
 
 
-NOT_ASKED_FOR = Coverage("coverage is off; give --orefval-coverage=report")
-NOT_STORED = Coverage("this result holds no coverage; compare the two revisions in one run")
-
-
 def covered_at_start(sides: Sequence[Side]) -> list[CoveredSpans]:
     covered_by_side = [CoveredSpans() for _ in sides]
     for covered, side in zip(covered_by_side, sides, strict=True):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import RevisionSpec, Settings
 from pytest_orefval.base.text import Announce, counted, first_of, shorten
-from pytest_orefval.explain.one_record import STATUS, RecordQuery, failure_of
+from pytest_orefval.compare.repeatability import STATUS, failure_of
+from pytest_orefval.explain.one_record import RecordQuery
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.revisions.git import Repository

@@ -73,6 +73,16 @@ class Determination:
         self.is_zero_temp = self.temp is not None and self.temp.rate == 0
 
 
+def is_trios_runtime(runtime: str) -> bool:
+    """The only oref in Swift is Trio's, and a worker for its JavaScript says so."""
+    return "swift" in runtime.lower() or "trio" in runtime.lower()
+
+
+def has_trios_keys(output: Value) -> bool:
+    """Trio's JavaScript writes these in a full determination, and oref0 never does."""
+    return isinstance(output, dict) and not output.keys().isdisjoint(("current_target", "TDD"))
+
+
 def obstacles(output: Value, other: Value) -> set[str]:
     """Why Trio would drop the whole determination: it cannot decode it, or finds no `deliverAt`."""
     fields = output if isinstance(output, dict) else {}

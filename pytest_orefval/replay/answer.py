@@ -1,6 +1,7 @@
 """What one side says to one record, wherever it comes from: a worker, the cache or an output tree."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
@@ -120,6 +121,11 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
 
     def __repr__(self) -> str:
         return f"<Answer {self.status}>"  # A traceback must not quote health data.
+
+
+def cost_of(answers: Sequence[Answer]) -> tuple[tuple[Source, ...], float]:
+    """Return where each answer came from, and the seconds that they took in this run."""
+    return tuple(each.source for each in answers), round(sum(e.seconds for e in answers if e.is_fresh), 6)
 
 
 class AnswerJson(msgspec.Struct, kw_only=True):

@@ -1,8 +1,8 @@
-"""Wording what sets differing records apart, and which settings never vary."""
+"""This words what sets differing records apart, and which settings never vary."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
+from pytest_orefval.base.section import Entry, Section, Text, quoted
 from pytest_orefval.base.text import counted, first_of, printable
 from pytest_orefval.explain.inputs.conditions import Condition
 from pytest_orefval.explain.inputs.constants import unvaried
@@ -12,11 +12,6 @@ from pytest_orefval.explain.inputs.separation import Pattern
 from pytest_orefval.explain.inputs.situations import SITUATIONS, Situation
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.report.review import Review
-
-CONTRASTS_HEADING = "what sets them apart"
-
-Quote = Callable[[str], str]
-"""Makes a name from a record fit for one kind of report."""
 
 _MOST_RIVALS, _MOST_NAMES = 3, 5
 _FEWEST_RECORDS = 10
@@ -29,28 +24,11 @@ _KINDS: dict[tuple[Group, ...], str] = {
 }
 
 
-def _in_backticks(name: str) -> str:
-    return f"`{printable(name)}`"
+def contrasts_section(review: Review) -> Section:
+    return Section("what sets them apart", notes=list(_lines(review)))
 
 
-def contrast_lines(review: Review) -> list[str]:
-    """They give values from the records."""
-    return list(_lines(review, printable, _with_values))
-
-
-def public_contrast_lines(review: Review, quote: Quote) -> list[str]:
-    """They name settings and topics, and no value: not even whether a switch is on."""
-
-    def describe(pattern: Pattern) -> str:
-        topics = _topics(pattern.conditions, quote)
-        rivals = [topic for topic in _topics(pattern.rivals, quote) if topic not in topics]
-        also = f" (an equal fit: {first_of(rivals, _MOST_RIVALS)})" if rivals else ""
-        return f"meet a condition on {_and(topics)}{also}"
-
-    return list(_lines(review, quote, describe))
-
-
-def _lines(review: Review, quote: Quote, describe: Callable[[Pattern], str]) -> Iterator[str]:
+def _lines(review: Review) -> Iterator[Text]:
     contrasts = review.result.inputs.contrasts if review.result.inputs else []
     with_doses = {each.function for each in contrasts if "dose" in each.groups}
     for contrast in sorted(contrasts, key=lambda each: each.function not in with_doses):
@@ -60,13 +38,21 @@ def _lines(review: Review, quote: Quote, describe: Callable[[Pattern], str]) -> 
         kind = _KINDS.get(tuple(contrast.groups), "differing")
         if contrast.groups == ["differing"] and contrast.function in with_doses:
             kind = "differing, but not in dose"
-        lead, rest = f"{quote(contrast.function)}, {marked.records} {kind}", _the_others(contrast, review)
+        lead, rest = f"{quoted(contrast.function)}, {marked.records} {kind}", _the_others(contrast, review)
         for number, pattern in enumerate(contrast.patterns):
             some = _share(pattern.marked, marked, f"the {marked.records}")
-            counts = f"{some}, and {_share(pattern.others, others, rest)},"
-            yield f"{lead}: {'also, ' if number else ''}{counts} {describe(pattern)}"
+            start = f"{lead}: {'also, ' if number else ''}{some}, and {_share(pattern.others, others, rest)},"
+            yield Entry(f"{start} {_with_values(pattern)}", f"{start} {_without_values(pattern)}")
         if not contrast.patterns:
             yield f"{lead}: {_why_no_pattern(contrast, rest)}"
+
+
+def _without_values(pattern: Pattern) -> str:
+    """It names settings and topics, and no value: not even whether a switch is on."""
+    topics = _topics(pattern.conditions)
+    rivals = [topic for topic in _topics(pattern.rivals) if topic not in topics]
+    also = f" (an equal fit: {first_of(rivals, _MOST_RIVALS)})" if rivals else ""
+    return f"meet a condition on {_and(topics)}{also}"
 
 
 def _the_others(contrast: Contrast, review: Review) -> str:
@@ -120,7 +106,7 @@ def _phrase(condition: Condition, amount: str) -> str:
         if isinstance(value, bool):
             return situation.phrase if value == holds else situation.opposite
         return situation.phrase.format(amount)
-    name = _in_backticks(condition.name)
+    name = quoted(condition.name)
     if value is None:
         return f"no {name}" if holds else f"a value for {name}"
     return f"{name} {amount}" if isinstance(value, bool) else f"{name} at {amount}"
@@ -146,9 +132,9 @@ def _situation(condition: Condition) -> Situation:
     return SITUATIONS.get(condition.trait, Situation("another situation", "another situation: {}"))
 
 
-def _topics(conditions: Sequence[Condition], quote: Quote) -> list[str]:
+def _topics(conditions: Sequence[Condition]) -> list[str]:
     return list(
-        dict.fromkeys(quote(each.name) if each.name else _situation(each).topic for each in conditions)
+        dict.fromkeys(quoted(each.name) if each.name else _situation(each).topic for each in conditions)
     )
 
 
@@ -156,45 +142,40 @@ def _and(phrases: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
 
 
-class NeverVaried(NamedTuple):
-    text: str
-    settings: dict[str, Value]
-
-    def briefly(self, quote: Quote = printable) -> str:
-        """With no values."""
-        names = first_of(list(map(quote, self.settings)), _MOST_NAMES)
-        return f"{self.text}: {names}" if names else self.text
-
-    def in_full(self) -> Iterator[tuple[str, str]]:
-        for name, value in self.settings.items():
-            is_unshown = isinstance(value, str) and value.startswith(UNSHOWN)
-            yield printable(name), "" if is_unshown else _shown(value)
-
-
-def never_varied(review: Review) -> Iterator[NeverVaried]:
-    """Over all the records, and then what more holds for the function that decides the dose."""
-    inputs, compared = review.result.inputs, review.tally.compared - review.cycles
+def never_varied(review: Review) -> Iterator[Text]:
+    """It speaks of all the records, and then of what more holds for the function that decides the dose."""
+    inputs, compared = review.result.inputs, review.records.total()
     if compared < 2:
         return
     if inputs is None:
         if review.sources:  # Trees have none, and their readers know that they hold no inputs.
-            yield NeverVaried("which settings vary is not known: a shard is from an earlier release", {})
+            yield "which settings vary is not known: a shard is from an earlier release"
         return
     if any(constants.is_crowded for constants in inputs.constants.values()):
-        yield NeverVaried("which settings vary is not known: the records have too many names for them", {})
+        yield "which settings vary is not known: the records have too many names for them"
         return
     overall = unvaried(inputs.constants.values())
     if overall.always:
         verb = "varies" if len(overall.always) == 1 else "vary"
         share = f"{len(overall.always)} of {counted(overall.total, 'setting')}"
-        yield NeverVaried(f"{share} never {verb} in the {compared} records compared", overall.always)
+        yield _naming(f"{share} never {verb} in the {compared} records compared", overall.always)
     if absent := overall.where_present:
-        text = f"{counted(len(absent), 'setting')} with one value, which some records leave out"
-        yield NeverVaried(text, absent)
-    determinations = review.compared[DOSING_FUNCTION]
+        yield _naming(
+            f"{counted(len(absent), 'setting')} with one value, which some records leave out", absent
+        )
+    determinations = review.records[DOSING_FUNCTION]
     if determinations > 1 and DOSING_FUNCTION in inputs.constants:
         own = unvaried([inputs.constants[DOSING_FUNCTION]]).always
         if more := {name: own[name] for name in own if name not in overall.always and name not in absent}:
             verb = "varies" if len(more) == 1 else "vary"
             text = f"{counted(len(more), 'setting')} never {verb} in the {determinations} determinations"
-            yield NeverVaried(f"{text}, but only in other records", more)
+            yield _naming(f"{text}, but only in other records", more)
+
+
+def _naming(text: str, settings: dict[str, Value]) -> Entry:
+    text += f": {first_of(list(map(quoted, settings)), _MOST_NAMES)}"
+    values = (
+        quoted(name) + ("" if isinstance(value, str) and value.startswith(UNSHOWN) else f" {_shown(value)}")
+        for name, value in settings.items()
+    )
+    return Entry(text, text, in_full=", ".join(values))

@@ -1,103 +1,130 @@
-"""The dose impact of a whole run."""
+"""The dose impact covers every determination that differs, accepted or not, wherever it came from."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from pytest_orefval.base.text import counted
-from pytest_orefval.base.values import signed
-from pytest_orefval.compare.dose import CONSEQUENCES, Dose, masked_dose_keys, over
+from pytest_orefval.base.section import Entry, Row, Section, quoted
+from pytest_orefval.base.text import counted, first_of
+from pytest_orefval.compare.dose import CONSEQUENCES, Dose
 from pytest_orefval.compare.judgement import Outcome
-from pytest_orefval.compare.masks import Declared
+from pytest_orefval.compare.masks import hidden_dose
+from pytest_orefval.compare.ranking import insulin_gained
 from pytest_orefval.oref.determination import DOSING_FUNCTION
+from pytest_orefval.report.review import Review
 
-
-class Row(NamedTuple):
-    name: str
-    label: str
-    records: int
-    accepted: int
-    largest: str
+DOSE_IMPACT = "dose impact"
+_MOST_EXAMPLES = 10
+_SIGNS = {"more": 1, "less": -1}
 
 
 class DoseImpact:
-    """Of every determination that differs, accepted or not."""
-
-    def __init__(
-        self, examples: Sequence[Outcome], determinations: int, cycles: int, masks: Declared
-    ) -> None:
-        """`determinations` includes those at the end of the loop `cycles`."""
-        self._masked = masked_dose_keys(masks.get(DOSING_FUNCTION, ()))
-        self._doses = [(outcome, outcome.dose) for outcome in examples if outcome.dose]
-        self._determinations, self._cycles = determinations, cycles
-        self._others = sum(outcome.function != DOSING_FUNCTION for outcome in examples)
-        self.changed: list[tuple[Outcome, Dose]] = [each for each in self._doses if each[1].has_changed]
+    def __init__(self, review: Review) -> None:
+        self._evidence = evidence = review.evidence
+        self._doses = [(outcome, outcome.dose) for outcome in review.examples if outcome.dose]
+        self._changed = [(outcome, dose) for outcome, dose in self._doses if dose.has_changed]
         self._counts = Counter(name for _, dose in self._doses for name in dose.consequences)
+        differing = {outcome.function for outcome in review.examples}
+        differing.update(function for function, tries in evidence.tries.items() if tries.accepted)
+        followed = {
+            function
+            for outcome in evidence.determinations
+            if outcome.differed_earlier and not (outcome.failed or outcome.emptiness)
+            for function in outcome.differed_earlier
+        }
+        self._has_differences = bool(differing)
+        self._unfollowed = sorted(differing - followed - {DOSING_FUNCTION})
 
-    @property
-    def news(self) -> str | None:
-        """What the verdict line must carry."""
-        return self._findings if self.changed else None
+    def news(self, *, is_pass: bool) -> Iterator[str]:
+        """The verdict line must carry these."""
+        if self._changed:
+            yield self._changes()
+        if accepted := self._evidence.tries_of_doses.accepted_doses:
+            yield f"Within the accept rules, the dose changed in {accepted} of search's tries."
+        if self._unfollowed and is_pass:
+            yield self._not_measured()
 
-    @property
-    def headline(self) -> str:
-        if not self._determinations:
-            return "No determination was compared."
-        if not self._masked:
-            return self._findings
-        masked = f"The dose was not compared in full: a mask hides {' and '.join(self._masked)}."
-        return f"{self._findings} {masked}" if self.changed else masked
-
-    @property
-    def _findings(self) -> str:
-        total, unknown = counted(self._determinations, "determination"), self._counts["unknown"]
-        if self.changed:
-            surely, perhaps = self._counts["more"], sum(dose.may_be_more for _, dose in self.changed)
-            ways = [f"more insulin in {surely}"] * bool(surely) + [f"perhaps more in {perhaps}"] * bool(
-                perhaps
-            )
-            more = f", with {' and '.join(ways)}" if ways else ""
-            doubt = f" It is unknown in {unknown}." if unknown else ""
-            return f"The dose changed in {len(self.changed)} of {total}{more}.{doubt}"
-        return f"The dose is unknown in {unknown} of {total}." if unknown else f"No dose changed in {total}."
-
-    @property
-    def caveat(self) -> str | None:
-        if not self._others:
-            return None
-        others = f"In other functions, {counted(self._others, 'record')} differed or failed."
-        if self._cycles:
-            return (
-                f"{others} The effect of iob, meal and autosens on a dose is measured in "
-                f"{counted(self._cycles, 'loop cycle')}. That of any other function is not."
-            )
-        return (
-            f"{others} Each call is replayed alone, so their effect on a dose is not measured. "
-            "--orefval-loop follows iob, meal and autosens to their dose."
+    def section(self) -> Section:
+        if not self._has_differences:
+            return Section(DOSE_IMPACT)
+        advice = (
+            "Each call is replayed alone. --orefval-loop follows iob, meal and autosens to their dose, "
+            "wherever they differ on the history of an autosens or meal record."
+        )
+        return Section(
+            DOSE_IMPACT,
+            headline=" ".join(self._headline()),
+            columns=("consequence", "determinations", "accepted", "largest"),
+            rows=list(self._rows()),
+            examples=[_example(*each) for each in self._changed[:_MOST_EXAMPLES]],
+            notes=[advice] if self._unfollowed else (),
         )
 
-    def rows(self) -> Iterator[Row]:
+    def _headline(self) -> Iterator[str]:
+        evidence, news = self._evidence, list(self.news(is_pass=False))
+        total = counted(len(evidence.determinations), "determination")
+        if tries := evidence.tries_of_doses.compared:
+            total += f" and {tries} of search's tries"
+        yield from news
+        if not (evidence.determinations or tries):
+            yield "No determination was compared."
+        elif hidden := hidden_dose(evidence.masks):
+            yield hidden
+        elif unknown := self._counts["unknown"]:
+            yield from () if self._changed else [f"The dose is unknown in {unknown} of {total}."]
+        elif not news:
+            yield (
+                f"From the same inputs, {total} gave the same dose."
+                if self._unfollowed
+                else f"No dose changed in {total}."
+            )
+        if self._unfollowed:
+            yield self._not_measured()
+
+    def _not_measured(self) -> str:
+        functions = first_of(list(map(quoted, self._unfollowed)), 5)
+        return f"The effect on a dose of the change in {functions} is not measured."
+
+    def _changes(self) -> str:
+        evidence, changed = self._evidence, [outcome for outcome, _ in self._changed]
+        text = (
+            f"The dose changed in {len(changed)} of {counted(len(evidence.determinations), 'determination')}"
+        )
+        if found := len(changed) - len(evidence.of_the_plan(changed)):
+            text += f" ({found} found by search)"
+        ways = {
+            "more insulin": self._counts["more"],
+            "perhaps more": sum(dose.may_be_more for _, dose in self._changed),
+        }
+        if any(ways.values()):
+            text += ", with " + " and ".join(f"{way} in {number}" for way, number in ways.items() if number)
+        unknown = self._counts["unknown"]
+        return f"{text}. It is unknown in {unknown}." if unknown else f"{text}."
+
+    def _rows(self) -> Iterator[Row]:
         """A determination counts in each row that applies to it."""
-        accepted = Counter(
-            name for outcome, dose in self._doses if outcome.accepted for name in dose.consequences
-        )
+        accepted = Counter(name for each, dose in self._doses if each.accepted for name in dose.consequences)
         for name, label in CONSEQUENCES.items():
-            sign = {"more": 1, "less": -1}.get(name)
-            if self._counts[name] or (sign and self._doses):
-                yield Row(
-                    name, label, self._counts[name], accepted[name], self._largest(sign) if sign else ""
-                )
+            if (records := self._counts[name]) or (name in _SIGNS and self._changed):
+                largest = self._largest(name)
+                line = f"{records:7}  {label}"
+                if accepted[name]:
+                    line += f" ({accepted[name]} accepted)"
+                if largest.text:
+                    line += f", largest: {largest.text}"
+                selects = {"consequence": name} if records else {}
+                yield Row(Entry(line), (label, records, accepted[name], largest), selects)
 
-    def _largest(self, sign: int) -> str:
-        doses = [dose for _, dose in self.changed if ("more" if sign > 0 else "less") in dose.consequences]
-        amounts = []
-        for unit, changes in (
-            ("U/h", (dose.rate_change for dose in doses)),
-            ("U", (dose.units_change for dose in doses)),
-        ):
-            if this_way := [each for each in map(Decimal, filter(None, changes)) if (each > 0) == (sign > 0)]:
-                amounts.append(f"{signed(max(this_way, key=Decimal.copy_abs))} {unit}")
-        totals = [Decimal(dose.amount) for dose in doses if dose.amount]
-        total = over(max(totals, key=Decimal.copy_abs)) if totals else ""
-        return "; ".join(filter(None, (", ".join(amounts), total)))
+    def _largest(self, consequence: str) -> Entry:
+        """All its figures are those of one record."""
+        doses = [each for each in self._changed if consequence in each[1].consequences]
+        if consequence not in _SIGNS or not doses:
+            return Entry("")
+        outcome, dose = max(doses, key=lambda each: insulin_gained(each[1], _SIGNS[consequence]))
+        size = dose.size(until_the_end=False)
+        return Entry(size, size if outcome.is_synthetic else "")
+
+
+def _example(outcome: Outcome, dose: Dose) -> Entry:
+    name = quoted(outcome.key) + outcome.marks
+    public = f"{name}: {dose.summary()}" if outcome.is_synthetic else ""
+    return Entry(name, public, list(filter(None, (dose.commands(), dose.summary()))))

@@ -1,4 +1,4 @@
-"""One mismatch, laid out for a person."""
+"""One mismatch is laid out here for a person."""
 
 import heapq
 import os
@@ -23,8 +23,12 @@ _MOST_KEYS, _MOST_IN_BRIEF = 30, 4
 def example_lines(
     judgement: Judgement, masked: Collection[str], names: Sequence[str] = "AB", *, brief: bool = False
 ) -> Iterator[str]:
-    outcome, (a, b) = judgement.outcome, judgement.answers
-    yield f"  {printable(outcome.key)}" + (" (accepted)" if outcome.accepted else "")
+    outcome = judgement.outcome
+    yield f"  {printable(outcome.key)}{outcome.marks}"
+    if not judgement.answers:
+        yield f"    {printable(outcome.difference())}"
+        return
+    a, b = judgement.answers
     if outcome.failed:
         for letter, answer in zip(names, (a, b), strict=True):
             yield from (f"    {line}" for line in f"{letter}: {answer.describe()}".splitlines())
@@ -38,23 +42,25 @@ def example_lines(
     if left_for_verbose:
         shown = [next(of_key) for _, of_key in groupby(shown, lambda each: each.key)][:_MOST_IN_BRIEF]
     for difference in shown:
-        yield (
-            f"    {shorten(difference.path, _WIDTH)}"
-            + " (accepted)" * (difference.key in outcome.accepted_keys)
-            + f" ({ROUNDING_NOISE})" * (difference.key in outcome.rounding_keys)
-        )
+        marks = "".join(f" ({mark})" for mark in marks_of_key(outcome, difference.key))
+        yield f"    {shorten(difference.path, _WIDTH)}{marks}"
         yield from (
             f"      {side}: {text}" for side, text in zip(names, both_values(difference), strict=True)
         )
     for key in sorted(set(outcome.keys) - comparison.by_key.keys()):
         yield f"    {shorten(key, _WIDTH)} is not the same in the two envelopes, or was stripped from one"
     if hidden := len(differences) - len(shown):
-        yield f"    and {counted(hidden, 'more difference')}" + " (see -v)" * left_for_verbose
+        yield f"    and {counted(hidden, 'more difference')}" + (" (see -v)" if left_for_verbose else "")
     yield from (f"    note: {note}" for note in _notes_on_lists(a.body, b.body, differences))
 
 
+def marks_of_key(outcome: Outcome, key: str) -> list[str]:
+    kinds = {"accepted": outcome.accepted_keys, ROUNDING_NOISE: outcome.rounding_keys}
+    return [word for word, keys in kinds.items() if key in keys]
+
+
 def telling_differences(outcome: Outcome, comparison: Comparison) -> list[Difference]:
-    """The largest few of each key. The dose comes first, and rounding noise and what is accepted last."""
+    """Take the largest few of each key: the dose first, and rounding noise and what is accepted last."""
     dose = DOSE_PATHS if outcome.dose else ()
     keys = sorted(
         comparison.by_key,

@@ -1,4 +1,4 @@
-"""The JUnit file. Some CI systems read nothing else, so it is never green when the run is not."""
+"""Some CI systems read nothing but the JUnit file, so it is never green when the run is not."""
 
 import shutil
 import xml.etree.ElementTree as ET
@@ -12,12 +12,14 @@ from pytest_orefval.base.text import counted, printable, printable_lines
 from pytest_orefval.corpus.records import SEE_IMPORT
 from pytest_orefval.corpus.routing import cause_with_files
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.review import Review, verdict_line
-from pytest_orefval.report.searching import item_results
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.verdict_line import verdict_line
 from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.result import Result
 
 _TOTALS = {"testcase": "tests", "failure": "failures", "error": "errors", "skipped": "skipped"}
+# pytest too writes an expected failure as skipped.
+_KINDS = {"passed": "", "failed": "failure", "xfailed": "skipped", "skipped": "skipped"}
 
 
 class JUnit:
@@ -42,43 +44,59 @@ class JUnit:
 
     def describe(self, result: Result) -> None:
         self.describe_sides(result.sides)
-        for cause, paths in sorted(result.skipped.items()):
+        for cause, paths in sorted(result.corpus.skipped.items()):
             reason = f"{counted(len(paths), 'file')} skipped, {cause_with_files(cause, paths, 100)}"
             self.add_case(f"skipped[{cause.removesuffix(SEE_IMPORT)}]", "skipped", reason)
 
     def add_passed_groups(self, review: Review) -> None:
-        """One case for each function and zone, in place of one for each record."""
+        """Each function and zone gets one case, in place of one for each record."""
         groups: dict[tuple[str, str], list[float]] = defaultdict(list)
-        breaking = {outcome.key for outcome in review.tally.breaking}
-        for outcome in (*review.tally.identical, *review.tally.accepted):
-            if outcome.key not in breaking:
+        for outcome in review.evidence.planned:
+            if outcome.passed and outcome not in review.decision.objections:
                 groups[outcome.timezone, outcome.kind].append(outcome.seconds)
-        for held in review.tally.invariants:
-            if not held.item_result[0]:
-                groups[held.timezone, held.invariant].append(held.seconds)
+        for item in review.evidence.items:
+            if item.result.state == "passed":
+                groups[item.timezone, item.name].append(item.seconds)
         for (zone, function), times in sorted(groups.items()):
             self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
-        self._add_searches(review, "")
+        self._add_own_items(review, have_passed=True)
 
-    def add_failures(self, review: Review, findings: Recorder) -> None:
-        for outcome in (*review.examples[: len(review.tally.differing)], *review.tally.breaking):
-            name = f"{outcome.kind}[{outcome.path}]"
-            message = outcome.breach() if outcome.passed else findings.judgement(outcome).message
-            self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
-        for held in review.tally.invariants:
-            kind, message = held.item_result
-            if kind:  # pytest too writes an expected failure as skipped.
-                state = "failure" if kind == "failure" else "skipped"
-                self.add_case(held.key, state, message, zone=held.timezone, seconds=held.seconds)
-        self._add_searches(review, "failure", "skipped")
+    def add_failures(self, review: Review, recorder: Recorder) -> None:
+        """pytest writes these itself, in a run that it sees."""
+        self._add_failed_outcomes(review, recorder, are_planned=True)
+        for item in review.evidence.items:
+            if kind := _KINDS[item.result.state]:
+                self.add_case(item.key, kind, item.result.message, zone=item.timezone, seconds=item.seconds)
+        self._add_own_items(review, have_passed=False)
 
-    def add_verdict(self, review: Review) -> None:
-        tally, line = review.tally, verdict_line(review)
+    def add_verdict(self, review: Review, recorder: Recorder | None) -> None:
+        """The inputs that were no items, such as the findings of a search, get their cases here too."""
+        decision, line = review.decision, verdict_line(review)
+        if recorder:
+            self._add_failed_outcomes(review, recorder, are_planned=False)
         self.add_property("verdict", line)
-        if tally.missing or review.result.gaps or (tally.verdict.exit_code and not self.is_red):
+        if (
+            decision.missing
+            or review.result.is_broken_merge
+            or (review.verdict.exit_code and not self.is_red)
+        ):
             self.add_case("verdict", "error", line)
         if "time" not in self._suite.attrib:
-            self._suite.set("time", f"{sum(outcome.seconds for outcome in tally.outcomes):.3f}")
+            self._suite.set("time", f"{sum(outcome.seconds for outcome in review.evidence.outcomes):.3f}")
+
+    def _add_failed_outcomes(self, review: Review, recorder: Recorder, *, are_planned: bool) -> None:
+        objections = review.decision.objections
+        for outcome in (*review.examples[: len(review.evidence.differing)], *objections):
+            if (outcome.origin in review.evidence.nouns) == are_planned:
+                message = objections.get(outcome) or recorder.judgement(outcome).message
+                name = f"{outcome.kind}[{outcome.path}]"
+                self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
+
+    def _add_own_items(self, review: Review, *, have_passed: bool) -> None:
+        for group, check in review.result.checks.items():
+            for name, result in check.own_results().items():
+                if (result.state == "passed") == have_passed:
+                    self.add_case(name, _KINDS[result.state], result.message, zone=group)
 
     def add_case(
         self, name: str, kind: str = "", message: str = "", *, zone: str = "", seconds: float = 0
@@ -92,7 +110,7 @@ class JUnit:
         self._count(case, 1)
 
     def sort_cases(self, rank: Callable[[str, str], int | None]) -> None:
-        """By the rank of each one's class and name. One without a rank is dropped."""
+        """Sort by the rank of each one's class and name. One without a rank is dropped."""
         cases = self._suite.findall("testcase")
         ranks = {case: rank(case.get("classname", ""), case.get("name", "")) for case in cases}
         kept = sorted((case for case in cases if ranks[case] is not None), key=lambda case: ranks[case] or 0)
@@ -115,11 +133,6 @@ class JUnit:
     def _count(self, case: ET.Element, step: int) -> None:
         for total in (_TOTALS[each.tag] for each in case.iter() if each.tag in _TOTALS):
             self._suite.set(total, str(int(self._suite.attrib[total]) + step))
-
-    def _add_searches(self, review: Review, *kinds: str) -> None:
-        for function, (kind, message) in item_results(review.result.search) if review.result.search else ():
-            if kind in kinds:
-                self.add_case(function, kind, message, zone="search")
 
     def add_property(self, name: str, value: str) -> None:
         if (properties := self._suite.find("properties")) is None:

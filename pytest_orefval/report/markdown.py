@@ -1,136 +1,92 @@
-"""A comment for a pull request. That is public, so it has no output, error message, log or local path."""
+"""The Markdown is a comment for a pull request. That is public, so it takes only what sections call so."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_orefval.base.section import Section, Text, for_public, pieces, plain
 from pytest_orefval.base.text import counted, printable, shorten
-from pytest_orefval.compare.judgement import Outcome
-from pytest_orefval.compare.rounding import ROUNDING_NOISE
-from pytest_orefval.coverage.measure import Coverage
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.changed_lines import Gap, coverage_line, files_not_measured, stretches_not_run
-from pytest_orefval.report.contrasts import CONTRASTS_HEADING, never_varied, public_contrast_lines
-from pytest_orefval.report.limits import NO_THERAPY, BrokenLimits
-from pytest_orefval.report.remarks import (
-    SPEED_HEADING,
-    Remark,
-    blind_spots,
-    noise_remarks,
-    rule_uses,
-    speed_remarks,
-)
-from pytest_orefval.report.review import Review, counts_lines, explanation, loop_assumptions, most_first
-from pytest_orefval.report.searching import public_lines, what_search_found
-from pytest_orefval.search.found_folder import FOUND
-from pytest_orefval.search.results import SearchResult
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.sections import answer_sections, background_sections
+from pytest_orefval.report.verdict_line import explanation
 
-# Eleven lists of this size and the fixed parts stay well under 60,000 bytes.
+_MOST_BYTES = 59_000
 _BYTES_FOR_A_LIST = 4_500
-_MOST_IN_A_LIST = 30
-_MOST_RECORDS = 10
+_MOST_IN_A_LIST, _MOST_EXAMPLES = 30, 10
+_CUT_SHORT = "The rest is too long for a comment. The log has it."
 
 
 def render_markdown(review: Review) -> str:
-    return "\n\n".join(filter(None, _blocks(review))) + "\n"
-
-
-def _blocks(review: Review) -> Iterator[str]:
-    result, tally, doses = review.result, review.tally, review.doses
-    yield f"## {tally.verdict.word}: {explanation(review, public=True)}"
-    yield from _invariants(review) if review.invariants.only_b else ()
-    yield from _limits(review.limits) if review.limits.only_b else ()
-    if review.examples:
-        yield f"### Dose impact\n\n{doses.headline}"
-        if rows := [f"| {r.label} | {r.records} | {r.accepted} | {r.largest} |" for r in doses.rows()]:
-            yield "\n".join(
-                ["| consequence | determinations | accepted | largest |", "|---|--:|--:|---|", *rows]
-            )
-        worst = (f"{_record(outcome)}: {dose.summary()}" for outcome, dose in doses.changed)
-        yield bullets("", worst, len(doses.changed), _MOST_RECORDS)
-        yield doses.caveat or ""
-    yield from () if review.limits.only_b else _limits(review.limits)
-    yield from _invariants(review) if result.has_invariants and not review.invariants.only_b else ()
-    apart = public_contrast_lines(review, code)
-    yield bullets(CONTRASTS_HEADING.capitalize(), apart, len(apart))
-    yield from _search(result.search) if result.search else ()
-    a, b = result.sides
-    is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
-    is_one &= (a.worker, a.sources) == (b.worker, b.sources) or not a.worker
-    alike = " **They are the same revision.**" if is_one else ""
-    runtimes = f" A runs on {code(a.runtime)} and B on {code(b.runtime)}." * bool(a.runtime and b.runtime)
-    yield f"### Records\n\nA is {_side(a)} and B is {_side(b)}.{alike}{runtimes}"
-    yield from (f"`{line}`" for line in counts_lines(tally))
-    yield from (f"{line[0].upper()}{line[1:]}." for line in loop_assumptions(review))
-    yield f"The log has {counted(len(result.warnings), 'warning')}." if result.warnings else ""
-    functions = most_first(outcome.kind for outcome in tally.differing)
-    yield bullets("", (f"{code(name)}: {n} did not match" for name, n in functions), len(functions))
-    yield from _changed_lines(review.coverage)
-    yield _remarks("Noise", noise_remarks(review))
-    rules = (
-        f"rule {rule.number}, {code(f'{rule.function} {rule.place}')}, {code(rule.limits)}: "
-        + "; ".join(filter(None, (f"{accepted} accepted", remark)))
-        for rule, accepted, remark in rule_uses(review)
-    )
-    yield bullets("Accept rules", rules, len(result.rules))
-    keys = (f"{code(key)}: {counted(n, 'record')}{review.rounding_note(key)}" for key, n in review.open_keys)
-    yield bullets("Differing keys" + " outside the rules" * bool(result.rules), keys, len(review.open_keys))
-    others = [o for o in review.examples if not (o.accepted or (o.dose and o.dose.has_changed))]
-    yield bullets("Worst of the other mismatches", map(_mismatch, others), len(others), _MOST_RECORDS)
-    masks = [Remark("masked", f"{function} {key}") for function, keys in result.masks.items() for key in keys]
-    settings = [Remark(each.briefly(code)) for each in never_varied(review)]
-    yield _remarks("Blind spots", [*blind_spots(review), *masks, *settings])
-    yield _remarks(SPEED_HEADING[0].upper() + SPEED_HEADING[1:], speed_remarks(review))
-
-
-def _limits(limits: BrokenLimits) -> Iterator[str]:
-    yield f"### Dose limits\n\n`{limits.line}`" + f" ({limits.gap})" * bool(limits.gap)
-    if limits.kinds:
-        rows = (f"| `{k.limit}` | {k.meaning} | {k.in_a} | {k.in_b} | {k.only_b} |" for k in limits.kinds)
-        yield "\n".join(["| limit | breach | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
-        worst = (f"`{kind.limit}`, at worst: {_record(kind.worst[0][0])}" for kind in limits.kinds)
-        yield from (bullets("", worst, len(limits.kinds)), NO_THERAPY)
-
-
-def _invariants(review: Review) -> Iterator[str]:
-    invariants, kinds = review.invariants, review.invariants.kinds
-    yield f"### Invariants\n\n`{invariants.line}` ({invariants.extent})"
-    if kinds:
-        rows = (f"| `{k.invariant}` | {k.meaning} | {' | '.join(map(str, k.numbers))} |" for k in kinds)
-        yield "\n".join(["| invariant | meaning | A | B | only B |", "|---|---|--:|--:|--:|", *rows])
-    worst = [f"`{kind.invariant}`, at worst: {code(kind.worst[0].path)}" for kind in kinds]
-    yield bullets("", [*worst, *invariants.gaps], len(worst) + len(invariants.gaps))
-    yield f"`{invariants.doubtful_line}`"
-    doubtful = (
-        f"{kind}: {len(doubts)}, such as {code(doubts[0].path)}"
-        for kind, doubts in invariants.doubtful.items()
-    )
-    yield bullets("", doubtful, len(invariants.doubtful))
-    yield NO_THERAPY if kinds and not review.limits.kinds else ""
-
-
-def _search(searched: SearchResult) -> Iterator[str]:
-    yield f"### Search\n\nIt made {what_search_found(searched)}." if searched.found else ""
-    entries = (
-        f"{code(f'{FOUND}/{found.outcome.path}')}, {code(found.outcome.function)}: {code(what)}"
-        + f", with {code(edits)}" * bool(edits)
-        for found in searched.found
-        for what, edits in [public_lines(found)]
-    )
-    yield bullets("", entries, len(searched.found), _MOST_RECORDS)
-
-
-def _changed_lines(coverage: Coverage) -> Iterator[str]:
-    yield f"### Changed lines\n\n`{coverage_line(coverage)}`"
-    gaps = [
-        *(("not measured", gap) for gap in files_not_measured(coverage)),
-        *(("not run", gap) for gap in stretches_not_run(coverage)),
-        *(("also changed, but not loaded by the algorithm", Gap(path)) for path in coverage.unloaded),
+    sections = (*answer_sections(review), *background_sections(review))
+    blocks = [
+        f"## {review.verdict.word}: {_marked_up(explanation(review, public=True))}",
+        *_about_the_sides(review),
+        *(block for section in sections if section.is_public for block in _blocks(section)),
     ]
-    yield bullets("", (f"{label}: {Gap(code(place), note)}" for label, (place, note) in gaps), len(gaps))
+    kept, room = [], _MOST_BYTES
+    for block in blocks:
+        if (room := room - len(block.encode(errors="backslashreplace")) - 2) < 0:
+            kept.append(_CUT_SHORT)
+            break
+        kept.append(block)
+    return "\n\n".join(kept) + "\n"
+
+
+def _about_the_sides(review: Review) -> Iterator[str]:
+    a, b = review.result.sides
+    text = f"A is {_side(a)} and B is {_side(b)}."
+    is_one = a.commit == b.commit != "unknown" and not (a.is_dirty or b.is_dirty)
+    if is_one and ((a.worker, a.sources) == (b.worker, b.sources) or not a.worker):
+        text += " **They are the same revision.**"
+    if a.runtime and b.runtime:
+        text += f" A runs on {code(a.runtime)} and B on {code(b.runtime)}."
+    if warnings := review.result.warnings:
+        text += f" The log has {counted(len(warnings), 'warning')}."
+    yield text
+
+
+def _blocks(section: Section) -> list[str]:
+    blocks = [
+        *(code(plain(text), 1000) for text in map(for_public, section.counts) if text),
+        _marked_up(section.headline),
+        _table(section) if section.columns else _list([row.line for row in section.rows]),
+        _list(section.examples, _MOST_EXAMPLES),
+        _list(section.notes),
+    ]
+    heading = f"### {section.title[0].upper()}{section.title[1:]}"
+    return [heading, *filter(None, blocks)] if any(blocks) else []
+
+
+def _list(texts: Sequence[Text], most: int = _MOST_IN_A_LIST) -> str:
+    public = list(filter(None, map(for_public, texts)))
+    return bullets("", map(_marked_up, public), len(public), most)
+
+
+def _table(section: Section) -> str:
+    """A column with nothing for the public is left out."""
+    if not section.rows:
+        return ""
+    rows = [
+        [str(cell) if isinstance(cell, int) else _marked_up(for_public(cell)) for cell in row.cells]
+        for row in section.rows[:_MOST_IN_A_LIST]
+    ]
+    shown = [n for n in range(len(section.columns)) if any(row[n] for row in rows)]
+    rule = ["--:" if isinstance(cell, int) else "---" for cell in section.rows[0].cells]
+    head, line, *body = (
+        "| " + " | ".join(row[n].replace("|", "\\|") for n in shown) + " |"
+        for row in (section.columns, rule, *rows)
+    )
+    body = _within_bytes(body, _MOST_IN_A_LIST)
+    more = [f"\nand {len(section.rows) - len(body)} more"] if len(body) < len(section.rows) else []
+    return "\n".join([head, line, *body, *more])
+
+
+def _marked_up(text: str) -> str:
+    return "".join(code(piece, 1000) if is_quoted else piece for piece, is_quoted in pieces(text))
 
 
 def code(text: str, width: int = 200) -> str:
-    """In a code span, text is no markup, link or mention. Not so in a table, which `|` would break."""
+    """In a code span, text is no markup, link or mention."""
     text = shorten(printable(text), width)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
@@ -143,30 +99,18 @@ def _side(side: SideReport) -> str:
     return code(side.revision) + ("" if side.commit in side.revision else f" at {code(side.commit[:12])}")
 
 
-def _record(outcome: Outcome) -> str:
-    return code(outcome.key) + (" (accepted)" if outcome.accepted else "")
-
-
-def _mismatch(outcome: Outcome) -> str:
-    keys = outcome.telling_keys
-    more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
-    named = (code(key) + f" ({ROUNDING_NOISE})" * (key in outcome.rounding_keys) for key in keys[:3])
-    what = ", ".join(named) + more if keys else code("/".join(outcome.statuses))
-    return f"{_record(outcome)}: {what}"
-
-
-def _remarks(heading: str, remarks: list[Remark]) -> str:
-    lines = (f"{code(subject)}: {text}" if subject else text for text, subject in remarks)
-    return bullets(heading, lines, len(remarks))
-
-
 def bullets(heading: str, entries: Iterable[str], total: int, most: int = _MOST_IN_A_LIST) -> str:
-    lines: list[str] = []
-    room = _BYTES_FOR_A_LIST
-    for entry in entries:
-        room -= len(entry.encode()) + 3
-        if room < 0 or len(lines) == most:
-            lines.append(f"- and {total - len(lines)} more")
-            break
-        lines.append(f"- {entry}")
+    lines = _within_bytes((f"- {entry}" for entry in entries), most)
+    if len(lines) < total:
+        lines.append(f"- and {total - len(lines)} more")
     return "\n".join([f"### {heading}", "", *lines] if heading and lines else lines)
+
+
+def _within_bytes(lines: Iterable[str], most: int) -> list[str]:
+    kept: list[str] = []
+    room = _BYTES_FOR_A_LIST
+    for line in lines:
+        if (room := room - len(line.encode(errors="backslashreplace")) - 1) < 0 or len(kept) == most:
+            break
+        kept.append(line)
+    return kept

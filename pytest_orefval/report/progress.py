@@ -5,7 +5,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from pytest_orefval.checks.invariants.outcome import InvariantOutcome
+from pytest_orefval.checks.evidence import CheckedItem
 from pytest_orefval.compare.judgement import Outcome
 
 _SECONDS_BETWEEN_LINES = 15.0
@@ -23,7 +23,7 @@ class Progress:
         if stream.isatty():
             self._bar = tqdm(total=total, file=stream, unit=" records", smoothing=0.02, dynamic_ncols=True)
 
-    def advance(self, outcome: Outcome | InvariantOutcome) -> None:
+    def advance(self, outcome: Outcome | CheckedItem) -> None:
         if self._names_each:
             tqdm.write(outcome.describe(), file=self._stream)
         failed = not outcome.passed

@@ -1,70 +1,59 @@
-"""What a summary says beyond the verdict: blind spots, noise, speed, and how each accept rule fared."""
+"""These sections go beyond the verdict: blind spots, noise, and how each accept rule fared."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from pytest_orefval.base.settings import LOOP
+from pytest_orefval.base.section import Entry, Row, Section, quoted
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.compare.accept import Rule, rule_warnings
+from pytest_orefval.explain.noise import NoisyKey
 from pytest_orefval.oref.determination import DOSE_KEYS, DOSING_FUNCTION
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.contrasts import never_varied
 from pytest_orefval.report.review import Review
-from pytest_orefval.report.speed import speed_text
-from pytest_orefval.verdict.result import Noise
 from pytest_orefval.verdict.survey import NULL, REFUSAL, Survey, is_varied
 
-SPEED_HEADING = "time of B against A (median ratio and its interval)"
-
-_FEWEST_PAIRS = 10
 _MOST_KEYS_DECLARED = 10
 
 
-class Remark(NamedTuple):
-    text: str
-    """Ours alone, and fit for the public."""
-    subject: str = ""
-    """Other people's text, which each report must quote in its own way."""
-
-    def __str__(self) -> str:
-        return f"{shorten(printable(self.subject), 200)}: {self.text}" if self.subject else self.text
+def blind_spots_section(review: Review) -> Section:
+    none = "every function had varied answers, and no record was skipped or filtered out"
+    spots = [*_records_left_out(review), *_functions_not_seen(review)] or [none]
+    return Section("blind spots", notes=[*spots, *never_varied(review)])
 
 
-def blind_spots(review: Review) -> list[Remark]:
-    none = Remark("every function had varied answers, and no record was skipped or filtered out")
-    return [*_records_left_out(review), *_functions_not_seen(review)] or [none]
+def _records_left_out(review: Review) -> Iterator[str]:
+    result, corpus = review.result, review.result.corpus
+    if (unplanned := corpus.records - result.planned_records) > 0:
+        why = (
+            "in no shard here, or "
+            if result.is_broken_merge
+            else "in other shards or "
+            if result.shard
+            else ""
+        )
+        yield f"{counted(unplanned, 'record')} {why}filtered out"
+    elif corpus.is_subset:
+        yield "an unknown number of records filtered out"
+    if skipped := corpus.skipped_files:
+        yield f"{counted(skipped, 'file')} skipped"
+    if missing := review.decision.missing:
+        yield f"{counted(len(missing), 'planned record')} with no result"
 
 
-def _records_left_out(review: Review) -> Iterator[Remark]:
-    result = review.result
-    if (unplanned := result.corpus_records - result.planned_records) > 0:
-        why = "in no shard here, or " if result.gaps else "in other shards or " if result.shard else ""
-        yield Remark(f"{counted(unplanned, 'record')} {why}filtered out")
-    elif result.is_subset:
-        yield Remark("an unknown number of records filtered out")
-    if skipped := result.skipped_files:
-        yield Remark(f"{counted(skipped, 'file')} skipped")
-    if missing := review.tally.missing:
-        yield Remark(f"{counted(len(missing), 'planned record')} with no result")
-
-
-def _functions_not_seen(review: Review) -> Iterator[Remark]:
-    in_corpus = review.result.corpus_functions
-    for function in sorted({*in_corpus, *_functions(review)}):
-        records = review.compared[function]
-        if not records and in_corpus[function]:
-            yield Remark(f"none of its {counted(in_corpus[function], 'record')} was compared", function)
-        elif not records:
+def _functions_not_seen(review: Review) -> Iterator[str]:
+    in_corpus = review.result.corpus.functions
+    for function in sorted({*in_corpus, *review.records}):
+        if records := review.records[function]:
+            text = _sameness(review.result.surveys.get(function, Survey()), records)
+        elif in_corpus[function]:
+            text = f"none of its {counted(in_corpus[function], 'record')} was compared"
+        else:
             # Trees do not say what else their corpus had.
-            yield Remark("no records" if any(in_corpus.values()) else "no records in these trees", function)
-        elif text := _sameness(review.result.surveys.get(function, Survey()), records):
-            yield Remark(text, function)
-
-
-def _functions(review: Review) -> set[str]:
-    """Without loop cycles, of which we keep neither the variety of answers nor times."""
-    return set(review.compared) - ({LOOP} if review.cycles else set())
+            text = "no records" if any(in_corpus.values()) else "no records in these trees"
+        if text:
+            yield f"{quoted(function)}: {text}"
 
 
 def _sameness(survey: Survey, records: int) -> str | None:
@@ -82,28 +71,26 @@ def _sameness(survey: Survey, records: int) -> str | None:
     return f"every answer was {' or '.join(words)} ({counted(records, 'record')})"
 
 
-def noise_remarks(review: Review) -> list[Remark]:
-    result = review.result
-    if not any(outcome.keys and not outcome.check for outcome in review.tally.differing):
-        return []
-    if not result.replayed_again:
-        return [Remark("not checked: no mismatch was replayed again")]
+def noise_section(review: Review) -> Section:
+    noise = review.result.noise
+    if not any(outcome.keys and not outcome.origin for outcome in review.evidence.differing):
+        return Section("noise")
     sides: dict[str, set[str]] = {}
-    for noise in result.noise:
-        sides.setdefault(f"{noise.function} {noise.key}", set()).add(noise.side)
-    return [
-        Remark(
-            f"undeclared nondeterminism: it differs between two runs of {' and of '.join(sorted(of))}", key
-        )
+    for each in noise.keys:
+        sides.setdefault(f"{each.function} {each.key}", set()).add(each.side)
+    notes = [
+        f"{quoted(key)}: undeclared nondeterminism: it differs between two runs of "
+        + " and of ".join(sorted(of))
         for key, of in sorted(sides.items())
-    ] or [
-        Remark(
-            f"none seen: each side repeated itself on {counted(result.replayed_again, 'mismatching record')}"
-        )
     ]
+    if not noise.replayed_again:
+        notes = ["not checked: no mismatch was replayed again"]
+    none = f"none seen: each side repeated itself on {counted(noise.replayed_again, 'mismatching record')}"
+    advice = map(Entry, _how_to_declare(noise.keys, review.result.sides))
+    return Section("noise", rows=list(map(Row, notes or [none])), notes=list(advice))
 
 
-def how_to_declare(found: Sequence[Noise], sides: Sequence[SideReport]) -> Iterator[str]:
+def _how_to_declare(found: Sequence[NoisyKey], sides: Sequence[SideReport]) -> Iterator[str]:
     declared: dict[str, set[str]] = {}
     for noise in found:
         if noise.top_key is not None and not (
@@ -132,51 +119,35 @@ def how_to_declare(found: Sequence[Noise], sides: Sequence[SideReport]) -> Itera
     yield f"If it is meant to vary, declare it in both revisions, which masks the whole top-level key: {how}"
 
 
-def speed_remarks(review: Review) -> list[Remark]:
-    outcomes, surveys = review.tally.outcomes, review.result.surveys
-    if not any(outcome.sources for outcome in outcomes):
-        return [Remark("not measured, since the two sides were not replayed in one run")]
-    reused = {outcome.function for outcome in outcomes if {"reused", "resumed"}.intersection(outcome.sources)}
-    remarks, too_few = [], []
-    for function in sorted(_functions(review)):
-        samples = surveys[function].time_samples() if function in surveys else []
-        if sum(map(len, samples)) < _FEWEST_PAIRS:
-            too_few.append(function)
-        else:
-            remarks.append(Remark(speed_text(samples), function))
-    if too_few:
-        advice = ". Kept answers are not timed: run with --orefval-no-cache" if reused & {*too_few} else ""
-        remarks.append(Remark(f"fewer than {_FEWEST_PAIRS} timed pairs{advice}", ", ".join(too_few)))
-    return remarks
-
-
-class RuleUse(NamedTuple):
-    rule: Rule
-    accepted: int
-    remark: str
-
-
-def rule_uses(review: Review) -> Iterator[RuleUse]:
-    tally = review.tally
-    accepted = Counter(number for outcome in tally.accepted for number in outcome.rules)
-    failing = Counter(number for outcome in tally.differing for number in outcome.rules)
-    warnings = list(rule_warnings(review.result.rules))
-    for rule in review.result.rules:
+def rules_section(review: Review) -> Section:
+    evidence, rules, rows = review.evidence, review.result.rules, []
+    accepted = Counter(number for outcome in evidence.accepted for number in outcome.rules)
+    failing = Counter(number for outcome in evidence.differing for number in outcome.rules)
+    warnings = list(rule_warnings(rules))
+    for rule in rules:
         remarks = [f"warning: it {text}" for warned, text in warnings if warned is rule]
-        if rule in tally.idle_rules:
-            remarks.append(
-                "matches nothing, which fails the run"
-                if tally.is_whole
-                else "warning: matches nothing in this part of the corpus"
-            )
-        if number := failing[rule.number]:
-            remarks.append(f"also matches {counted(number, 'record')} that other differences fail")
-        # A rule on a whole branch is meant to leave the real changes in it.
-        if not rule.is_under and (number := review.outside_rules[rule.number]):
-            remarks.append(f"the change is outside its limits in {counted(number, 'record')}")
-            not_numbers = review.result.surveys.get(rule.function, Survey()).not_numbers
-            if (rule.has_bound or rule.direction) and not_numbers.intersection(rule.paths):
-                remarks.append(
-                    "limits cover only numbers, and here a value is absent or no number on one side"
-                )
-        yield RuleUse(rule, accepted[rule.number], "; ".join(remarks))
+        remark = "; ".join([*remarks, *_about_its_use(rule, failing[rule.number], review)])
+        covers = f"{quoted(f'{rule.function} {rule.place}')}, {quoted(rule.limits)}"
+        line = (
+            f"{accepted[rule.number]:7}  rule {rule.number}: {covers}: {shorten(printable(rule.reason), 200)}"
+        )
+        cells = (rule.number, covers, Entry(printable(rule.reason)), accepted[rule.number], remark)
+        rows.append(Row(Entry(line, details=[f"     {remark}"] if remark else ()), cells))
+    columns = ("rule", "covers", "reason", "accepted", "remark")
+    return Section("accept rules (accepted records)", columns=columns, rows=rows)
+
+
+def _about_its_use(rule: Rule, failing: int, review: Review) -> Iterator[str]:
+    if rule in review.decision.idle_rules:
+        in_part = "warning: matches nothing in this part of the corpus"
+        yield "matches nothing, which fails the run" if review.decision.is_whole else in_part
+    if any(rule.number in tries.rules for tries in review.evidence.tries.values()):
+        yield "matches some of search's tries"
+    if failing:
+        yield f"also matches {counted(failing, 'record')} that other differences fail"
+    # A rule on a whole branch is meant to leave the real changes in it.
+    if not rule.is_under and (number := review.outside_rules[rule.number]):
+        yield f"the change is outside its limits in {counted(number, 'record')}"
+        not_numbers = review.result.surveys.get(rule.function, Survey()).not_numbers
+        if (rule.has_bound or rule.direction) and not_numbers.intersection(rule.paths):
+            yield "limits cover only numbers, and here a value is absent or no number on one side"

@@ -7,10 +7,10 @@ from pytest_orefval.verdict.outputs import write_report
 from pytest_orefval.verdict.recorder import Recorder
 
 
-def write_reports(settings: Settings, review: Review, findings: Recorder | None) -> None:
+def write_reports(settings: Settings, review: Review, recorder: Recorder | None) -> None:
     if settings.markdown:
         write_report(settings.markdown, render_markdown(review))
     if settings.html:
         from pytest_orefval.report.page import render_page  # Jinja is slow to import.
 
-        write_report(settings.html, render_page(review, findings))
+        write_report(settings.html, render_page(review, recorder))

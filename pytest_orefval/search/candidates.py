@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Iterable, Sequence
 
 from pytest_orefval.replay.spans import CoveredSpans, Spans
+from pytest_orefval.search.results import changes_open_dose
 from pytest_orefval.search.sources import ChangedRange
 from pytest_orefval.search.tasks import Try
-from pytest_orefval.search.traces import changes_dose, kind_of_difference
+from pytest_orefval.search.traces import kind_of_difference
 
 # One change shows in many ways, and each finding costs a person's time.
 _MOST_PATHS_FOR_A_KIND = 2
@@ -32,7 +33,7 @@ class Candidates:
             self._by_kind[kind] = {}
         paths = self._by_kind[kind]
         # Two changes can have the same effect on the dose.
-        path = self._changes_run(coverage) if changes_dose(outcome) and not is_beyond else ()
+        path = self._changes_run(coverage) if changes_open_dose(outcome) and not is_beyond else ()
         known = paths.get(path)
         if _size(made) < _size(known) if known else len(paths) < _MOST_PATHS_FOR_A_KIND:
             paths[path] = made
@@ -73,13 +74,18 @@ def distinct(tries: Iterable[Try]) -> list[Try]:
 
 
 def _is_slight(made: Try) -> bool:
-    return not (made.outcome.failed or made.outcome.passed or changes_dose(made.outcome))
+    return not (made.outcome.failed or made.outcome.passed or changes_open_dose(made.outcome))
 
 
 def _repeats(made: Try, other: Try) -> bool:
     mine, theirs = (kind_of_difference(each.outcome, each.failure) for each in (made, other))
     if made.outcome.passed:
-        return other.outcome.passed and {*made.outcome.broken_by(1)} <= {*other.outcome.broken_by(1)}
+        one, two = made.outcome, other.outcome
+        return (
+            two.passed
+            and {*one.broken_by(1)} <= {*two.broken_by(1)}
+            and {*one.newly_broken} <= {*two.newly_broken}
+        )
     edits = made.variation.edits.keys()
     return mine == theirs and (made.variation.is_beyond_limits or edits >= other.variation.edits.keys())
 

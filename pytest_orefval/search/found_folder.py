@@ -39,7 +39,7 @@ def clear_found(output: Path) -> None:
 
 
 def write_found(folder: Path, found: Sequence[tuple[Finding, bytes]]) -> list[Finding]:
-    """Each with its record. Returns them in order, and named."""
+    """Name each finding by its rank, write its record, and return them in order."""
     contents = {id(finding): content for finding, content in found}
     ordered = doses_first([finding for finding, _ in found])
     for number, finding in enumerate(ordered, 1):

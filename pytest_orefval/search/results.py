@@ -1,98 +1,95 @@
-"""What a search found, as plain data, and the verdict that follows from it."""
+"""A search leaves its findings, and counts of the tries that it did not keep."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import msgspec
 
+from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
+
+ORIGIN = "search"
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float | None = None
+    tries: int | None = None
+    stops_at_first: bool = False
 
 
 class Finding(msgspec.Struct, rename="camel"):
     outcome: Outcome
-    """Its path is the record's, in the folder of findings."""
+    """Its path is the record's name in the folder of findings."""
     start: str
-    """The path of the corpus's record that was edited. Empty for a synthetic one."""
+    """This record of the corpus was edited. It is empty if we made the record."""
     edits: dict[str, str]
-    """Each kind of edit that it takes, in words. Only the keys are free of the record's values."""
+    """Each kind of edit comes with its words. Only the keys are free of the record's values."""
     beyond_limits: list[str] = []
-    """The kinds among them that the app would not allow."""
+    """The app would not allow these kinds."""
     failure: str = ""
-
-    @property
-    def changes_dose(self) -> bool:
-        return bool(self.outcome.dose and self.outcome.dose.has_changed)
 
 
 class Tries(msgspec.Struct, rename="camel"):
-    """For one function."""
+    """These counts are for one function."""
 
     made: int = 0
     compared: int = 0
-    """Both sides answered."""
+    """Both sides answered, with more than a refusal or masked keys."""
+    masked: int = 0
     both_failed: int = 0
     accepted: int = 0
+    accepted_doses: int = 0
+    rules: set[int] = set()
+    """These accept rules were of use."""
     unconfirmed: int = 0
-    """Differences that new workers did not repeat."""
+    """New workers did not repeat these differences."""
     corpus_starts: int = 0
     breaches: dict[str, int] = {}
-    """The tries on which B broke each dose limit."""
+    """On so many tries, B broke each dose limit."""
+    limits_unjudged: int = 0
     failure: str = ""
-    """The first on which both sides failed."""
+    """This is the first on which both sides failed."""
+
+    def count(self, outcome: Outcome, failure: str) -> None:
+        self.made += 1
+        self.compared += not (outcome.failed or outcome.emptiness)
+        self.masked += outcome.emptiness == "masked"
+        self.accepted += outcome.accepted
+        self.accepted_doses += outcome.accepted and outcome.changes_dose
+        self.rules.update(outcome.rules)
+        self.limits_unjudged += bool(outcome.unjudged)
+        for limit in outcome.broken_by(1):
+            self.breaches[limit] = self.breaches.get(limit, 0) + 1
+        if "ok" not in outcome.statuses:
+            self.both_failed += 1
+            self.failure = self.failure or failure
+
+    def absorb(self, other: "Tries") -> None:
+        for name, value in msgspec.structs.asdict(other).items():
+            if isinstance(value, int):
+                setattr(self, name, getattr(self, name) + value)
+        self.rules |= other.rules
+        self.breaches = dict(Counter(self.breaches) + Counter(other.breaches))
+        self.failure = self.failure or other.failure
 
 
-class SearchResult(msgspec.Struct, rename="camel"):
-    seed: int
-    tries: dict[str, Tries]
-    found: list[Finding] = []
-    seconds: float = 0.0
-    shortfalls: list[str] = []
-    """Why finding nothing is no pass. They quote nothing of the user's."""
-    was_interrupted: bool = False
-    requires_limits: bool = False
-
-    def fails(self, found: Finding) -> bool:
-        """A breach of a dose limit on which the sides agree fails only where the limits are required."""
-        return self.requires_limits or not found.outcome.passed
-
-    @property
-    def has_failed(self) -> bool:
-        return any(map(self.fails, self.found))
-
-    @property
-    def tries_made(self) -> int:
-        return sum(each.made for each in self.tries.values())
-
-    @property
-    def exit_code(self) -> int:
-        return 1 if self.has_failed else 2 if self.shortfalls else 0
+def changes_open_dose(outcome: Outcome) -> bool:
+    """A change of dose that the rules accept must not rank, or hide, the differences beside it."""
+    keys = {*DOSE_PATHS}.intersection(outcome.keys)
+    return outcome.changes_dose and not (keys and keys.isdisjoint(outcome.open_keys))
 
 
 def doses_first(found: list[Finding]) -> list[Finding]:
-    """Then the worst first. What the app would not allow comes last."""
+    """After the doses, the worst come first. What the app would not allow comes last."""
     ranked = {id(outcome): n for n, outcome in enumerate(worst_first(each.outcome for each in found))}
     return sorted(
         found,
         key=lambda each: (
             bool(each.beyond_limits),
             each.outcome.passed,
-            not each.changes_dose,
+            not changes_open_dose(each.outcome),
             ranked[id(each.outcome)],
         ),
     )
-
-
-def join_searches(parts: list[SearchResult]) -> SearchResult | None:
-    """Of shards, but for their findings, which come with their records."""
-    if not parts:
-        return None
-    joined = SearchResult(parts[0].seed, {}, seconds=max(part.seconds for part in parts))
-    joined.requires_limits = any(part.requires_limits for part in parts)
-    joined.shortfalls = list(dict.fromkeys(each for part in parts for each in part.shortfalls))
-    for part in parts:
-        for function, tries in part.tries.items():
-            total = joined.tries.setdefault(function, Tries(failure=tries.failure))
-            for name in ("made", "compared", "both_failed", "accepted", "unconfirmed", "corpus_starts"):
-                setattr(total, name, getattr(total, name) + getattr(tries, name))
-            total.breaches = dict(Counter(total.breaches) + Counter(tries.breaches))
-    return joined

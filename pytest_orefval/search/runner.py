@@ -9,17 +9,21 @@ from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
 
-from pytest_orefval.compare.judgement import Judgement, judge_input, judge_record
-from pytest_orefval.compare.masks import masks_in_force
+import msgspec
+
+from pytest_orefval.compare.repeatability import STATUS, varying_keys
+from pytest_orefval.corpus.records import load
 from pytest_orefval.oref.record import Input
+from pytest_orefval.oref.seal import is_synthetic
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.search.edits.editor import FOR_SPEED, Edited, Editor
 from pytest_orefval.search.edits.kinds import Draws, Edits
+from pytest_orefval.search.results import ORIGIN, Finding
 from pytest_orefval.search.shrink import shrink_lists
 from pytest_orefval.search.starts import read_start
 from pytest_orefval.search.tasks import Batch, Confirmed, SearchSetup, Start, Try, Variation
-from pytest_orefval.search.traces import kind_of_difference, trace_of, without_accepted_dose
+from pytest_orefval.search.traces import kind_of_difference, trace_of
 from pytest_orefval.search.walk import walk_to_a_threshold
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -34,12 +38,11 @@ _NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
 class TryRunner:
     def __init__(self, setup: SearchSetup) -> None:
         self._pair, self._vocabulary = setup.pair, setup.vocabulary
-        self._checks_limits = setup.checks_limits
-        self._masks = masks_in_force(setup.pair.sides)
         timeout = min(setup.pair.timeout, _MOST_SECONDS_FOR_A_TRY)
         self._replayer = Replayer(setup.pair.sides, timeout, most_zones=setup.zones)
         self._editor = cache(lambda function: Editor(function, setup.vocabulary))
-        self._original = lru_cache(300)(lambda start: read_start(start, Path(os.fsdecode(setup.corpus))))
+        self._corpus = Path(os.fsdecode(setup.corpus))
+        self._original = lru_cache(300)(lambda start: read_start(start, self._corpus))
 
     def close(self) -> None:
         self._replayer.close()
@@ -97,24 +100,27 @@ class TryRunner:
         (used,) = self._replayer.replay([entry])
         with Replayer(self._pair.sides, self._pair.timeout) as replayer:
             (new,) = replayer.replay([entry])
-        judgement = self._judge(entry, new)
+        judgement = self._pair.judge(entry, [msgspec.structs.replace(each, coverage=b"") for each in new])
         outcome = judgement.outcome
-        again = [judge_record(start.record, two, self._masks).outcome for two in zip(used, new, strict=True)]
-        is_steady = all(len(set(each.statuses)) == 1 for each in again) and (
-            outcome.failed
-            or outcome.passed
-            or set(outcome.open_keys).difference(*(each.keys for each in again))
-        )
-        if not is_steady or kind_of_difference(outcome, judgement.message) is None:
+        varying = {
+            key
+            for side, first, again in zip(self._pair.sides, used, new, strict=True)
+            for key in varying_keys(side, start.record, first, again)
+        }
+        is_noise = STATUS in varying or (outcome.open_keys and varying.issuperset(outcome.open_keys))
+        if is_noise or kind_of_difference(outcome, judgement.message) is None:
             return None
-        named_first = sorted(edited.words, key=lambda name: name not in editor.named_by_changes)
-        return Confirmed(
-            outcome,
-            edited.content,
-            {name: edited.words[name] for name in named_first},
-            editor.beyond_limits({name: variation.edits[name] for name in edited.words}),
-            judgement.message if outcome.failed else "",
+        beyond_limits = editor.beyond_limits({name: variation.edits[name] for name in edited.words})
+        judgement.amend(
+            origin=ORIGIN,
+            is_synthetic=start.seed is not None or is_synthetic(load(self._corpus, start.record).content),
+            is_beyond_limits=bool(beyond_limits),
         )
+        named_first = sorted(edited.words, key=lambda name: name not in editor.named_by_changes)
+        words = {name: edited.words[name] for name in named_first}
+        failure = judgement.message if outcome.failed else ""
+        finding = Finding(judgement.outcome, start.record.path, words, beyond_limits, failure)
+        return Confirmed(judgement, edited.content, finding)
 
     def _proposals(self, batch: Batch, draws: Draws) -> Generator[Edits, Try, None]:
         editor = self._editor(batch.start.record.function)
@@ -149,7 +155,7 @@ class TryRunner:
             ):
                 # We may have guessed the wrong type for a new setting, which is no fault of either side.
                 answers = (next(each for each in answers if not each.is_ok),) * 2
-            judgement = self._judge(entry, answers)
+            judgement = self._pair.judge(entry, answers)
             outcome = judgement.outcome
             trace = trace_of(answers[-1]) + ([] if outcome.identical else trace_of(answers[0]))
             made = Try(
@@ -161,11 +167,6 @@ class TryRunner:
             )
             tries.append((made, answers))
         return tries
-
-    def _judge(self, entry: Input, answers: Sequence[Answer]) -> Judgement:
-        judgement = judge_input(entry, answers, self._masks, self._pair.rules, limits=self._checks_limits)
-        judgement.outcome = without_accepted_dose(judgement.outcome)
-        return judgement
 
 
 def _kind(made: Try) -> Hashable | None:

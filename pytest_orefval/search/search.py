@@ -1,40 +1,36 @@
-"""The course of a search: hand out batches of tries, learn from each, settle and confirm what differed."""
+"""A search hands out batches of tries, learns from each, and settles and confirms what differed."""
 
 import os
+import signal
+import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
 from itertools import count
-from pathlib import Path
 from random import Random
 
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, counted
-from pytest_orefval.compare.dose import masked_dose_keys
-from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import CoveredSpans, spans_of
 from pytest_orefval.search.candidates import Candidates, distinct
-from pytest_orefval.search.found_folder import write_found
 from pytest_orefval.search.guide import Guide
 from pytest_orefval.search.jobs import Jobs
-from pytest_orefval.search.results import Finding, SearchResult, Tries
+from pytest_orefval.search.results import Budget, Tries, changes_open_dose
 from pytest_orefval.search.sources import read_sources
 from pytest_orefval.search.tasks import (
     Batch,
     Confirm,
+    Confirmed,
     Reply,
     SearchSetup,
     Settle,
     Start,
     Try,
 )
-from pytest_orefval.search.traces import changes_dose
 
 # For each function: its share of the time, and what a try costs in determinations. They are fixed, since
 # measured ones would make the findings depend on the machine.
@@ -49,13 +45,7 @@ _OF_ANOTHER_FUNCTION = (1, 1)
 _TIMES_THE_SHARE_IF_CHANGED, _MOST_SHARE_IF_UNCHANGED = 5, 2
 _BATCH, _WALK, _VALIDATOR_BATCH = 12, 28, 48
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LINES = 120, 15
-
-
-@dataclass(frozen=True)
-class Budget:
-    seconds: float | None = None
-    tries: int | None = None
-    stops_at_first: bool = False
+_MOST_SECOND_CHANCES = 4
 
 
 class Search:
@@ -71,41 +61,52 @@ class Search:
         self._pair, self._starts, self._announce = pair, starts, announce
         vocabulary, changed_ranges = read_sources(sides)
         zones = len({start.record.timezone for each in starts.values() for start in each})
-        self._setup = SearchSetup(
-            pair, vocabulary, os.fsencode(settings.corpus_root), zones, settings.dose_limits != "off"
-        )
-        is_required = settings.dose_limits == "require"
+        self._setup = SearchSetup(pair, vocabulary, os.fsencode(settings.corpus_root), zones)
+        self._requires_limits = settings.checks["dose-limits"] == "require"
         # Between two revisions, records that show only what both do would bury the differences.
-        self._keeps_shared_breaches = is_required or not (
+        self._keeps_shared_breaches = self._requires_limits or not (
             settings.has_two_implementations or len({each.content for each in sides.revisions}) > 1
         )
-        self._rng = Random(f"search {seed}")
+        self._seed, self._rng = seed, Random(f"search {seed}")
         self._guides = {name: Guide(Random(f"guide {seed} {name}"), changed_ranges) for name in starts}
         self._candidates = Candidates(changed_ranges)
         self._spent = dict.fromkeys(starts, 0.0)
         self._starts_used: Counter[str] = Counter()
+        self._second_chances: Counter[str] = Counter()
         self._corpus_starts: set[Start] = set()
         self._has_dose = self._has_failure = False
         self.covered_by_side = [CoveredSpans() for _ in pair.sides]
-        self.searched = SearchResult(seed, {name: Tries() for name in starts}, requires_limits=is_required)
+        self.tries = {name: Tries() for name in starts}
+        self.confirmed: list[Confirmed] = []
+        self.seconds = 0.0
+        self.was_interrupted = self._is_hurried = False
 
-    def run(self, budget: Budget, job_count: int, folder: Path, *, needs_each: bool) -> SearchResult:
-        """Writes the findings to `folder`. With `needs_each`, a function that was not compared is no pass."""
+    def run(self, budget: Budget, job_count: int) -> None:
+        """Ctrl-C or SIGTERM ends the tries, and what they found is still confirmed."""
         jobs, started = Jobs(self._setup, job_count), time.monotonic()
-        found: list[tuple[Finding, bytes]] = []
-        try:
+        with ExitStack() as held:
+            held.callback(jobs.stop)
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGTERM, signal.SIGHUP):
+                    if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                        held.callback(signal.signal, number, signal.signal(number, self._hurry))
             try:
                 self._explore(jobs, budget)
             except KeyboardInterrupt:
                 self._interrupted(jobs)
             finally:
-                self.searched.seconds = round(time.monotonic() - started, 1)
-            self._settle_and_confirm(jobs, found)
-        finally:
-            jobs.stop()
-            self.searched.found = write_found(folder, found)
-        self.searched.shortfalls = list(self._shortfalls(needs_each))
-        return self.searched
+                self.seconds = round(time.monotonic() - started, 1)
+            self._settle_and_confirm(jobs)
+
+    @property
+    def _tries_made(self) -> int:
+        return sum(each.made for each in self.tries.values())
+
+    def _hurry(self, *_: object) -> None:
+        """Whoever sent the signal will not wait long, and may send it more than once."""
+        if not self._is_hurried:
+            self._is_hurried = True
+            raise KeyboardInterrupt
 
     def _explore(self, jobs: Jobs, budget: Budget) -> None:
         end = time.time() + budget.seconds if budget.seconds else None
@@ -131,10 +132,16 @@ class Search:
             waiting.append(jobs.submit(batch))
             if time.monotonic() - shown > _SECONDS_BETWEEN_LINES:
                 shown, kinds = time.monotonic(), counted(len(self._candidates), "kind")
-                self._announce(f"{self.searched.tries_made:,} tries, {kinds} of difference")
+                self._announce(f"{self._tries_made:,} tries, {kinds} of difference")
 
     def _plan(self, number: int, left: int, deadline: float | None) -> Batch:
         function = min(self._spent, key=self._spent.__getitem__)
+        for name, tries in self.tries.items():
+            # A slow function gets few tries, and chance alone must not leave it with only refusals.
+            if tries.made and not tries.compared and self._second_chances[name] < _MOST_SECOND_CHANCES:
+                function = name
+                self._second_chances[name] += 1
+                break
         guide, (share, cost) = self._guides[function], _SHARES.get(function, _OF_ANOTHER_FUNCTION)
         choice = guide.choose()
         if function != DOSING_FUNCTION and guide.runs_changed_lines:
@@ -151,7 +158,7 @@ class Search:
         size = (
             _WALK if walks else max(2, round((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 3)))
         )
-        size, seed = min(size, left), f"{self.searched.seed} {number}"
+        size, seed = min(size, left), f"{self._seed} {number}"
         self._spent[function] += size * cost / share
         if choice:
             return Batch(
@@ -173,84 +180,53 @@ class Search:
 
     def _learn(self, made: Try) -> None:
         outcome, coverage = made.outcome, [spans_of(each) for each in made.coverage]
-        tries = self.searched.tries[outcome.function]
-        tries.made += 1
-        tries.compared += not outcome.failed
-        tries.accepted += outcome.accepted
+        tries = self.tries[outcome.function]
+        tries.count(outcome, made.failure)
         if (start := made.variation.start).seed is None and start not in self._corpus_starts:
             self._corpus_starts.add(start)
             tries.corpus_starts += 1
-        if "ok" not in outcome.statuses:
-            tries.both_failed += 1
-            tries.failure = tries.failure or made.failure
         if not outcome.failed:
             for covered, spans in zip(self.covered_by_side, coverage, strict=True):
                 covered.add(spans)
         self._guides[outcome.function].learn(made, coverage)
-        for limit in outcome.broken_by(1):
-            tries.breaches[limit] = tries.breaches.get(limit, 0) + 1
-        if outcome.passed and not self._keeps_shared_breaches:
+        if outcome.passed and not (self._keeps_shared_breaches or outcome.newly_broken):
             return
         is_new = self._candidates.add(made, coverage)
-        self._has_failure |= is_new and (self.searched.requires_limits or not outcome.passed)
-        if is_new and changes_dose(outcome) and not self._has_dose:
+        self._has_failure |= is_new and (self._requires_limits or not outcome.passed)
+        if is_new and changes_open_dose(outcome) and not self._has_dose:
             self._has_dose = True
-            self._announce(
-                f"try {self.searched.tries_made:,} changes a dose. Going on: Ctrl-C keeps what was found"
-            )
+            self._announce(f"try {self._tries_made:,} changes a dose. Going on: Ctrl-C keeps what was found")
 
-    def _settle_and_confirm(self, jobs: Jobs, found: list[tuple[Finding, bytes]]) -> None:
+    def _settle_and_confirm(self, jobs: Jobs) -> None:
         tries = self._candidates.tries()
         if not tries:
             return
         self._announce(f"taking needless edits out of {counted(len(tries), 'record')}, and confirming them")
         try:
             deadline = time.time() + _SECONDS_TO_SETTLE
-            for n, future in enumerate([jobs.submit(Settle(each.variation, deadline)) for each in tries]):
+            unsettled = [] if self._is_hurried else tries
+            for n, future in enumerate([jobs.submit(Settle(each.variation, deadline)) for each in unsettled]):
                 (tries[n],) = future.result().tries
         except KeyboardInterrupt:
             self._interrupted(jobs)
         left = deque(distinct(tries))
         with suppress(KeyboardInterrupt):
             try:
-                self._confirm(jobs, left, found)
+                self._confirm(jobs, left)
             except KeyboardInterrupt:
-                if self.searched.was_interrupted:
+                if self.was_interrupted:
                     raise
                 self._interrupted(jobs)
-                self._confirm(jobs, left, found)
+                self._confirm(jobs, left)
 
-    def _confirm(self, jobs: Jobs, left: deque[Try], found: list[tuple[Finding, bytes]]) -> None:
+    def _confirm(self, jobs: Jobs, left: deque[Try]) -> None:
         for future in [jobs.submit(Confirm(each.variation)) for each in left]:
             confirmed, start = future.result().confirmed, left.popleft().variation.start
             if confirmed is None:
-                self.searched.tries[start.record.function].unconfirmed += 1
+                self.tries[start.record.function].unconfirmed += 1
             else:
-                finding = Finding(
-                    confirmed.outcome,
-                    start.record.path,
-                    confirmed.words,
-                    confirmed.beyond_limits,
-                    confirmed.failure,
-                )
-                found.append((finding, confirmed.content))
+                self.confirmed.append(confirmed)
 
     def _interrupted(self, jobs: Jobs) -> None:
-        self.searched.was_interrupted = True
+        self.was_interrupted = True
         jobs.stop()
-
-    def _shortfalls(self, needs_each: bool) -> Iterator[str]:
-        tries = self.searched.tries
-        if self.searched.was_interrupted:
-            yield "The search was interrupted."
-        idle = [name for name, each in tries.items() if not each.compared]
-        if len(idle) == len(tries) or (idle and needs_each):
-            yield f"No try of {', '.join(idle)} got an answer from both sides."
-        if any(each.unconfirmed for each in tries.values()):
-            yield (
-                "Some tries differed, but not again in new workers: a worker keeps state from one record to "
-                "the next, or has a nondeterministic key that it does not declare."
-            )
-        hidden = masked_dose_keys(masks_in_force(self._pair.sides).get(DOSING_FUNCTION, ()))
-        if hidden and DOSING_FUNCTION in tries:
-            yield f"The dose was not compared in full: a mask hides {' and '.join(hidden)}."

@@ -8,7 +8,7 @@ from random import Random
 import orjson
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
+from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.corpus.records import load
 from pytest_orefval.corpus.zones import require_known_zones
 from pytest_orefval.oref.determination import DOSING_FUNCTION
@@ -20,12 +20,6 @@ from pytest_orefval.search.tasks import Start
 # Each zone takes a worker for each side in each job. Both of these change their clocks.
 _SYNTHETIC_ZONES = ("Australia/Adelaide", "America/Los_Angeles")
 _MOST_ZONES, _MOST_RECORDS, _SYNTHETIC_RECORDS = 3, 256, 24
-
-
-def functions_to_search(settings: Settings, records: Sequence[Record]) -> list[str]:
-    held = {*OREF_FUNCTIONS, *(record.function for record in records)}
-    functions = set(settings.functions or held)
-    return sorted(functions, key=lambda name: (name != DOSING_FUNCTION, name))
 
 
 def choose_starts(functions: Sequence[str], records: Sequence[Record], seed: int) -> dict[str, list[Start]]:

@@ -2,11 +2,12 @@
 
 import msgspec
 
-from pytest_orefval.compare.judgement import Outcome
+from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Record
 from pytest_orefval.search.edits.kinds import Edits
 from pytest_orefval.search.edits.vocabulary import Vocabulary
+from pytest_orefval.search.results import Finding
 
 
 class Start(msgspec.Struct, frozen=True):
@@ -33,7 +34,6 @@ class SearchSetup(msgspec.Struct, frozen=True):
     vocabulary: Vocabulary
     corpus: bytes
     zones: int
-    checks_limits: bool
 
 
 class Batch(msgspec.Struct, frozen=True, tag=True):
@@ -78,11 +78,9 @@ class Confirm(msgspec.Struct, frozen=True, tag=True):
 
 
 class Confirmed(msgspec.Struct):
-    outcome: Outcome
+    judgement: Judgement
     content: bytes
-    words: dict[str, str]
-    beyond_limits: list[str]
-    failure: str
+    finding: Finding
 
 
 Task = Batch | Settle | Confirm

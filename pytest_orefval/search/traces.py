@@ -4,13 +4,12 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
-import msgspec
 import orjson
 
-from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import tier_of
 from pytest_orefval.replay.answer import Answer
+from pytest_orefval.search.results import changes_open_dose
 
 _NUMBER = re.compile(r"[-+]?\d[\d.:]*")
 _NAME_OF_A_DAY_OR_MONTH = re.compile(r"\b[A-Z][a-z]{2} [A-Z][a-z]{2} ")
@@ -38,26 +37,14 @@ def trace_of(answer: Answer) -> list[str]:
     return [f"all of {reason}", *_END_OF_A_CLAUSE.split(reason), *signs]
 
 
-def without_accepted_dose(outcome: Outcome) -> Outcome:
-    """A change of dose that the rules accept must not rank, or hide, the differences beside it."""
-    dose_keys = {*DOSE_PATHS}.intersection(outcome.keys)
-    if dose_keys and dose_keys.isdisjoint(outcome.open_keys):
-        return msgspec.structs.replace(outcome, dose=None)
-    return outcome
-
-
-def changes_dose(outcome: Outcome) -> bool:
-    return bool(outcome.dose and outcome.dose.has_changed)
-
-
 def kind_of_difference(outcome: Outcome, failure: str) -> Hashable | None:
     """What taking an edit away must keep. None if the try is no finding."""
     if "ok" not in outcome.statuses:
         return None
     if outcome.passed:
-        return tuple(outcome.broken_by(1)) or None
+        return (tuple(outcome.broken_by(1)), tuple(outcome.newly_broken)) if outcome.broken_by(1) else None
     if outcome.failed:
         return outcome.statuses, failure.partition("): ")[0] if "): " in failure[:100] else ""
-    if outcome.dose and outcome.dose.has_changed:
+    if outcome.dose and changes_open_dose(outcome):
         return outcome.dose.consequences, tier_of(outcome), tuple(outcome.newly_broken)
     return outcome.open_keys

@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
+import msgspec
 import pytest
 
 from pytest_orefval.base.options import Options
@@ -14,15 +17,9 @@ from pytest_orefval.replay.lender import WorkerLender
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
 from pytest_orefval.report.report_files import write_reports
-from pytest_orefval.report.review import Review, verdict_line
-from pytest_orefval.report.searching import (
-    NOT_SEARCHED,
-    ItemResult,
-    effort_lines,
-    item_results,
-    search_verdict_line,
-)
+from pytest_orefval.report.review import Review
 from pytest_orefval.report.terminal import side_lines, summary_lines, warning_lines
+from pytest_orefval.report.verdict_line import verdict_line
 from pytest_orefval.session.arguments import Arguments, names_of_record
 from pytest_orefval.session.at_scale import (
     LeanReports,
@@ -30,14 +27,17 @@ from pytest_orefval.session.at_scale import (
     collecting_quickly,
     forget_item_ids,
 )
+from pytest_orefval.session.check_items import NOT_RUN, OwnItem, OwnItems, OwnResults, own_item_id
 from pytest_orefval.session.controller import Controller, Line
 from pytest_orefval.session.items import (
     PAIR_WAS_USED,
+    ROOT_ID,
+    CorpusCollector,
     PairOfRun,
     RecordItem,
     RecordItems,
     replay_items_with,
-    take_finding,
+    take_observation,
 )
 from pytest_orefval.session.lanes import (
     MOST_KEPT_ITEMS_WITHOUT_LANES,
@@ -47,10 +47,13 @@ from pytest_orefval.session.lanes import (
     cut_into_batches,
     cut_into_lanes,
 )
-from pytest_orefval.session.search_items import SearchCollector, SearchItem, names_of_search
 from pytest_orefval.verdict.judging import LaneJudge
-from pytest_orefval.verdict.noise import look_for_noise
 from pytest_orefval.verdict.run import Run
+
+
+class _Own(NamedTuple):
+    check: str
+    name: str
 
 
 class Comparison(Controller):
@@ -60,8 +63,8 @@ class Comparison(Controller):
         self.review: Review | None = None
         """Once the run has a verdict."""
         self._progress: Progress | None = None
-        self._starts: Sequence[Record] = ()
-        self._searches: dict[str, ItemResult] = {}
+        self._selected: Sequence[Record] = ()
+        self._own_results: OwnResults = {}
         self._is_collected = self._pair_was_used = self._filters_left_nothing = False
 
     def pytest_report_header(self) -> list[str]:
@@ -71,27 +74,50 @@ class Comparison(Controller):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """After every other selection, so that the shards of one command add up to its plan."""
-        if self.run is None or self.run.settings.shard is None:
+        """This follows every other selection, so that the shards of one command add up to its plan."""
+        if self.run is None:
             return
         items = [item for item in session.items if isinstance(item, RecordItem)]
+        if items and any(self._own_results.values()):
+            self._selected = list({msgspec.structs.replace(item.record, check=""): None for item in items})
+            self._keep_own_items(self.run, items[0])
+        if self.run.settings.shard is None:
+            return
         mine = set(self.run.shard_of([item.record for item in items]))
         others = {item for item in items if item.record not in mine}
         session.items[:] = [item for item in session.items if item not in others]
         self._filters_left_nothing |= not mine
         self._config.hook.pytest_deselected(items=list(others))
 
+    def _keep_own_items(self, run: Run, of_a_record: RecordItem) -> None:
+        """Whoever asks for a search and selects records means a search from those records."""
+        theirs = replace(run.settings, functions=tuple({record.function for record in self._selected}))
+        wanted = {own_item_id(*each) for each in _own_items(run, theirs, self._selected)}
+        wanted -= {item.nodeid for item in self._session.items}
+        refused = tuple(self._config.getoption("deselect") or ())
+        root = of_a_record.getparent(CorpusCollector)
+        assert root is not None
+        self._session.items[:0] = kept = [
+            item
+            for collector in OwnItems.under(root, self._own_results, wanted)
+            for item in collector.collect()
+            if not item.nodeid.startswith(refused)
+        ]
+        if self._terminal and (deselected := self._terminal.stats.get("deselected")):
+            ids = {item.nodeid for item in kept}
+            deselected[:] = [item for item in deselected if item.nodeid not in ids]
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._pair_was_used |= hasattr(report, PAIR_WAS_USED)
-        finding = take_finding(report)
-        if isinstance(finding, str):
-            self._fail(finding)
-        elif finding is not None and self.run is not None:
+        observation = take_observation(report)
+        if isinstance(observation, str):
+            self._fail(observation)
+        elif observation is not None and self.run is not None:
             with self._failing_cleanly():
-                self.run.add(finding)
+                self.run.add(observation)
                 if self._progress is not None:
-                    self._progress.advance(finding.outcome)
+                    self._progress.advance(observation.outcome)
 
     @property
     def _jobs(self) -> int:
@@ -114,16 +140,16 @@ class Comparison(Controller):
                 self._jobs, has_hosts=bool(self._distribution and self._distribution.has_hosts)
             )
             self._filters_left_nothing = not selected
-            searches: Sequence[str] = []
-            if run.settings.search:
-                from pytest_orefval.search.starts import functions_to_search  # Slow to import.
-
-                self._starts, searches = selected, functions_to_search(run.settings, selected)
-            both: Sequence[Record | str] = [*run.with_checks(selected), *searches]
-            named = self._arguments.narrow(both, _names_of, run.result.skipped)
-            self._searches = {each: NOT_SEARCHED for each in named if isinstance(each, str)}
+            self._selected, own = selected, _own_items(run, run.settings, selected)
+            for check, name in own:
+                self._own_results.setdefault(check, {})[name] = NOT_RUN
+            both: Sequence[Record | _Own] = [*run.with_checks(selected), *own]
+            named = self._arguments.narrow(both, _names_of, run.result.corpus.skipped)
+            named_ids = {own_item_id(*each) for each in named if isinstance(each, _Own)}
             records = [each for each in named if isinstance(each, Record)]
-            RecordItems(self._config, records, lambda root: SearchCollector.under(root, self._searches))
+            RecordItems(
+                self._config, records, lambda root: OwnItems.under(root, self._own_results, named_ids)
+            )
         forget_item_ids(self._config)
         LeanReports(self._config)
         with collecting_quickly(self._config):
@@ -134,14 +160,16 @@ class Comparison(Controller):
     def _get_ready(self) -> None:
         run, items = self.run, self._session.items
         assert run is not None
-        searches = [item.name for item in items if isinstance(item, SearchItem)]
+        own = [item for item in items if isinstance(item, OwnItem)]
         if not self._is_dry_run and (
-            run.records or searches or any("orefval_pair" in getattr(i, "fixturenames", ()) for i in items)
+            run.records or own or any("orefval_pair" in getattr(i, "fixturenames", ()) for i in items)
         ):
-            run.start(self._announce)
-        if searches and run.pair:
-            self._search(run, searches)
-        if run.findings:
+            run.start(self._announce, own_items_from=self._selected if own else None)
+        for name, check in run.checks.items() if run.recorder else ():
+            if names := [item.name for item in own if item.check == name]:
+                check.run_own_items(names, self._selected, run.context(self._jobs, self._announce))
+                self._own_results[name].update(check.own_results())
+        if run.recorder and run.records:
             self._progress = self._replay_begins(run)
         batching = [side.wants_batches for side in run.pair.sides] if run.pair else [False]
         # oref-validator starts a process for each zone itself, and ours on top would only add time.
@@ -176,14 +204,6 @@ class Comparison(Controller):
                 lane.pending.popleft()
                 self._config.hook.pytest_runtest_protocol(item=item_of[record], nextitem=None)
 
-    def _search(self, run: Run, functions: Sequence[str]) -> None:
-        from pytest_orefval.verdict.search_in_run import search_in_run
-
-        searched = search_in_run(run, functions, self._starts, self._jobs, self._announce)
-        self._searches.update(item_results(searched))
-        if searched.was_interrupted:
-            raise KeyboardInterrupt
-
     def _replay_begins(self, run: Run) -> Progress | None:
         sides = zip("AB", run.result.sides, strict=True)
         self._announce("workers: " + ", ".join(f"{letter}: {side.worker}" for letter, side in sides))
@@ -195,7 +215,7 @@ class Comparison(Controller):
         if lane.is_ordinary:
             return Assignment(self._off_limits, list(map(os.fsencode, self._config.args)), run.pair)
         if not lane.records:
-            return Assignment(self._off_limits, searches=self._searches)
+            return Assignment(self._off_limits, own_results=self._own_results)
         moved_from = self._config.invocation_params.dir if place.has_own_folder else None
         host = run.host_plan(moved_from) if place.is_other_host else None
         plan = run.lane_plan(lane.records, lane.batches, host) if run.pair else None
@@ -203,23 +223,18 @@ class Comparison(Controller):
 
     def _conclude(self) -> int | None:
         run = self.run
-        searched = run.result.search if run else None
-        if run is not None and (run.records or run.result.shard or (searched and searched.has_failed)):
+        if run is not None and (run.records or run.recorder or run.result.shard):
             if not self.error and self._session.exitstatus == pytest.ExitCode.TESTS_FAILED:
-                look_for_noise(run)
-            run.result.error = self.error
+                run.look_for_noise()
+            run.result.error, decision = self.error, None
             with self._failing_cleanly():
-                run.finish(self._jobs)
+                decision = run.finish(self._jobs)
             run.result.error = self.error
-            if (run.records or (searched and searched.has_failed)) and (
-                run.findings is not None or not self.error
-            ):
-                self.review = Review(run.result)
+            if run.recorder or (run.records and not self.error):
+                self.review = Review(run.result, decision)
                 with self._failing_cleanly():
-                    write_reports(run.settings, self.review, run.findings)
-                return self.review.tally.verdict.exit_code
-        if searched:
-            return searched.exit_code
+                    write_reports(run.settings, self.review, run.recorder)
+                return self.review.verdict.exit_code
         if self._filters_left_nothing:
             return pytest.ExitCode.NO_TESTS_COLLECTED
         return pytest.ExitCode.OK if self._pair_was_used else None
@@ -230,11 +245,7 @@ class Comparison(Controller):
         if self.run is not None and self.review is not None:
             if self.run.settings.compact_junit:
                 junit.add_passed_groups(self.review)
-            junit.add_verdict(self.review)
-        elif self.run is not None and (searched := self.run.result.search) and not junit.is_red:
-            junit.add_case(
-                "verdict", "error" if searched.exit_code else "skipped", search_verdict_line(searched)
-            )
+            junit.add_verdict(self.review, self.run.recorder)
         elif not junit.is_red:
             kind = "error" if self._session.exitstatus else "skipped"
             junit.add_case("verdict", kind, "Nothing was compared, so there is no verdict.")
@@ -246,15 +257,14 @@ class Comparison(Controller):
         run, review = self.run, self.review
         if run is not None and review is not None:
             verbose = self._config.get_verbosity() > 0
-            yield from map(Line, summary_lines(review, run.findings, run.settings, verbose=verbose))
-            yield Line(verdict_line(review), "red" if review.tally.verdict.exit_code else "green")
-        elif run is not None and (searched := run.result.search):
-            yield from map(Line, effort_lines(searched))
-            yield Line(search_verdict_line(searched), "red" if searched.exit_code else "green")
+            yield from map(Line, summary_lines(review, run.recorder, run.settings, verbose=verbose))
+            yield Line(verdict_line(review), "red" if review.verdict.exit_code else "green")
         elif run is not None and self._is_collected and not (run.records or self.error):
-            yield from map(Line, (*warning_lines(run.result.warnings), *skipped_lines(run.result.skipped)))
+            yield from map(
+                Line, (*warning_lines(run.result.warnings), *skipped_lines(run.result.corpus.skipped))
+            )
             why = (
-                f"none of the corpus's {counted(run.result.corpus_records, 'record')} is selected. "
+                f"none of the corpus's {counted(run.result.corpus.records, 'record')} is selected. "
                 "See the --orefval- filters, the shard, and pytest's -k, -m and --lf, in addopts too"
                 if self._arguments.name_records
                 else "only ordinary tests were named. Add the argument `orefval` to replay the corpus too"
@@ -263,5 +273,15 @@ class Comparison(Controller):
             yield Line(f"{what}, so there is no verdict: {why}.", "yellow")
 
 
-def _names_of(each: Record | str) -> list[str]:
-    return names_of_record(each) if isinstance(each, Record) else names_of_search(each)
+def _own_items(run: Run, settings: Settings, records: Sequence[Record]) -> list[_Own]:
+    return [
+        _Own(check, name) for check, each in run.checks.items() for name in each.own_items(settings, records)
+    ]
+
+
+def _names_of(each: Record | _Own) -> list[str]:
+    return (
+        names_of_record(each)
+        if isinstance(each, Record)
+        else [f"{ROOT_ID}::{each.check}", own_item_id(*each)]
+    )

@@ -12,19 +12,20 @@ import pytest
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import printable, printable_lines, shorten
+from pytest_orefval.checks.evidence import ItemResult
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Record
 from pytest_orefval.verdict.judging import LaneJudge
 from pytest_orefval.verdict.pair import Pair
-from pytest_orefval.verdict.recorder import InvariantObservation, Observation
+from pytest_orefval.verdict.recorder import Observation
 
 ROOT_ID = "orefval"
 
-_REPORT_ATTRIBUTE = "orefval_finding"
+_REPORT_ATTRIBUTE = "orefval_observation"
 PAIR_WAS_USED = "orefval_pair_was_used"
 
-_Sent = Observation | InvariantObservation | str
-"""What travels on a record's report: its finding, or the message of the safety rail that it broke."""
+_Sent = Observation | str
+"""What travels on a record's report: its observation, or the message of the safety rail that it broke."""
 
 Others = Callable[[pytest.Collector], Sequence[pytest.Collector]]
 """Makes what stands beside the zones, under the given root."""
@@ -55,6 +56,12 @@ class PlainItem(pytest.Item):
         # pytest's own would show arguments and locals, which hold the record.
         return "".join(traceback.format_exception(excinfo.value))
 
+    def end_as(self, result: ItemResult) -> None:
+        if result.state == "failed":
+            raise ItemFailedError(result.message)
+        if result.state != "passed":
+            (pytest.xfail if result.state == "xfailed" else pytest.skip)(result.message)
+
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path / ROOT_ID, 0, self.name
 
@@ -63,25 +70,18 @@ class RecordItem(PlainItem):
     def __init__(self, *, record: Record, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.record = record
-        self.finding: _Sent | None = None
+        self.observation: _Sent | None = None
 
     def runtest(self) -> None:
         judge = self.config.stash[_JUDGE]
         try:
             with explaining_os_errors(f"replay {self.record.path}"):
-                self.finding = finding = judge.judge(self.record)
+                self.observation = observation = judge.judge(self.record)
         except OrefvalError as broken_rail:
-            self.finding = printable_lines(str(broken_rail))
+            self.observation = printable_lines(str(broken_rail))
             self.session.shouldstop = "orefval stopped the run"
             raise ItemFailedError("not compared: the run was stopped") from None
-        if isinstance(finding, InvariantObservation):
-            kind, message = finding.outcome.item_result
-            if kind == "failure":
-                raise ItemFailedError(message)
-            if kind:
-                (pytest.xfail if kind == "xfail" else pytest.skip)(message)
-        elif objection := judge.objection(finding):
-            raise ItemFailedError(objection)
+        self.end_as(judge.result_of(observation))
 
 
 class ZoneCollector(pytest.Collector):
@@ -145,9 +145,9 @@ class RecordItems(AddedItems):
         self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if isinstance(item, RecordItem) and item.finding is not None:
-            setattr(report, _REPORT_ATTRIBUTE, msgspec.msgpack.encode(item.finding))
-            item.finding = None
+        if isinstance(item, RecordItem) and item.observation is not None:
+            setattr(report, _REPORT_ATTRIBUTE, msgspec.msgpack.encode(item.observation))
+            item.observation = None
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -178,7 +178,7 @@ def replay_items_with(config: pytest.Config, judge: LaneJudge) -> None:
     config.stash[_JUDGE] = judge
 
 
-def take_finding(report: pytest.TestReport) -> _Sent | None:
+def take_observation(report: pytest.TestReport) -> _Sent | None:
     """Remove it from the report, which pytest keeps until the end."""
     packed = vars(report).pop(_REPORT_ATTRIBUTE, None)
     return None if packed is None else _decode(packed)

@@ -12,9 +12,9 @@ from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.replay.replayer import Running, open_engine
 from pytest_orefval.session.arguments import OffLimits
 from pytest_orefval.session.at_scale import LeanReports, forget_item_ids
+from pytest_orefval.session.check_items import OwnItems
 from pytest_orefval.session.items import PairOfRun, RecordItems, replay_items_with
 from pytest_orefval.session.lanes import Assignment
-from pytest_orefval.session.search_items import SearchCollector
 from pytest_orefval.session.warm_parent import loans
 from pytest_orefval.session.xdist_private import send_heartbeats, send_in_bundles
 from pytest_orefval.verdict.judging import LaneJudge
@@ -45,10 +45,8 @@ class LaneWorker:
 
             JetlagItems(config, msgspec.json.decode(assignment.jetlag, type=CheckPlan))
         self._has_records = bool(assignment.records)
-        if assignment.records or assignment.searches:
-            RecordItems(
-                config, assignment.records, lambda root: SearchCollector.under(root, assignment.searches)
-            )
+        if assignment.records or assignment.own_results:
+            RecordItems(config, assignment.records, lambda root: OwnItems.under(root, assignment.own_results))
         if assignment.plan:
             running = (
                 _with_lent_workers(assignment.plan.pair, assignment.records[0].timezone) if loans else None

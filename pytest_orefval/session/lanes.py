@@ -11,7 +11,7 @@ import pytest
 
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Record
-from pytest_orefval.report.searching import ItemResult
+from pytest_orefval.session.check_items import OwnResults
 from pytest_orefval.session.items import RecordItem, is_ours
 from pytest_orefval.verdict.judging import LanePlan
 
@@ -37,7 +37,7 @@ class Assignment(msgspec.Struct):
     is_watched: bool = False
     """The controller gives the worker up if it falls silent."""
     jetlag: bytes = b""
-    searches: dict[str, ItemResult] = {}
+    own_results: OwnResults = {}
 
 
 class Place(NamedTuple):

@@ -1,4 +1,4 @@
-"""Joining the output folders of shards into one result."""
+"""A merge joins the output folders of shards into one result."""
 
 import hashlib
 from collections import Counter
@@ -8,18 +8,19 @@ from pathlib import Path
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.options import CHECKS
 from pytest_orefval.base.text import counted, first_of, printable
-from pytest_orefval.compare.judgement import Judgement
-from pytest_orefval.coverage.measure import NOT_STORED, join_coverage
+from pytest_orefval.checks.interface import checks_for
+from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.explain.inputs.contrasts import join_shards
-from pytest_orefval.search.found_folder import FOUND, clear_found, read_found, write_found
-from pytest_orefval.search.results import join_searches
+from pytest_orefval.explain.noise import Noise
+from pytest_orefval.replay.answer import Answer
 from pytest_orefval.verdict.mismatches import read_mismatches
 from pytest_orefval.verdict.outputs import RESULT_FILES, latest_results, saved_file
 from pytest_orefval.verdict.recorder import Observation, Recorder
-from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.result import Result, Shortfall
+from pytest_orefval.verdict.stored import load_result
 from pytest_orefval.verdict.survey import Survey
-from pytest_orefval.verdict.tally import Tally
 
 
 def plan_digest(paths: Iterable[str]) -> str:
@@ -28,77 +29,63 @@ def plan_digest(paths: Iterable[str]) -> str:
 
 class Merge:
     def __init__(self, folders: Sequence[Path]) -> None:
-        self._shards = [(folder, Result.load(_result_file(folder))) for folder in folders]
-        # A shard with no records never started its workers, and knows no masks.
-        first = next((shard for _, shard in self._shards if shard.planned), self._shards[0][1])
-        times = Counter(path for _, shard in self._shards for path in shard.planned)
+        self._shards = [(folder, load_result(_result_file(folder))) for folder in folders]
+        shards = [shard for _, shard in self._shards]
+        # A shard with no records may never have started its workers, and then knows no masks.
+        first = next((shard for shard in shards if shard.planned), shards[0])
+        times = Counter(path for shard in shards for path in shard.planned)
+        modes = {name: check.mode for shard in shards for name, check in shard.checks.items()}
+        modes |= {
+            name: "require" for each in shards for name, check in each.checks.items() if check.is_required
+        }
         self.result = msgspec.structs.replace(
             first,
             shard=None,
             planned=sorted(times),
-            planned_checks=sum(shard.planned_checks for _, shard in self._shards),
+            planned_checks=sum(shard.planned_checks for shard in shards),
+            strict=any(shard.strict for shard in shards),
+            checks=checks_for({each.name: modes[each.name] for each in CHECKS if each.name in modes}),
             outcomes=[],
-            has_invariants=any(shard.has_invariants for _, shard in self._shards),
-            invariants=[each for _, shard in self._shards for each in shard.invariants],
-            doubtful=[each for _, shard in self._shards for each in shard.doubtful],
+            items=[item for shard in shards for item in shard.items],
             surveys={},
-            search=join_searches([shard.search for _, shard in self._shards if shard.search]),
-            replayed_again=sum(shard.replayed_again for _, shard in self._shards),
-            noise=list(dict.fromkeys(noise for _, shard in self._shards for noise in shard.noise)),
-            warnings=list(dict.fromkeys(line for _, shard in self._shards for line in shard.warnings)),
-            error=next((shard.error for _, shard in self._shards if shard.error), None),
-            doubts=[doubt for _, shard in self._shards for doubt in shard.doubts],
-            gaps=[
-                *(gap for _, shard in self._shards for gap in shard.gaps),
-                *map(printable, self._gaps(first, times)),
-            ],
-            strict=any(shard.strict for _, shard in self._shards),
-            coverage=join_coverage(
-                [s.coverage or NOT_STORED for _, s in self._shards if s.planned] or [NOT_STORED]
-            ),
-            has_limits=all(shard.has_limits for _, shard in self._shards),
-            requires_limits=any(shard.requires_limits for _, shard in self._shards),
-            requires_coverage=any(shard.requires_coverage for _, shard in self._shards),
+            noise=Noise(),
+            warnings=list(dict.fromkeys(line for shard in shards for line in shard.warnings)),
+            shortfalls=[each for shard in shards for each in shard.shortfalls],
+            error=next((shard.error for shard in shards if shard.error), None),
         )
+        for text in self._mismatched_terms(first, times):
+            self.refuse(text)
         if first.shard and not first.shard.content_digest:
             self.result.warnings.append(
                 "the shards are from a release that did not check their records' content"
             )
 
-    def gather(self, findings: Recorder) -> None:
+    def refuse(self, why: str) -> None:
+        """The shards are not one whole run."""
+        self.result.shortfalls.append(Shortfall(printable(f"{why}."), "shards"))
+
+    def gather(self, recorder: Recorder, output: Path) -> None:
+        started = [
+            each for each in self._shards if any(side.worker for side in each[1].sides)
+        ] or self._shards
+        renamed = {
+            name: check.join([(folder, shard.checks.get(name)) for folder, shard in started], output)
+            for name, check in self.result.checks.items()
+        }
         for folder, shard in self._shards:
-            tally = Tally.of(shard)
-            failed = {outcome.key: outcome for outcome in (*tally.accepted, *tally.differing)}
-            if failed:
-                file = saved_file(folder, "mismatches", [side.name for side in shard.sides])
-                for path, answers in read_mismatches(file):
-                    if path in failed:
-                        findings.add(Observation(Judgement(failed.pop(path), answers)))
-                if failed:
-                    raise OrefvalError(f"{file} lacks {first_of(list(failed), 3)}. Is it from another run?")
-            self.result.outcomes += tally.identical
+            for outcome, answers in _with_answers(folder, shard):
+                if path := renamed.get(outcome.origin, {}).get((folder, outcome.path)):
+                    outcome = msgspec.structs.replace(outcome, path=path)
+                recorder.add(Observation(Judgement(outcome, answers)))
             for function, survey in shard.surveys.items():
                 self.result.surveys.setdefault(function, Survey()).absorb(survey)
+            self.result.noise.absorb(shard.noise)
         inputs = [shard.inputs for _, shard in self._shards]
-        self.result.inputs = join_shards(inputs, Tally.of(self.result).outcomes)
-        answered = {outcome.key for outcome in self.result.outcomes}
-        answered.update(outcome.key for outcome in self.result.invariants)
-        if not answered.issuperset(self.result.planned):
-            self.result.gaps.append("A shard did not finish")
+        self.result.inputs = join_shards(inputs, self.result.evidence().planned)
+        if self.result.missing():
+            self.refuse("A shard did not finish")
 
-    def gather_found(self, output: Path) -> None:
-        """The guard has seen its `found/` if a shard has one."""
-        if self.result.search:
-            found = [
-                (finding, read_found(folder, finding))
-                for folder, shard in self._shards
-                for finding in (shard.search.found if shard.search else ())
-            ]
-            if any((folder / FOUND).exists() for folder, _ in self._shards):
-                clear_found(output)
-            self.result.search.found = write_found(output / FOUND, found)
-
-    def _gaps(self, first: Result, times: Counter[str]) -> Iterator[str]:
+    def _mismatched_terms(self, first: Result, times: Counter[str]) -> Iterator[str]:
         for folder, shard in self._shards:
             for (what, expected), found in zip(_terms(first).items(), _terms(shard).values(), strict=True):
                 if found != expected and (shard.planned or what not in ("other revisions", "other masks")):
@@ -112,19 +99,31 @@ class Merge:
             yield f"The plan has {first.shard.plan_size} records, and the shards {len(times)}{missing}"
 
 
+def _with_answers(folder: Path, shard: Result) -> Iterator[tuple[Outcome, tuple[Answer, ...]]]:
+    evidence = shard.evidence()
+    waiting = {outcome.key: outcome for outcome in (*evidence.accepted, *evidence.differing)}
+    file = saved_file(folder, "mismatches", [side.name for side in shard.sides])
+    if evidence.of_the_plan(waiting.values()) or (waiting and file.exists()):
+        yield from ((waiting.pop(key), answers) for key, answers in read_mismatches(file) if key in waiting)
+    if lacking := [outcome.key for outcome in evidence.of_the_plan(waiting.values())]:
+        raise OrefvalError(f"{file} lacks {first_of(lacking, 3)}. Is it from another run?")
+    # Version 1 kept no answers for the findings of a search.
+    yield from ((outcome, ()) for outcome in (*waiting.values(), *evidence.identical))
+
+
 def _terms(result: Result) -> dict[str, object]:
-    """What all shards must share, each under the words for not sharing it."""
+    """All shards must share these. Each stands under the words for not sharing it."""
     shard, sides = result.shard, result.sides
     plan = (shard.of, shard.plan_digest) if shard else plan_digest(result.planned)
     return {
-        "another plan": (plan, result.corpus_records, result.skipped),
+        "another plan": (plan, result.corpus.records, result.corpus.skipped),
         "records with other content": shard and shard.content_digest,
         "other revisions": [(side.commit, side.sources, side.worker) for side in sides],
         "other masks": [
             {f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in sides
         ],
         "other accept rules": result.rules,
-        "another choice of --orefval-invariants": result.has_invariants,
+        "other checks": sorted(name for name, check in result.checks.items() if check.ITEMS),
     }
 
 

@@ -18,7 +18,7 @@ from pytest_orefval.oref.record import item_key
 from pytest_orefval.replay.answer import Answer, AnswerJson
 from pytest_orefval.verdict.result import Result
 
-_FORMAT, _VERSION = "orefval-mismatches", 1
+_FORMAT, _VERSION = "orefval-mismatches", 2
 
 MISMATCH_FILE = FileKind("mismatch file", our_format(_FORMAT), r"mismatches-.*-vs-.*\.json")
 
@@ -52,7 +52,8 @@ class Mismatch(_Entry, kw_only=True):
 
 class MismatchFile(msgspec.Struct):
     format: Literal["orefval-mismatches"]
-    version: Literal[1]
+    version: Literal[1, 2]
+    """Version 2 only adds the findings of a search."""
     mismatches: list[Mismatch]
     accepted: list[Mismatch] = []
     masks: dict[str, list[str]] = {}
@@ -81,7 +82,7 @@ def _encode(judgement: Judgement) -> bytes:
     )
     outcome = judgement.outcome
     place = {"path": outcome.path, "function": outcome.function, "timezone": outcome.timezone}
-    place |= {"check": outcome.check} if outcome.check else {}
+    place |= {"check": outcome.origin} if outcome.origin else {}
     return orjson.dumps({**place, "keys": outcome.keys, "a": a, "b": b})
 
 
@@ -104,8 +105,8 @@ class MismatchSpool:
             places[outcome.key] = (start, len(entry))
 
     def answers(self, key: str) -> tuple[Answer, ...]:
-        entry = self._read(self._failing.get(key) or self._accepted[key])
-        return msgspec.json.decode(entry, type=_Entry).answers
+        place = self._failing.get(key) or self._accepted.get(key)
+        return msgspec.json.decode(self._read(place), type=_Entry).answers if place else ()
 
     def save(self, path: Path, result: Result) -> None:
         """Write the file, in order of path."""

@@ -11,8 +11,9 @@ from pytest_orefval.base import guard
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, is_stream, write_file
 from pytest_orefval.base.guard import FileKind, Output
-from pytest_orefval.base.marks import OUTPUT_MARK, REPORT_MARK, has_mark
+from pytest_orefval.base.marks import REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
+from pytest_orefval.base.output_folder import open_output_folder
 from pytest_orefval.base.settings import RevisionCount, Settings, read_settings
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.coverage.lcov import void_lcov
@@ -76,14 +77,6 @@ def saved_files(folder: Path, names: Sequence[str]) -> Iterator[Output]:
     )
 
 
-def open_output_folder(folder: Path) -> None:
-    """Create it if need be. A folder that already holds the user's files does not become ours."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if not any(folder.iterdir()):
-        (folder / OUTPUT_MARK).write_text("Reports written by pytest-orefval. They hold health data.\n")
-        (folder / ".gitignore").write_text("*\n")
-
-
 def note_latest_result(file: Path) -> None:
     """The results of other revisions stay in the folder, but `merge` must not take one for this run's."""
     note = file.with_name(_LATEST_RUN)
@@ -118,7 +111,9 @@ def _outputs(settings: Settings) -> Iterator[Output]:
     if settings.saves_result:
         yield Output("--orefval-output", settings.output, guard.FOLDER)
         yield from (
-            [Output("--orefval-output", settings.output / FOUND, FOUND_FOLDER)] if settings.search else ()
+            [Output("--orefval-output", settings.output / FOUND, FOUND_FOLDER)]
+            if "search" in settings.checks
+            else ()
         )
         yield from saved_files(settings.output, settings.names) if settings.revisions else ()
 

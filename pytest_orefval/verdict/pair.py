@@ -14,18 +14,17 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.guard import FOLDER, Output, check_outputs
 from pytest_orefval.base.options import Options
+from pytest_orefval.base.section import plain
 from pytest_orefval.base.settings import INVARIANTS, read_settings
+from pytest_orefval.checks.evidence import Evidence
 from pytest_orefval.checks.invariants.checker import InvariantChecker
 from pytest_orefval.checks.invariants.outcome import Standing
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
-from pytest_orefval.compare.dose import masked_dose_keys
-from pytest_orefval.compare.judgement import judge_input
 from pytest_orefval.compare.masks import masks_in_force
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.corpus.records import read_input
 from pytest_orefval.corpus.zones import require_known_zones
-from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
@@ -117,21 +116,22 @@ class Pair:
             started = sides.start("UTC", lambda _: None, samples=sample_inputs(settings))
             sides.stop_workers()
             setup = PairSetup(started, settings.timeout, rules, settings.known_functions)
-            self._begin(setup, held.pop_all(), sides.warnings + rule_warning_lines(rules))
+            self._begin(setup, held.pop_all(), sides.warnings + rule_warning_lines(rules), sides.shortfalls)
 
     @classmethod
     def _of_run(cls, setup: PairSetup) -> Self:
         pair = cls.__new__(cls)
-        pair._begin(setup, ExitStack(), [])
+        pair._begin(setup, ExitStack(), [], [])
         return pair
 
-    def _begin(self, setup: PairSetup, held: ExitStack, warnings: list[str]) -> None:
+    def _begin(self, setup: PairSetup, held: ExitStack, warnings: list[str], shortfalls: list[str]) -> None:
         self._setup, self._held = setup, held
         self._replayer: Replayer | None = held.enter_context(
             Replayer(setup.sides, setup.timeout, most_zones=_MOST_ZONES)
         )
         self.masks = masks_in_force(setup.sides)
         self.warnings = warnings
+        self._shortfalls = shortfalls
         self.replayed = 0
 
     def replay(self, record: Mapping[str, Any] | bytes | _Place) -> PairResult:
@@ -139,12 +139,10 @@ class Pair:
         replayer, entry = self._open(record)
         (answers,) = replayer.replay([entry])
         self.replayed += 1
-        judgement = judge_input(entry, answers, self.masks, self._setup.rules)
-        outcome, message = judgement.outcome, judgement.message
-        if outcome.function == DOSING_FUNCTION and (
-            hidden := masked_dose_keys(self.masks.get(DOSING_FUNCTION, ()))
-        ):
-            message = message or f"the dose was not compared in full: a mask hides {' and '.join(hidden)}"
+        judgement = self._setup.judge(entry, answers)
+        outcome = judgement.outcome
+        evidence = Evidence([outcome], [], {}, self.masks, {"": "record"}, is_shard=True)
+        message = judgement.message or plain(" ".join([*self._shortfalls, *evidence.shortfalls()]))
         same, accepted = (state and not message for state in (outcome.identical, outcome.accepted))
         return PairResult(same, accepted, list(outcome.keys), message, *(judgement.answers or answers))
 
@@ -156,9 +154,9 @@ class Pair:
         if (function := opened.record.function) != "iob":
             raise OrefvalError(f"invariants apply to iob records, and this one is for {function}.")
         entry = Input(msgspec.structs.replace(opened.record, check=invariant), opened.content)
-        (outcome,) = InvariantChecker(self.masks.get("iob", ())).check(replayer, [entry])
-        self.replayed += bool(outcome.sources)
-        return InvariantResult(outcome.a, outcome.b)
+        ((a, b, used),) = InvariantChecker(self.masks.get("iob", ())).check(replayer, [entry])
+        self.replayed += bool(used)
+        return InvariantResult(a, b)
 
     def _open(self, record: Mapping[str, Any] | bytes | _Place) -> tuple[Replayer, Input]:
         if self._replayer is None:

@@ -1,4 +1,4 @@
-"""Gathering each record's finding into a result and a mismatch file."""
+"""The recorder gathers what each item observed into a result and a mismatch file."""
 
 import sys
 from pathlib import Path
@@ -8,18 +8,17 @@ import msgspec
 
 from pytest_orefval.base.files import explaining_os_errors, write_file
 from pytest_orefval.base.guard import is_of_kind
+from pytest_orefval.base.output_folder import open_output_folder
 from pytest_orefval.base.text import printable
-from pytest_orefval.checks.invariants.outcome import InvariantOutcome
+from pytest_orefval.checks.evidence import CheckedItem
 from pytest_orefval.compare.judgement import Judgement, Outcome
-from pytest_orefval.coverage.lcov import write_lcov
 from pytest_orefval.explain.inputs.constants import Constants
-from pytest_orefval.oref.anomalies import Anomaly
 from pytest_orefval.replay.spans import Spans
+from pytest_orefval.verdict.decision import Decision, Verdict
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE, MismatchSpool
-from pytest_orefval.verdict.outputs import note_latest_result, open_output_folder, saved_file
+from pytest_orefval.verdict.outputs import note_latest_result, saved_file
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest, Survey
-from pytest_orefval.verdict.tally import Tally, Verdict
 
 _MOST_MESSAGES_KEPT = 10
 _COMPARED_TOO_LITTLE = (Verdict.INCOMPLETE, Verdict.NOTHING_FOUND)
@@ -29,33 +28,30 @@ _COMMON_PARTS = (
 )
 
 
-class Observation(msgspec.Struct, frozen=True, array_like=True, tag=0):
-    """All that a run learns from one record."""
+class Observation(msgspec.Struct, array_like=True):
+    """This is all that a run learns from one item. It has either a judgement or a checked item."""
 
-    judgement: Judgement
+    judgement: Judgement | None = None
     kinds: tuple[str, ...] = ()
     timing: tuple[tuple[int, int], float] | None = None
     """These two go into its function's `Survey`."""
     file: bytes = b""
     record_hash: str = ""
     envelopes: list[bytes | None] = []
-    """For each output tree. None where it has the envelope already."""
-    reached: tuple[Spans, ...] = ()
-    """For each side, what ran for the first time in this record's lane."""
+    """Each output tree gets one, unless it has the envelope already."""
+    covered: tuple[Spans, ...] = ()
+    """On each side, this ran for the first time in the item's lane."""
     constants: Constants | None = None
-    """The record's settings, if they tell anything new."""
-    doubtful: tuple[Anomaly, ...] = ()
+    """The record's settings are here if they tell anything new."""
+    item: CheckedItem | None = None
+    notes: dict[str, list[Any]] = {}
+    """The checks of these names noted something about the record."""
 
     @property
-    def outcome(self) -> Outcome:
-        return self.judgement.outcome
-
-
-class InvariantObservation(msgspec.Struct, frozen=True, array_like=True, tag=1):
-    """An invariant's item compares nothing, so it has no part in the mismatches, trees or coverage."""
-
-    outcome: InvariantOutcome
-    doubtful: tuple[Anomaly, ...] = ()
+    def outcome(self) -> Outcome | CheckedItem:
+        outcome = self.judgement.outcome if self.judgement else self.item
+        assert outcome is not None
+        return outcome
 
 
 class Recorder:
@@ -63,17 +59,22 @@ class Recorder:
         """With no folder, nothing is saved."""
         self.result, self._folder = result, folder
         self.messages: list[tuple[str, str]] = []
-        """In a run of one side: the first records that failed, and why."""
+        """A run of one side keeps the first records that failed, and why."""
         self.mismatch_file: Path | None = None
-        """Once it is written."""
+        """This is set once the file is written."""
         self._parts: dict[object, Any] = {}
         with explaining_os_errors("use the output folder"):
             if folder is not None:
                 open_output_folder(folder)
             self._spool = MismatchSpool(folder)
 
-    def add(self, finding: Observation) -> None:
-        judgement = finding.judgement
+    def add(self, observation: Observation) -> None:
+        for name, notes in observation.notes.items():
+            self.result.checks[name].notes += notes
+        if observation.item:
+            self.result.items.append(observation.item)
+        if (judgement := observation.judgement) is None:
+            return
         outcome, surveys = judgement.outcome, self.result.surveys
         self.result.outcomes.append(self._sharing_parts(outcome))
         if judgement.answers[1:]:
@@ -81,39 +82,37 @@ class Recorder:
                 self._spool.add(judgement)
         elif judgement.answers and len(self.messages) < _MOST_MESSAGES_KEPT:
             self.messages.append((outcome.path, judgement.message))
-        if finding.constants and self.result.inputs:
-            self.result.inputs.absorb(outcome.function, finding.constants)
+        if observation.constants and self.result.inputs:
+            self.result.inputs.absorb(outcome.function, observation.constants)
         survey = surveys.get(outcome.kind) or surveys.setdefault(outcome.kind, Survey())
         for key, change in judgement.largest.items():
             survey.add_change(key, Largest(change, outcome.path))
         survey.not_numbers.update(judgement.not_numbers)
-        for side, kind in enumerate(finding.kinds):
+        for side, kind in enumerate(observation.kinds):
             survey.add_kind(side, kind)
-        if finding.timing is not None:
-            survey.add_time(*finding.timing)
+        if observation.timing is not None:
+            survey.add_time(*observation.timing)
 
     def judgement(self, outcome: Outcome) -> Judgement:
-        """For a record that is not identical: with both answers."""
+        """It has both answers, unless it is identical or a finding that an earlier release saved."""
         return Judgement(outcome, self._spool.answers(outcome.key))
 
-    def save(self) -> None:
+    def save(self, decision: Decision) -> None:
         if self._folder is not None:
             names = [side.name for side in self.result.sides]
-            self.save_mismatches(saved_file(self._folder, "mismatches", names))
-            self.result.warnings += map(
-                printable, filter(None, [write_lcov(self._folder, self.result.coverage)])
-            )
+            self.save_mismatches(saved_file(self._folder, "mismatches", names), decision)
+            for check in self.result.checks.values():
+                self.result.warnings += map(printable, check.save(self._folder))
             write_file(file := saved_file(self._folder, "result", names), msgspec.json.encode(self.result))
             note_latest_result(file)
 
-    def save_mismatches(self, file: Path) -> None:
+    def save_mismatches(self, file: Path, decision: Decision) -> None:
         """A run that is merely incomplete keeps the last one's."""
-        tally = Tally.of(self.result)
         with explaining_os_errors(f"write {file}"):
-            if tally.differing or tally.accepted:
+            if decision.evidence.differing or decision.evidence.accepted:
                 self._spool.save(file, self.result)
                 self.mismatch_file = file
-            elif tally.verdict not in _COMPARED_TOO_LITTLE and is_of_kind(file, MISMATCH_FILE):
+            elif decision.verdict not in _COMPARED_TOO_LITTLE and is_of_kind(file, MISMATCH_FILE):
                 file.unlink()
 
     def close(self) -> None:

@@ -7,17 +7,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS, RevisionSpec, Settings, default_cache
-from pytest_orefval.base.text import printable_lines
+from pytest_orefval.base.text import printable, printable_lines
 from pytest_orefval.revisions.revision import Revision
-from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.result import Rerun
+
+_INPUT = "--orefval-input="
 
 
-def rerun_command(result: Result, *more: str) -> str:
-    """For a shell in the folder where the run began."""
+def rerun_command(rerun: Rerun, *more: str, corpus: Path | None = None) -> str:
+    """Give the command for a shell in the folder where the run began. `corpus` replaces the run's own."""
+    options = rerun.options
+    if corpus:
+        place = printable(str(from_here(corpus) if rerun.folder == str(Path.cwd()) else corpus))
+        options = [*(each for each in options if not each.startswith(_INPUT)), _INPUT + place]
     # A build or a worker runs in a checkout, so only the user's shell can say where its paths start.
-    folders = _shell_names(result.rerun_from)
-    words = [_quoted(option, folders) for option in result.rerun]
-    return " ".join(["pytest", *words, *map(shlex.quote, more)])
+    folders = _shell_names(rerun.folder)
+    return " ".join(["pytest", *(_quoted(option, folders) for option in options), *map(shlex.quote, more)])
 
 
 def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
@@ -33,7 +38,7 @@ def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str
         *(("known-function", name) for name in settings.known_functions if name not in OREF_FUNCTIONS),
         *(("env", name) for name in settings.variables),
         ("timeout", None if settings.timeout == Settings.timeout else str(settings.timeout)),
-        ("dose-limits", None if settings.dose_limits == "report" else settings.dose_limits),
+        ("dose-limits", None if (limits := settings.checks["dose-limits"]) == "report" else limits),
         ("accept", from_here(settings.accept)),
         ("cache", None if settings.cache == default_cache() else from_here(settings.cache)),
         # Or it would replace this run's mismatch file, and reports that an ini file names.
@@ -41,8 +46,7 @@ def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str
         ("markdown", settings.markdown and from_here(folder / "comment.md")),
         ("html", settings.html and from_here(folder / "report.html")),
     ]
-    switches = ["--orefval-loop"] * settings.loop + ["--orefval-invariants"] * settings.invariants
-    return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value] + switches
+    return [printable_lines(f"--orefval-{name}={value}") for name, value in options if value]
 
 
 def _by_side(name: str, commands: Sequence[str | None]) -> list[tuple[str, str | None]]:

@@ -1,22 +1,37 @@
-"""What a comparison found, as plain data: the saved result."""
+"""The result is all that a comparison found, as plain data. verdict/stored.py reads a saved one."""
 
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors
-from pytest_orefval.checks.invariants.outcome import InvariantOutcome
+from pytest_orefval.checks.evidence import CheckedItem, Evidence
+from pytest_orefval.checks.interface import Check
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
-from pytest_orefval.coverage.measure import Coverage
 from pytest_orefval.explain.inputs.contrasts import Inputs
-from pytest_orefval.oref.anomalies import Anomaly
+from pytest_orefval.explain.noise import Noise
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.search.results import SearchResult
 from pytest_orefval.verdict.survey import Survey
+
+VERSION = 2
+
+
+class CorpusSize(msgspec.Struct, rename="camel"):
+    records: int = 0
+    functions: dict[str, int] = {}
+    """This counts its records for each known function."""
+    is_subset: bool = False
+    """The corpus has more than `records`, but nothing says how many."""
+    skipped: dict[str, list[str]] = {}
+    skipped_unnamed: int = 0
+    """A tree's run skipped so many files, and did not say which."""
+    broken_files: int = 0
+    """So many of the skipped files may once have been records."""
+
+    @property
+    def skipped_files(self) -> int:
+        return sum(map(len, self.skipped.values())) + self.skipped_unnamed
 
 
 class Shard(msgspec.Struct, rename="camel"):
@@ -24,97 +39,95 @@ class Shard(msgspec.Struct, rename="camel"):
     of: int
     plan_size: int
     plan_digest: str
-    """Of the paths of the whole plan, which every shard must share."""
+    """This is a hash of the keys of the whole plan, which every shard must share."""
     content_digest: str = ""
-    """Of what those records hold. The first release did not write it."""
+    """This is a hash of what those records hold. The first release did not write it."""
 
 
-class Noise(msgspec.Struct, frozen=True, rename="camel"):
-    """A key that differed between two runs of one side."""
+class Rerun(msgspec.Struct, rename="camel"):
+    """With these options, pytest replays one of the records again."""
 
-    side: str
-    function: str
-    key: str
-    top_key: str | None
-    """The top-level key that it lies under, which is what a worker can declare."""
+    options: list[str] = []
+    folder: str = ""
+    """The run began here."""
+    is_partial: bool = False
+    """A tree did not say how its revision is built."""
+
+
+class Shortfall(msgspec.Struct, frozen=True):
+    """A shortfall says why matching records would be no pass."""
+
+    text: str
+    of: Literal["run", "trees", "shards"] = "run"
+    """Only a run's is public. Trees may lack records, and shards that do not add up make no verdict."""
 
 
 class Result(msgspec.Struct, rename="camel", kw_only=True):
     format: Literal["orefval-result"] = "orefval-result"
-    version: Literal[1] = 1
+    version: int = VERSION
     sides: list[SideReport]
-    corpus_records: int
-    corpus_functions: dict[str, int] = {}
-    """Its records for each known function."""
-    is_subset: bool = False
-    """The corpus has more than `corpus_records`, but nothing says how many."""
-    skipped: dict[str, list[str]] = {}
-    skipped_unnamed: int = 0
-    """Files that a tree's run skipped, of which only the number is known."""
-    broken_files: int = 0
-    """The skipped files that may once have been records."""
-    unfetched: list[str] = []
-    """Submodules and LFS files in which the revisions differ, and which were not there."""
-    strict: bool = False
-    warnings: list[str] = []
-    shard: Shard | None = None
-    inputs: Inputs | None = None
-    """None for trees, and from releases that did not look at inputs."""
-    planned: list[str]
-    """The key of each item."""
+    corpus: CorpusSize = msgspec.field(default_factory=CorpusSize)
+    planned: list[str] = []
+    """This has the key of each item that belongs to a record."""
     planned_checks: int = 0
-    """Those of them that do more with a record than replay it."""
-    unchecked: list[str] = []
-    """Why a check that was asked for has no item."""
-    outcomes: list[Outcome] = []
+    """So many of them are the items of checks."""
+    shard: Shard | None = None
+    strict: bool = False
     rules: list[Rule] = []
+    checks: dict[str, Check] = {}
+    outcomes: list[Outcome] = []
+    items: list[CheckedItem] = []
     surveys: dict[str, Survey] = {}
-    coverage: Coverage | None = None
-    """None for trees, and in a result of the first release."""
-    requires_coverage: bool = False
-    has_limits: bool = False
-    """Whether doses were held against their limits."""
-    requires_limits: bool = False
-    has_invariants: bool = False
-    """Whether they were asked for, and records looked at for signs that no pump made them."""
-    invariants: list[InvariantOutcome] = []
-    doubtful: list[Anomaly] = []
-    search: SearchResult | None = None
-    replayed_again: int = 0
-    noise: list[Noise] = []
-    rerun_from: str = ""
-    """The folder where the run began."""
-    rerun: list[str] = []
-    """pytest's options for replaying one of these records again."""
-    rerun_is_partial: bool = False
-    """A tree did not say how its revision is built."""
-    doubts: list[str] = []
-    """Why the plan itself may be short, as with a tree that has lost files."""
-    gaps: list[str] = []
-    """Why merged shards are not one whole run. Then even a mismatch makes no verdict."""
+    inputs: Inputs | None = None
+    """Trees have none, and nor has the first release's result."""
+    noise: Noise = msgspec.field(default_factory=Noise)
+    rerun: Rerun = msgspec.field(default_factory=Rerun)
+    unfetched: list[str] = []
+    """The revisions differ in these submodules and LFS files, which were not there."""
+    warnings: list[str] = []
+    shortfalls: list[Shortfall] = []
     error: str | None = None
-    """Why the run was stopped, if a safety rail or a fault of the machine stopped it."""
+    """A safety rail or a fault of the machine stopped the run."""
 
     @property
     def masks(self) -> dict[str, list[str]]:
-        return masks_in_force(self.sides) if self.sides else {}
+        """One side alone compares nothing, so it masks nothing."""
+        return masks_in_force(self.sides) if self.sides[1:] else {}
 
     @property
     def planned_records(self) -> int:
         return len(self.planned) - self.planned_checks
 
     @property
-    def skipped_files(self) -> int:
-        return sum(map(len, self.skipped.values())) + self.skipped_unnamed
+    def is_broken_merge(self) -> bool:
+        return any(each.of == "shards" for each in self.shortfalls)
 
-    @classmethod
-    def load(cls, path: Path) -> "Result":
-        with explaining_os_errors("read a saved result"):
-            try:
-                saved = path.read_bytes()
-                result = msgspec.json.decode(saved, type=cls)
-            except (msgspec.DecodeError, UnicodeError) as error:
-                raise OrefvalError(f"{path} is not a result that this version can read: {error}.") from None
-        if b'"brokenFiles":' not in saved:  # The first release did not count them.
-            result.broken_files = len(result.skipped.get("not JSON", ()))
-        return result
+    def evidence(self) -> Evidence:
+        # A plugin may run an item again, and a later pass does not undo a failure.
+        outcomes: dict[str, Outcome] = {}
+        for outcome in self.outcomes:
+            earlier = outcomes.get(key := outcome.key)
+            if earlier is None or _gravity(outcome) > _gravity(earlier):
+                outcomes[key] = outcome
+        items = {each.key: each for each in sorted(self.items, key=lambda each: not each.passed)}
+        return Evidence(
+            list(outcomes.values()),
+            list(items.values()),
+            {
+                name: each
+                for check in self.checks.values()
+                for name, each in check.tries_by_function().items()
+            },
+            self.masks,
+            {"": "record", **{name: check.NOUN for name, check in self.checks.items() if check.NOUN}},
+            self.shard is not None,
+        )
+
+    def missing(self) -> list[str]:
+        """Return the planned keys that have no result."""
+        answered = {each.key for each in self.outcomes}.union(each.key for each in self.items)
+        return [key for key in self.planned if key not in answered]
+
+
+def _gravity(outcome: Outcome) -> tuple[bool, ...]:
+    return not outcome.passed, bool(outcome.broken_by(1)), outcome.accepted

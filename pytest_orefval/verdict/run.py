@@ -1,46 +1,48 @@
-"""The course of a run over a corpus, from its settings to its saved result."""
+"""A run goes from its settings to its saved result."""
 
 import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
 from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import explaining_os_errors, hash_of
+from pytest_orefval.base.files import hash_of
+from pytest_orefval.base.section import quoted
 from pytest_orefval.base.settings import (
-    INVARIANTS,
-    LOOP,
     Settings,
 )
 from pytest_orefval.base.text import Announce, first_of, printable
+from pytest_orefval.checks.interface import RunContext, checks_for, item_names
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.corpus.index import index_file
+from pytest_orefval.corpus.records import load
 from pytest_orefval.corpus.routing import route, select, skipped_lines
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.corpus.zones import require_known_zones
-from pytest_orefval.coverage.measure import NOT_ASKED_FOR, measure_coverage
 from pytest_orefval.explain.inputs.contrasts import Inputs, study_run
+from pytest_orefval.explain.noise import noise_in, worth_replaying
 from pytest_orefval.oref.record import Record
 from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
-from pytest_orefval.replay.loop import HISTORY_KEYS
+from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import CoveredSpans
+from pytest_orefval.verdict.decision import Decision, decide
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
-from pytest_orefval.verdict.recorder import InvariantObservation, Observation, Recorder
+from pytest_orefval.verdict.recorder import Observation, Recorder
 from pytest_orefval.verdict.rerun import rerun_options
-from pytest_orefval.verdict.result import Result, Shard
+from pytest_orefval.verdict.result import CorpusSize, Rerun, Result, Shard, Shortfall
 from pytest_orefval.verdict.samples import sample_inputs
-from pytest_orefval.verdict.tally import Tally
 from pytest_orefval.verdict.trees.of_run import Trees
 
 
@@ -49,41 +51,40 @@ class Run:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self._held = settings, ExitStack()
-        rules = read_rules(settings)
+        rules, self._modes = read_rules(settings), settings.checks if settings.revisions[1:] else {}
+        self.checks = checks_for(self._modes)
+        for name, check in self.checks.items():
+            if clash := {name, *item_names(check)}.intersection(settings.known_functions):
+                raise OrefvalError(
+                    f"--orefval-{name} names items `{min(clash)}`, and so does "
+                    f"--orefval-known-function={min(clash)}."
+                )
         self.sides = sides = Sides(settings)
         self._held.callback(sides.close)
-        self._limits = settings.dose_limits if sides.revisions[1:] else "off"
         self.result = Result(
             sides=sides.reports,
-            corpus_records=0,
             strict=settings.strict,
-            requires_coverage=settings.coverage == "require",
-            has_limits=self._limits != "off",
-            requires_limits=self._limits == "require",
-            has_invariants=settings.invariants and len(sides.revisions) == 2,
-            warnings=sides.warnings,
-            inputs=Inputs() if sides.reports[1:] else None,
-            planned=[],
             rules=rules,
-            rerun=rerun_options(settings, sides.revisions),
-            rerun_from=printable(str(Path.cwd())),
+            checks=self.checks,
+            inputs=Inputs() if sides.reports[1:] else None,
+            rerun=Rerun(rerun_options(settings, sides.revisions), printable(str(Path.cwd()))),
+            warnings=sides.warnings,
         )
         self.result.warnings += rule_warning_lines(rules)
         self.records: Sequence[Record] = ()
-        """The plan."""
+        """This is the plan."""
         self.pair: PairSetup | None = None
-        """Once the sides are built."""
-        self.findings: Recorder | None = None
-        """Once the replay has begun."""
+        """This is set once the sides are built."""
+        self.recorder: Recorder | None = None
+        """This is set once there is something to record."""
         self.store: StoreAccess | None = None
-        self._wants_coverage = len(sides.revisions) == 2 and settings.coverage != "off"
-        self._covered_by_side = (CoveredSpans(), CoveredSpans())
+        self._covered = (CoveredSpans(), CoveredSpans())
         self._began = time.time()
         self._trees = Trees(settings, self.result)
         self._held.callback(self._trees.close)
 
     def route(self, jobs: int, *, has_hosts: bool = False) -> list[Record]:
-        """The records that our own filters select."""
+        """Return the records that our own filters select."""
         settings = self.settings
         index = (
             None if settings.no_cache else index_file(cache_folder(settings.cache, "index"), settings.corpus)
@@ -101,10 +102,13 @@ class Run:
         if not corpus.records:
             advice = f"the corpus {settings.corpus} holds no records. Check --orefval-input."
             raise OrefvalError("\n".join([advice, *skipped_lines(corpus.skipped)]))
-        self.result.broken_files = corpus.broken_files
-        self.result.corpus_records, self.result.skipped = len(corpus.records), corpus.skipped
         by_function = Counter(record.function for record in corpus.records)
-        self.result.corpus_functions = {name: by_function[name] for name in settings.known_functions}
+        self.result.corpus = CorpusSize(
+            len(corpus.records),
+            {name: by_function[name] for name in settings.known_functions},
+            skipped=corpus.skipped,
+            broken_files=corpus.broken_files,
+        )
         for option, wanted, found in (
             ("function", settings.functions, set(by_function)),
             ("timezone", settings.timezones, {record.timezone for record in corpus.records}),
@@ -119,24 +123,18 @@ class Run:
         )
 
     def with_checks(self, records: Sequence[Record]) -> Sequence[Record]:
-        """Each record, and after it the further items that the options give it."""
-        checks = {function: [LOOP] for function in HISTORY_KEYS} if self.settings.loop else {}
-        if self.settings.loop and not any(record.function in checks for record in records):
-            self.result.unchecked.append(
-                "There is no loop cycle, since no autosens or meal record is selected."
-            )
-        if self.result.has_invariants:
-            checks["iob"] = list(INVARIANTS)
-        if not checks:
+        """Return each record, and after it the items that the checks give it."""
+        tables = [check.ITEMS for check in self.checks.values() if check.ITEMS]
+        if not tables:
             return records
         return [
-            msgspec.structs.replace(record, check=check)
+            msgspec.structs.replace(record, check=name)
             for record in records
-            for check in ("", *checks.get(record.function, ()))
+            for name in ("", *(name for table in tables for name in table.get(record.function, ())))
         ]
 
     def shard_of(self, records: Sequence[Record]) -> Sequence[Record]:
-        """This run's part of the plan. Dealt like cards, so that each shard gets the same mix."""
+        """Return this run's part of the plan. It is dealt like cards, so each shard gets the same mix."""
         if self.settings.shard is None or not records:
             return records
         number, of = self.settings.shard
@@ -154,76 +152,116 @@ class Run:
         self.result.planned_checks = sum(bool(record.check) for record in records)
         require_known_zones(records)
 
-    def start(self, announce: Announce) -> None:
-        """Build the sides and see their workers start. Only then is an earlier tree emptied."""
+    def start(self, announce: Announce, *, own_items_from: Sequence[Record] | None = None) -> None:
+        """Build the sides and see their workers start. Only then is an earlier tree emptied.
+
+        If a check has items of its own, `own_items_from` are the records that they start from.
+        """
         settings, result = self.settings, self.result
         zone = self.records[0].timezone if self.records else "UTC"
-        samples = sample_inputs(settings, self.records)
-        sides = self.sides.start(zone, announce, with_coverage=self._wants_coverage, samples=samples)
+        samples = sample_inputs(settings, self.records or own_items_from or ())
+        sides = self.sides.start(zone, announce, with_coverage=self._is_on("coverage"), samples=samples)
         result.unfetched = list(map(printable, self.sides.unfetched))
-        self.pair = PairSetup(sides, settings.timeout, result.rules, settings.known_functions)
+        self.pair = PairSetup(
+            sides, settings.timeout, result.rules, settings.known_functions, self._is_on("dose-limits")
+        )
+        recorder = self._new_recorder() if self.records or own_items_from is not None else None
         if self.records:
             checked = choose_sample(self.records)
             self.store = StoreAccess.begin(settings, sides, self.sides.builds, checked, announce)
-            findings = self._new_findings()
             self._trees.begin(self.sides, sides)
-            self.findings = findings
+        self.recorder = recorder
+
+    def context(self, jobs: int, announce: Announce) -> RunContext:
+        assert self.pair is not None
+        return RunContext(
+            self.settings,
+            self.sides,
+            self.pair,
+            self._covered,
+            jobs,
+            announce,
+            lambda judgement: self.recorder.add(Observation(judgement)) if self.recorder else None,
+        )
 
     def lane_plan(
         self, records: Sequence[Record], batches: list[list[Record]], host: HostPlan | None
     ) -> LanePlan:
         assert self.pair is not None
         corpus, *trees = map(os.fsencode, (self.settings.corpus_root, *self.settings.trees))
-        resumed = self._trees.resumed(records)
-        strip = self.settings.strip
-        checks = self._limits, self.result.has_invariants
-        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, *checks)
+        resumed, strip = self._trees.resumed(records), self.settings.strip
+        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, self._modes)
 
     def host_plan(self, moved_from: Path | None) -> HostPlan:
         return plan_for_host(self.settings, self.sides, moved_from)
 
-    def add(self, finding: Observation | InvariantObservation) -> None:
-        assert self.findings is not None
-        self.result.doubtful += finding.doubtful
-        if isinstance(finding, InvariantObservation):
-            self.result.invariants.append(finding.outcome)
-            return
-        self._trees.write(finding)  # First, since a record that could not be written has no result.
-        self.findings.add(finding)
-        for covered, spans in zip(self._covered_by_side, finding.reached, strict=False):
+    def add(self, observation: Observation) -> None:
+        assert self.recorder is not None
+        if observation.envelopes:
+            self._trees.write(observation)  # A record that could not be written must have no result.
+        self.recorder.add(observation)
+        for covered, spans in zip(self._covered, observation.covered, strict=False):
             covered.add(spans)
 
-    def finish(self, jobs: int) -> None:
-        if (self.result.shard or self.result.search) and not self.records:
-            # More shards than records, or only a search. `merge` must still find this one.
-            self._new_findings().save()
-        if self.findings is None:
+    def look_for_noise(self) -> None:
+        """This adds to the result, but never changes its verdict."""
+        if not (self.recorder and self.pair and self.pair.sides[1:]):
             return
-        with explaining_os_errors("read the changed files"):
-            wanted = self._wants_coverage
-            self.result.coverage = (
-                measure_coverage(self.sides, self._covered_by_side) if wanted else NOT_ASKED_FOR
-            )
-        self.result.unchecked += self.sides.shortfalls
+        chosen = {outcome.key: outcome for outcome in worth_replaying(self.result.evidence().differing)}
+        records = [each for each, key in zip(self.records, self.result.planned, strict=True) if key in chosen]
+        try:
+            with Replayer(self.pair.sides, self.pair.timeout) as replayer:
+                for _, of_zone in groupby(sorted(records, key=_zone), key=_zone):
+                    batch = [load(self.settings.corpus_root, record) for record in of_zone]
+                    for entry, again in zip(batch, replayer.replay(batch), strict=True):
+                        first = self.recorder.judgement(chosen[entry.record.key]).answers
+                        self.result.noise.absorb(noise_in(self.pair.sides, entry, first, again))
+        except (OrefvalError, KeyboardInterrupt) as error:
+            why = str(error) or "interrupted"
+            self.result.warnings.append(printable(f"the check for noise stopped early: {why}"))
+        for letter in {each.side for each in self.result.noise.keys}:
+            if self.store:
+                self.store.forget("AB".index(letter))  # The next run would trip over its answers.
+
+    def finish(self, jobs: int) -> Decision:
+        result = self.result
+        if self.recorder is None:
+            if result.shard and not self.records:
+                # There are more shards than records, and `merge` must still find this one.
+                self._new_recorder().save(decide(result))
+            return decide(result)
+        for check in self.checks.values():
+            check.finish(self.context(jobs, lambda _: None))
+        result.shortfalls += map(Shortfall, (*self.sides.shortfalls, *self._functions_without_records()))
         if self.store:
             self.store.trim()
-        if not (self.result.error or Tally.of(self.result).missing):
+        if self.records and not (result.error or result.missing()):
             self._trees.finish(jobs)
-        self._study_inputs()
-        self.findings.save()
+        decision = decide(result)
+        if result.inputs:
+            shards, corpus = result.shard.of if result.shard else None, self.settings.corpus_root
+            outcomes = decision.evidence.planned
+            study_run(result.inputs, outcomes, corpus, self.records, began=self._began, shards=shards)
+        self.recorder.save(decision)
+        return decision
 
     def close(self) -> None:
         self._held.close()
 
-    def _study_inputs(self) -> None:
-        inputs, shard = self.result.inputs, self.result.shard
-        if inputs:
-            outcomes, corpus = Tally.of(self.result).outcomes, self.settings.corpus_root
-            study_run(
-                inputs, outcomes, corpus, self.records, began=self._began, shards=shard.of if shard else None
-            )
+    def _is_on(self, check: str) -> bool:
+        return self._modes.get(check, "off") != "off"
 
-    def _new_findings(self) -> Recorder:
-        findings = Recorder(self.result, self.settings.output if self.settings.saves_result else None)
-        self._held.callback(findings.close)
-        return findings
+    def _functions_without_records(self) -> Iterator[str]:
+        tried = {function for check in self.checks.values() for function in check.tries_by_function()}
+        for function in self.settings.functions if self.checks else ():
+            if not (self.result.corpus.functions.get(function) or function in tried):
+                yield f"No record has the selected function {quoted(function)}: add some, or leave it out."
+
+    def _new_recorder(self) -> Recorder:
+        recorder = Recorder(self.result, self.settings.output if self.settings.saves_result else None)
+        self._held.callback(recorder.close)
+        return recorder
+
+
+def _zone(record: Record) -> str:
+    return record.timezone

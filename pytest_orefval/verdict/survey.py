@@ -35,8 +35,6 @@ class Survey(msgspec.Struct, rename="camel"):
     """For each key at which two numbers differed."""
     kinds: tuple[list[str], list[str]] = msgspec.field(default_factory=lambda: ([], []))
     """For each side, enough of the kinds of its answers to tell whether they vary."""
-    time_ratios: list[float] = []
-    """From releases that did not note which processes were timed."""
     timings: list[Timing] = []
     not_numbers: set[str] = set()
     """The keys at which a difference had anything else on a side."""
@@ -56,13 +54,14 @@ class Survey(msgspec.Struct, rename="camel"):
         a, b = processes
         for timing in reversed(self.timings):
             if any(a == of_a or b == of_b for of_a, of_b in timing.processes):
-                timing.processes += [processes] * (processes not in timing.processes)
+                if processes not in timing.processes:
+                    timing.processes.append(processes)
                 timing.ratios.append(ratio)
                 return
         self.timings.append(Timing([processes], [ratio]))
 
     def time_samples(self) -> list[list[float]]:
-        return list(filter(None, (self.time_ratios, *(timing.ratios for timing in self.timings))))
+        return [timing.ratios for timing in self.timings]
 
     def absorb(self, other: "Survey") -> None:
         for key, largest in other.largest.items():
@@ -70,7 +69,6 @@ class Survey(msgspec.Struct, rename="camel"):
         for side, kinds in enumerate(other.kinds):
             for kind in kinds:
                 self.add_kind(side, kind)
-        self.time_ratios += other.time_ratios
         self.timings += other.timings  # Another shard has other processes, whatever their ids.
         self.not_numbers |= other.not_numbers
 

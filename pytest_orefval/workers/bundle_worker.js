@@ -6,4 +6,5 @@
 const { serve } = require("./node/serve.js");
 const { openBundles } = require("./node/bundles.js");
 
-serve(() => openBundles(process.argv[2] ?? "."));
+// A runtime that names Trio has its answers held to what Trio would send to the pump.
+serve(() => openBundles(process.argv[2] ?? "."), ", Trio's bundles");

@@ -80,11 +80,13 @@ def test_shards_carry_breaches_and_merge_can_require_the_limits(project, worker)
     project.orefval("merge", "s1", "s2", "--dose-limits=require").expect(2, "INCOMPLETE", "were not checked")
 
 
-def test_limits_that_could_not_be_judged_are_counted(project):
+def test_limits_that_could_not_be_judged_are_counted_and_are_no_pass_if_required(project):
     project.determination("bare.json", temp(2), temp(2))
-    project.compare(project.use_puppet(), "--orefval-dose-limits=require").equivalent(
-        1, "not judged in 1 of 1 determination", "A dose limit could not be judged in 1 determination."
-    )
+    project.record("iob.json")
+    worker, required = project.use_puppet(), "--orefval-dose-limits=require"
+    project.compare(worker).equivalent(2, "not judged in 1 of 1 determination")
+    project.compare(worker, required).expect(2, "INCOMPLETE", "could not be judged in 1 determination")
+    project.compare(worker, required, "-k", "iob").expect(2, "INCOMPLETE", "no determination was held")
 
 
 def test_search_finds_a_breach_in_a_single_revision(project):

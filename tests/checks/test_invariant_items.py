@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from support.harness import lay_out_harness
@@ -107,7 +105,6 @@ def test_the_command_keeps_them_out_of_trees_and_coverage_and_reuses_their_answe
         2, "run: 1   not run: 1", "reused: 0"
     )
     project.orefval("diff", "output/dev", "output/topic").equivalent(2)
-    assert ON in json.loads((project.output / "result-dev-vs-topic.json").read_text())["rerun"]
     project.compare(ON, b="topic").equivalent(2, "of 24 answers", "judged on both sides: 7 of 8")
 
 
@@ -117,12 +114,14 @@ def test_oref_validator_gets_the_varied_records_in_batches(project):
     assert len([call for call in project.log("validator-calls") if call.startswith("run ")]) == 2 + 2 * 2
 
 
-def test_doubtful_records_of_any_function_are_named_and_change_no_verdict(project):
+def test_doubtful_records_of_any_function_are_named_and_are_no_grounds_for_a_pass(project):
     project.commit("dev", {"oref.py": EXACT + "meal = lambda payload: {}"})
     project.record("m.json", function="meal", carbs=[{"created_at": CLOCK, "carbs": 41.25}] * 2)
-    project.compare(ON, "--orefval-function=meal", REPORTS[1], b="dev").equivalent(
-        1, "doubtful records: 1\n  same carbs twice: 1\n    m.json  41.25 g", "No invariant was checked."
+    project.compare(ON, "--orefval-function=meal", REPORTS[1], b="dev").expect(
+        2, "INCOMPLETE", "  same carbs twice: 1\n      m.json  41.25 g", "No invariant could be judged"
     )
+    project.compare(ON, b="dev").equivalent(3, "doubtful records: 1\n")
     comment = (project.root / "comment.md").read_text()
-    assert "same carbs twice: 1, such as `m.json`" in comment
+    assert "- same carbs twice: 1\n" in comment
     assert "41.25" not in comment
+    assert "m.json" not in comment

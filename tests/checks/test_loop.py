@@ -61,7 +61,8 @@ def test_a_change_in_iob_is_followed_to_its_dose(project):
     )
     cases = {case.get("name"): len(case) for case in project.junit().iter("testcase")}
     assert cases == {"autosens[a.json]": 0, "loop[a.json]": 1, "meal[m.json]": 0, "loop[m.json]": 0}
-    assert "`loop[a.json]`: more insulin" in (project.root / "comment.md").read_text()
+    assert "| more insulin | 1 | 0 |\n" in (comment := (project.root / "comment.md").read_text())
+    assert not any(private in comment for private in ("a.json", "Chicago", "0.25 U"))
     assert '["a.json","loop",' in (project.root / "page.html").read_text()
     assert project.mismatches()["a.json"]["check"] == "loop"
 

@@ -18,9 +18,8 @@ AT_NIGHT = changed(
 @pytest.fixture(autouse=True)
 def corpus(project):
     for seed in (1, 2):
-        write_files(
-            project.corpus, {f"{seed}.json": json.dumps(make_record("determineBasal", CHICAGO, seed))}
-        )
+        users = make_record("determineBasal", CHICAGO, seed) | {"id": "a record of the user's"}
+        write_files(project.corpus, {f"{seed}.json": json.dumps(users)})
 
 
 def search_cases(project):
@@ -44,6 +43,7 @@ def test_a_finding_makes_a_matching_corpus_different_in_every_report(project):
     markdown = (project.root / "comment.md").read_text()
     assert markdown.startswith("## DIFFERENT")
     assert "with `short_logs`" in markdown, "an edit of a user's record is named, and not worded"
+    assert " U over 30 min" not in markdown
     assert "only the newest pump events" in (project.root / "page.html").read_text()
     count = len(findings(project.output / "found"))
     project.compare("--orefval-input=output/found", b="topic").different(0, count)

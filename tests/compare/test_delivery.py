@@ -72,7 +72,7 @@ def test_records_are_ranked_by_their_amounts():
     assert worst_first(outcomes[::-1]) == outcomes
 
 
-def test_the_amount_reaches_a_merged_comment_and_the_running_temp_does_not(project):
+def test_the_amount_outlasts_a_merge_and_stays_out_of_the_comment(project):
     worker = project.use_puppet()
     payload = dosing(currentTemp=temp(3.45, 20))
     project.record("cut.json", function="determineBasal", **payload, **outputs(ALONE, temp(1)))
@@ -81,9 +81,9 @@ def test_the_amount_reaches_a_merged_comment_and_the_running_temp_does_not(proje
     )
     merged = project.orefval("merge", "s1", "--markdown=comment.md").different(0, 1)
     comment = (project.root / "comment.md").read_text()
-    assert "| less insulin | 1 | 0 | -0.817 U over 30 min |" in comment
-    assert "- `cut.json`: less insulin (-0.817 U over 30 min)" in comment
-    assert "3.45" not in comment
+    assert "less insulin, largest: -0.817 U over 30 min" in merged.text
+    assert "| less insulin | 1 | 0 |\n" in comment
+    assert not any(private in comment for private in ("3.45", "0.817", "cut.json"))
     assert "perhaps" not in merged.text
 
 

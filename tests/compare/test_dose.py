@@ -17,7 +17,9 @@ def temp(rate, duration=30, **more):
 
 def outcome_of(a, b, path="x", function="determineBasal"):
     bodies = (each.encode() if isinstance(each, str) else json.dumps(each).encode() for each in (a, b))
-    return judge(path, function, "UTC", [Answer("ok", body) for body in bodies], ["id"]).outcome
+    return judge(
+        path, function, "UTC", [Answer("ok", body) for body in bodies], ["id"], runs_in_trio=True
+    ).outcome
 
 
 CANCEL, ALONE, REFUSAL = temp(0, 0), {}, {"error": "no profile"}

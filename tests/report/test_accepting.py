@@ -43,7 +43,7 @@ def test_what_lies_outside_the_rules_still_fails_and_comes_first(project, puppet
         "differ in output.ISF, outside the accept rules",
     )
     assert list(project.mismatches()) == ["crash.json", "too-far.json", "with-more.json"]
-    assert "\n  rounded.json" not in run.text.split("worst 3 examples")[1]
+    assert "\n  rounded.json" not in run.text.split("worst 3 examples")[1].split(", in detail:")[0]
 
 
 def test_a_rule_that_matches_nothing_fails_a_whole_corpus_and_warns_on_a_part(project, puppet):

@@ -20,12 +20,12 @@ def iob(payload):
 """
 
 DOSES = (
-    "determineBasal, 12 with a changed dose: all 12, and none of the other 60, have `useNewFormula` on "
+    "determineBasal, 12 with a changed dose: all 12, and none of the other 60, have useNewFormula on "
     "and a target of 137 mg/dL or more"
 )
 OTHERS = (
     "determineBasal, 13 differing, but not in dose: all 13, and none of the 47 that are identical, have "
-    "`curve` at odd-curve"
+    "curve at odd-curve"
 )
 NEVER = "2 of 5 settings never vary in the 72 records compared: max_iob, threshold_setting"
 
@@ -62,7 +62,7 @@ def test_the_terminal_and_the_page_give_values_and_the_comment_gives_none(projec
     says_it_all(project.compare("--orefval-html=page.html", "--orefval-markdown=comment.md", b="new"))
     page, comment = ((project.root / name).read_text() for name in ("page.html", "comment.md"))
     assert "<code>useNewFormula</code> on and a target of 137 mg/dL or more" in page
-    assert "<code>max_iob</code>&nbsp;7.375, <code>threshold_setting</code>&nbsp;60" in page
+    assert "<code>max_iob</code> 7.375, <code>threshold_setting</code> 60" in page
     assert "all 12, and none of the other 60, meet a condition on `useNewFormula` and the target\n" in comment
     assert "meet a condition on `curve`\n" in comment
     assert "records compared: `max_iob`, `threshold_setting`\n" in comment

@@ -1,7 +1,6 @@
 """The last 40 lines of a run hold its answer."""
 
 from pytest_orefval.compare.explain import explain_list
-from pytest_orefval.report.screen import Block, fit
 from support.project import ALGORITHM, outputs, rule
 from support.screen import last_screen, rerun
 
@@ -41,12 +40,6 @@ def test_the_commands_of_compare_diff_and_merge_rerun_the_record_with_its_own_wo
     assert len(project.mismatches()) == 1
 
 
-def test_details_that_do_not_fit_go_above_and_none_is_lost():
-    long, short = Block("x", ["x"], list("abcdef"), [["gist"]]), Block("y", ["y" * 81], ["g"])
-    assert fit([long, short], 5) == (["", "details of x:", *"abcdef"], ["x", "gist", "y" * 81, "g"])
-    assert fit([long, short], 10) == ([], ["x", *"abcdef", "y" * 81, "g"])
-
-
 def test_rounding_noise_reads_as_noise_everywhere_but_in_a_dose(project):
     for name, b in (("a.json", "2.000000000000001"), ("b.json", "2.5")):
         project.record(name, **outputs('{"iob":1,"net":2}', f'{{"iob":1.000000000000001,"net":{b}}}'))
@@ -60,8 +53,8 @@ def test_rounding_noise_reads_as_noise_everywhere_but_in_a_dose(project):
     )
     assert "Only rounding noise differs in 1 of them." in run.verdict
     comment = (project.root / "c.md").read_text()
-    assert "`output.iob`: 2 records (rounding noise, at most 1.0e-15)" in comment
-    assert "`output.rate`: 1 record\n" in comment
+    assert "| `output.iob` (rounding noise, at most 1.0e-15) | 2 |" in comment
+    assert "| `output.rate` | 1 |" in comment
     failure = project.junit().find("testcase[@name='iob[b.json]']/failure")
     assert failure.get("message") == "A and B differ in output.net, output.iob (rounding noise)"
 

@@ -49,7 +49,7 @@ def focused(tab):
 def page_of(file, records):
     """From (path, zone, A's output, B's output), with no worker."""
     sides = [SideReport(name, name, name, None, "") for name in "ab"]
-    result = Result(sides=sides, corpus_records=len(records), planned=[])
+    result = Result(sides=sides)
     with closing(Recorder(result, None)) as findings:
         for path, zone, *both in records:
             answers = [Answer("ok", json.dumps(output).encode()) for output in both]
@@ -227,7 +227,7 @@ def test_the_grid_the_plot_and_the_filters_each_lead_to_their_records(project, g
     assert listed(tab) == ["down.json"]
     tab.locator("#grid").get_by_text("2 of 2").click()
     assert listed(tab) == ["alone.json", "down.json"]
-    tab.locator("#doses").get_by_role("button", name="more insulin", exact=True).click()
+    tab.locator("#dose-impact").get_by_role("button", name="more insulin", exact=True).click()
     assert listed(tab) == ["up.json"]
     tab.get_by_role("button", name="clear").click()
     tab.select_option("[name=state]", "accepted")
@@ -259,7 +259,7 @@ def test_hostile_text_stays_text_and_the_command_reruns_its_record(project, tab)
         [tab.url.split("#")[0]],
     )
     assert (listed(tab)[0], tab.title()) == (name, f"DIFFERENT: dev against {branch}")
-    assert HOSTILE in tab.locator("#rules").inner_text()
+    assert HOSTILE in tab.locator("#accept-rules").inner_text()
 
     project.pytester.makeini("[pytest]\norefval_html = page.html")
     mismatches, page = project.mismatches(), (project.root / "page.html").read_text()

@@ -3,15 +3,17 @@
 import json
 import re
 
+import msgspec
 from markdown_it import MarkdownIt
 
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.judgement import judge
+from pytest_orefval.explain.noise import Noise, NoisyKey
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.markdown import render_markdown
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.result import Noise, Result
+from pytest_orefval.verdict.result import Result, Shortfall
 from support.project import ALGORITHM, BERLIN, outputs, read_files, rule, write_files
 
 REPORTS = ("--orefval-markdown=comment.md", "--orefval-html=page.html")
@@ -36,11 +38,11 @@ def test_the_comment_leads_with_verdict_and_doses_and_holds_no_value_message_or_
     project.compare(project.use_puppet(), accept, *REPORTS, a=f"dir:{project.repo}").different(0, 4)
     text = comment(project)
     assert text.startswith("## DIFFERENT: 4 of 4 records did not match")
-    assert re.findall("^### (.*)", text, re.MULTILINE)[:2] == ["Dose limits", "Dose impact"]
-    assert "- `dose.json`: more insulin (+0.75 U/h; +0.375 U over 30 min)\n" in text
-    assert "- `output.bg`: 1 record\n" in text
+    assert re.findall("^### (.*)", text, re.MULTILINE)[:3] == ["Records", "Dose limits", "Dose impact"]
+    assert "| more insulin | 1 | 0 |\n" in text
+    assert "| `output.bg` | 1 |\n" in text
     assert "- `makeProfile`: no records\n" in text
-    assert not re.search(rf"SECRET|18731|1\.25|{re.escape(project.root.name)}|puppet.py", text)
+    assert not re.search(rf"SECRET|18731|1\.25|0\.75|\.json|{re.escape(project.root.name)}|puppet.py", text)
 
 
 def hostile_review(text, count):
@@ -61,14 +63,12 @@ def hostile_review(text, count):
     ]
     result = Result(
         sides=sides,
-        corpus_records=len(outcomes),
         planned=[outcome.path for outcome in outcomes],
-        outcomes=outcomes,
+        outcomes=[msgspec.structs.replace(each, is_synthetic=True) for each in outcomes],
         rules=[Rule(number, name, name, name) for number, name in enumerate(names)],
-        noise=[Noise("A", name, name, name) for name in names],
-        replayed_again=1,
+        noise=Noise(1, [NoisyKey("A", name, name, name) for name in names]),
         warnings=names,
-        doubts=names,
+        shortfalls=[Shortfall(name, "trees") for name in names],
     )
     return Review(result)
 
@@ -94,9 +94,6 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
     replay = ("dev", "same", project.use_puppet("--worker"))
     accept = project.accepting(rule("output.reason"), option="--accept")
 
-    # What fits on the last screen depends on the length of each command's own lines.
-    layout = re.compile(r"^details of|details above|Other functions differ too|\.\.\.$")
-
     def findings(*command):
         run = project.orefval(*command, accept, "--markdown=comment.md", "--html=page.html").different(0, 4)
         heads = "dose limits|noise|time of B|changed lines|answers replayed|every mismatch|output trees"
@@ -104,13 +101,13 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
         apart = rf"(?m)^({heads}).*\n(  .*\n)*\n?"
         summary = re.sub(apart, "", run.stdout.decode().split("masks in force")[1])
         summary, text = (
-            {line for line in summary.replace(" in these trees", "").splitlines() if not layout.search(line)},
+            set(summary.replace(" in these trees", "").splitlines()),
             comment(project).replace(" in these trees", ""),
         )
         sections = [
             part
-            for part in text.split("### ")
-            if not part.startswith(("Dose limits", "Records", "Changed lines", "Noise", "Time"))
+            for part in re.sub("A is .*", "", text).split("### ")
+            if not part.startswith(("Dose limits", "Records", "Changed lines", "Noise", "Time", "The run"))
         ]
         page = json.loads(
             re.search('type="application/json">(.*?)</script>', (project.root / "page.html").read_text())[1]

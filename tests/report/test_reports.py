@@ -6,9 +6,11 @@ import msgspec
 import pytest
 
 from pytest_orefval.compare.judgement import Outcome
-from pytest_orefval.report.review import Review, verdict_line
-from pytest_orefval.verdict.result import Result
-from pytest_orefval.verdict.tally import Tally, Verdict
+from pytest_orefval.report.review import Review
+from pytest_orefval.report.verdict_line import verdict_line
+from pytest_orefval.verdict.decision import Verdict, decide
+from pytest_orefval.verdict.result import CorpusSize, Result
+from pytest_orefval.verdict.stored import load_result
 from support.project import ALGORITHM, BERLIN, git, outputs, write_files
 
 DIGITS = "11.7833981828955164921983014023306340117"
@@ -60,7 +62,7 @@ def test_the_mismatch_file_has_both_sides_in_full_and_a_clean_run_removes_it(pro
     project.compare(puppet).different(0, 1, ": output/mismatches-dev-vs-same.json")
 
     saved = json.loads((project.output / "mismatches-dev-vs-same.json").read_text(), parse_float=str)
-    assert (saved["version"], saved["b"]["commit"]) == (1, git(project.repo, "rev-parse", "same"))
+    assert (saved["version"], saved["b"]["commit"]) == (2, git(project.repo, "rev-parse", "same"))
     assert saved["mismatches"] == [
         {
             "path": "x.json",
@@ -134,7 +136,7 @@ def test_the_verdict_can_be_had_again_from_the_saved_result(project):
     project.record("1.json")
     project.record("2.json", rate=1)
     run = project.compare(b="doubled").different(1, 1)
-    result = Result.load(project.output / "result-dev-vs-doubled.json")
+    result = load_result(project.output / "result-dev-vs-doubled.json")
     assert verdict_line(Review(result)) == run.verdict
 
 
@@ -155,8 +157,8 @@ def outcome(path, *keys):
     ],
 )
 def test_equivalent_takes_a_match_for_every_planned_record(changes, verdict):
-    clean = Result(sides=[], corpus_records=2, planned=["1", "2"], outcomes=[outcome("1"), outcome("2")])
-    assert Tally.of(msgspec.structs.replace(clean, **changes)).verdict is verdict
+    clean = Result(sides=[], corpus=CorpusSize(2), planned=["1", "2"], outcomes=[outcome("1"), outcome("2")])
+    assert decide(msgspec.structs.replace(clean, **changes)).verdict is verdict
 
 
 def test_a_run_that_looks_at_nothing_keeps_the_last_mismatches_but_not_the_last_verdict(project):

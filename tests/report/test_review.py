@@ -7,10 +7,10 @@ import pytest
 
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.remarks import speed_remarks
 from pytest_orefval.report.review import Review
-from pytest_orefval.report.speed import median_with_interval
+from pytest_orefval.report.speed import median_with_interval, speed_section
 from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.stored import load_result
 from pytest_orefval.verdict.survey import Survey
 from support.project import ALGORITHM, BERLIN, outputs
 
@@ -30,17 +30,15 @@ def test_the_summary_and_pytests_own_list_lead_with_the_changed_doses(project):
         "z.json", **outputs('[{"iob":1},{"iob":2}]', '[{"iob":1.000000000000001},{"iob":1.999999999999997}]')
     )
     run = project.compare(project.use_puppet(), "--junitxml=report.xml").different(0, 28)
-    assert re.search(r"^(?:details of the )?dose impact:.*\n((?:  .*\n)*)", run.text, re.M)[1].splitlines()[
-        :9
-    ] == [
+    assert re.search(r"^dose impact, in detail:.*\n((?:  .*\n)*)", run.text, re.M)[1].splitlines()[:9] == [
         "        1  more insulin, largest: +1.2 U/h; +0.6 U over 30 min",
         "        1  a zero temp lost",
         "        1  a larger microbolus, which a lower temp basal makes up for",
-        "        1  less insulin, largest: -1.5 U/h; -0.45 U over 30 min",
+        "        1  less insulin, largest: -1.5 U/h, +0.3 U; -0.45 U over 30 min",
         "       25  text only",
         "  y.json",
-        "    temp basal: 0 U/h for 30 min -> 1.2 U/h for 30 min",
-        "    more insulin; a zero temp lost (+1.2 U/h; +0.6 U over 30 min)",
+        "      temp basal: 0 U/h for 30 min -> 1.2 U/h for 30 min",
+        "      more insulin; a zero temp lost (+1.2 U/h; +0.6 U over 30 min)",
         "  x.json",
     ]
     assert re.findall(r"FAILED \S+\[(\S+)\]", run.text)[:3] == ["y.json", "x.json", "a00.json"]
@@ -179,7 +177,7 @@ def test_each_worker_process_is_one_sample_in_a_run_and_after_a_merge(project):
     for number in (1, 2):
         project.compare(f"--orefval-shard={number}/2", f"--orefval-output=s{number}").equivalent(4)
     project.orefval("merge", "s1", "s2").equivalent(8)
-    samples = Result.load(next(project.output.glob("result-*.json"))).surveys["iob"].time_samples()
+    samples = load_result(next(project.output.glob("result-*.json"))).surveys["iob"].time_samples()
     assert list(map(len, samples)) == [2, 2, 2, 2]
 
 
@@ -201,12 +199,11 @@ def test_b_is_called_slower_only_beyond_the_luck_of_its_processes(paces, word):
     outcome = Outcome("x", "iob", "UTC", ("ok", "ok"), sources=("replayed", "replayed"))
     result = Result(
         sides=[SideReport("a", "a", "a", None, "")] * 2,
-        corpus_records=1,
         planned=["x"],
         outcomes=[outcome],
         surveys={"iob": survey},
     )
-    assert speed_remarks(Review(result))[0].text.endswith(word)
+    assert speed_section(Review(result)).notes[0].endswith(word)
 
 
 def test_the_interval_holds_the_true_median_at_least_95_times_in_100_and_is_not_much_wider():
@@ -220,11 +217,31 @@ def test_the_interval_holds_the_true_median_at_least_95_times_in_100_and_is_not_
         assert chance_to_miss(low) <= 0.05 < chance_to_miss(low + 2), count
 
 
-def test_an_answer_that_trio_would_drop_is_a_change_of_dose(project):
-    whole = {"rate": 0, "duration": 30, "deliverAt": 1, "reason": "low"}
+@pytest.mark.parametrize(
+    ("runtime", "more", "is_dropped"),
+    [("swift", {}, True), ("node 20", {"current_target": 100}, True), ("node 20", {"tick": "+1"}, False)],
+)
+def test_an_answer_that_trio_would_drop_is_a_change_of_dose_in_trio_alone(project, runtime, more, is_dropped):
+    whole = {"rate": 0, "duration": 30, "deliverAt": 1, "reason": "low", **more}
     project.determination("x.json", whole, {key: whole[key] for key in whole if key != "deliverAt"})
-    run = project.compare(project.use_puppet()).different(0, 1, "would not send to the pump (no deliverAt)")
-    assert "The dose changed in 1 of 1 determination, with perhaps more in 1." in run.verdict
+    worker = project.use_puppet("--worker").replace("=", f"=RUNTIME='{runtime}' ", 1)
+    for run in (
+        project.orefval("compare", "dev", "same", worker),
+        project.orefval("diff", "output/dev", "output/same"),
+    ):
+        if is_dropped:
+            run.different(0, 1, "would not send to the pump (no deliverAt)")
+            assert "The dose changed in 1 of 1 determination, with perhaps more in 1." in run.verdict
+        else:
+            run.different(0, 1, "No dose changed in 1 determination.")
+
+
+def test_the_largest_change_is_that_of_one_record(project):
+    project.determination("rate.json", {"rate": 3, "duration": 30}, {"rate": 0.6, "duration": 30})
+    project.determination("bolus.json", {"units": 1.5}, {"units": 0.4})
+    project.compare(project.use_puppet()).different(
+        0, 2, "2  less insulin, largest: -2.4 U/h; -1.2 U over 30 min\n"
+    )
 
 
 def test_no_sentence_that_ends_in_a_number_is_followed_by_a_number(project):

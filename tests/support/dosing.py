@@ -49,4 +49,4 @@ def outcome_for(payload, a, b):
         Answer("ok", (each if isinstance(each, str) else json.dumps(each)).encode()) for each in (a, b)
     ]
     entry = Input(Record(b"x.json", CHICAGO, "determineBasal"), content)
-    return judge_input(entry, answers, {}, limits=True).outcome
+    return judge_input(entry, answers, {}, limits=True, runs_in_trio=True).outcome

@@ -45,7 +45,7 @@ say(
         {
             "protocol": 1,
             "offsets": [time.localtime(instant).tm_gmtoff for instant in probe],
-            "runtime": "puppet",
+            "runtime": os.environ.get("RUNTIME", "puppet"),
             "nondeterministicKeys": json.loads(declared.read_text()) if declared.exists() else {},
         }
     )

@@ -5,14 +5,13 @@ import re
 import sys
 from pathlib import Path
 
-from pytest_orefval.report.screen import rows_of
 from support.project import finish, start
 
 
 def last_screen(run):
     """As a terminal of 80 columns shows it. pytest's rules of `=` take the terminal's width."""
     lines = [line[:80] if line.startswith("=") else line for line in run.text.splitlines()]
-    while rows_of(lines) > 40:
+    while sum(max(1, -(-len(line) // 80)) for line in lines) > 40:
         del lines[0]
     return "\n".join(lines)
 

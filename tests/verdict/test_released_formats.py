@@ -82,9 +82,8 @@ class TestReleaseA9bea83(EveryRelease):
         "judged on both sides: 8 of 12 items",
         "doubtful records: 1",
         "no pump gives -1 U",
-        "dose limits broken: A 1   B 2",
         "4 U/h, where max_basal allows 3.5",
-        "The dose changed in 3 of 5 determinations, with more insulin in 3",
+        "not checked by the release that made this result: duration",
         "changed lines: 13   run: 11   not run: 2",
         "not run: oref.py:23",
         "makeProfile output.serial: undeclared nondeterminism",
@@ -93,13 +92,17 @@ class TestReleaseA9bea83(EveryRelease):
     )
 
     @pytest.mark.parametrize(
-        ("folders", "findings", "tries"), [(["output"], 4, 245), (["shard-1", "shard-2"], 7, 513)]
+        ("folders", "findings", "tries", "totals"),
+        [
+            (["output"], 4, 245, ["limits broken: A 1   B 3", "5 of 7 determinations (2 found by search)"]),
+            (["shard-1", "shard-2"], 7, 513, ["broken: A 2   B 5", "7 of 9 determinations (4 found by"]),
+        ],
     )
     def test_a_whole_run_and_its_shards_keep_the_figures_of_every_check(
-        self, project, folders, findings, tries
+        self, project, folders, findings, tries, totals
     ):
         run = project.orefval("merge", *folders, "--output=new", "--accept=accept.toml", "-v")
-        run.different(4, 7, *self.EVERY_CHECK, *self.ACCEPT_RULES)
+        run.different(4, 7, *self.EVERY_CHECK, *totals, *self.ACCEPT_RULES)
         run.different(4, 7, f"{findings} findings in {tries} tries", "from same.json, with `max_iob` at 0")
         assert len(list((project.root / "new/found").glob("finding-*.json"))) == findings
         new, old = (project.root / each / "mismatches-dev-vs-topic.json" for each in ("new", "output"))

@@ -1,12 +1,13 @@
-"""Asking both sides what the invariants need to know, for a batch of items at a time."""
+"""Both sides are asked what the invariants need to know, for a batch of items at a time."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 
 from pytest_orefval.checks.invariants.expectations import forecast_of, worst
 from pytest_orefval.checks.invariants.moment import Moment
-from pytest_orefval.checks.invariants.outcome import CannotJudgeError, InvariantOutcome, Standing
+from pytest_orefval.checks.invariants.outcome import CannotJudgeError, Standing
 from pytest_orefval.checks.invariants.probes import PROBES, Probe
 from pytest_orefval.oref.payloads import UNREADABLE
 from pytest_orefval.oref.record import Input
@@ -16,13 +17,20 @@ from pytest_orefval.replay.replayer import Replayer
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 
+class Standings(NamedTuple):
+    a: Standing
+    b: Standing
+    used: Sequence[Answer]
+    """These answers were not given for an earlier item."""
+
+
 class InvariantChecker:
     def __init__(self, masked: Collection[str]) -> None:
         self._masked = masked
         self._answers: dict[bytes, tuple[Answer, ...]] = {}
-        """The latest batch's. The items of one record follow each other, and all ask about that record."""
+        """These are the latest batch's. One record's items follow each other, and ask the same."""
 
-    def check(self, replayer: Replayer, batch: Sequence[Input]) -> Iterator[InvariantOutcome]:
+    def check(self, replayer: Replayer, batch: Sequence[Input]) -> Iterator[Standings]:
         """The records are of one zone, and the `check` of each names its invariant."""
         plans = list(map(_plan, batch))
         wanted = {
@@ -39,12 +47,10 @@ class InvariantChecker:
         }
         if wanted:
             self._answers = {content: fresh.get(content) or self._answers[content] for content in wanted}
-        for record, probes in zip((entry.record for entry in batch), plans, strict=True):
+        for probes in plans:
             a, b = (worst(self._standing(probe, side) for probe in probes) for side in range(2))
             used = [each for probe in probes for content in probe.records for each in fresh.pop(content, ())]
-            sources = tuple(answer.source for answer in used)
-            seconds = round(sum(answer.seconds for answer in used if answer.is_fresh), 6)
-            yield InvariantOutcome(record.path, record.timezone, record.check, a, b, sources, seconds)
+            yield Standings(a, b, used)
 
     def _standing(self, probe: Probe, side: int) -> Standing:
         try:
@@ -56,7 +62,7 @@ class InvariantChecker:
 
 
 def _plan(entry: Input) -> list[Probe]:
-    """Never empty, since nothing to judge must not pass for kept."""
+    """The list is never empty, since nothing to judge must not pass for kept."""
     cause = "the record leaves no room to vary it"
     try:
         if probes := list(PROBES[entry.record.check](Moment(entry))):

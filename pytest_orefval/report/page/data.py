@@ -1,4 +1,4 @@
-"""What the page's script reads: a short row for each mismatch, and both outputs for the worst."""
+"""The page's script reads this: a short row for each mismatch, and both outputs for the worst."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -13,7 +13,8 @@ from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
 from pytest_orefval.replay.answer import Answer
-from pytest_orefval.report.examples import both_values, telling_differences
+from pytest_orefval.report.examples import both_values, marks_of_key, telling_differences
+from pytest_orefval.report.rerun import command_for
 from pytest_orefval.report.review import Review
 from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.rerun import rerun_command
@@ -27,7 +28,7 @@ _LONGEST_OUTPUT = 30_000
 _MOST_CURVES, _LONGEST_CURVE = 6, 500
 
 
-def page_data(review: Review, findings: Recorder | None) -> dict[str, object]:
+def page_data(review: Review, recorder: Recorder | None) -> dict[str, object]:
     outcomes = review.examples[:MOST_ROWS]
     key_sets: dict[tuple[tuple[str, ...], ...], int] = {}
     rows = [
@@ -39,6 +40,7 @@ def page_data(review: Review, findings: Recorder | None) -> dict[str, object]:
             key_sets.setdefault((_keys(outcome), outcome.rounding_keys), len(key_sets)),
             outcome.dose.consequences if outcome.dose else (),
             _dose(outcome.dose) if outcome.dose and outcome.dose.has_changed else None,
+            *([command_for(outcome, review.result)] if outcome.origin else []),
         )
         for outcome in outcomes
     ]
@@ -47,8 +49,8 @@ def page_data(review: Review, findings: Recorder | None) -> dict[str, object]:
         "total": len(review.examples),
         "keySets": [[[shorten(key, 200) for key in keys] for keys in pair] for pair in key_sets],
         "consequences": CONSEQUENCES,
-        "rerun": rerun_command(review.result, "--orefval-no-cache"),
-        "examples": dict(_examples(review, outcomes, findings)) if findings else {},
+        "rerun": rerun_command(review.result.rerun),
+        "examples": dict(_examples(review, outcomes, recorder)) if recorder else {},
     }
 
 
@@ -88,12 +90,14 @@ def _way(dose: Dose) -> str:
 
 
 def _examples(
-    review: Review, outcomes: Sequence[Outcome], findings: Recorder
+    review: Review, outcomes: Sequence[Outcome], recorder: Recorder
 ) -> Iterator[tuple[str, object]]:
     room, masks = _BYTES_FOR_EXAMPLES, review.result.masks
     for number in _most_wanted(outcomes)[:_MOST_EXAMPLES]:
-        outcome = outcomes[number]
-        example = orjson.dumps(_example(findings.judgement(outcome), masks.get(outcome.function, ())))
+        judgement = recorder.judgement(outcomes[number])
+        if not judgement.answers:
+            continue
+        example = orjson.dumps(_example(judgement, masks.get(judgement.outcome.function, ())))
         if (room := room - len(example)) < 0:
             return
         yield str(number), orjson.Fragment(example)
@@ -127,14 +131,10 @@ def _example(judgement: Judgement, masked: Collection[str]) -> dict[str, object]
             telling_differences(outcome, comparison), key=lambda each: place.get(each.key, len(place))
         )
         differences = [
-            (shorten(each.path, 200), *both_values(each), _remark(outcome, each.key)) for each in shown
+            (shorten(each.path, 200), *both_values(each), ", ".join(marks_of_key(outcome, each.key)))
+            for each in shown
         ]
     return {"differences": differences, "total": total, "sides": [_side(a), _side(b)]}
-
-
-def _remark(outcome: Outcome, key: str) -> str:
-    kinds = {"accepted": outcome.accepted_keys, ROUNDING_NOISE: outcome.rounding_keys}
-    return ", ".join(word for word, keys in kinds.items() if key in keys)
 
 
 def _side(answer: Answer) -> dict[str, object]:

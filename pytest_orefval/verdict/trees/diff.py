@@ -15,14 +15,16 @@ from pytest_orefval.base.marks import MANIFEST
 from pytest_orefval.base.settings import Settings, file_safe_names
 from pytest_orefval.base.text import counted, display_path, first_of, printable
 from pytest_orefval.base.values import UnreadableError, Value, compact, parse
+from pytest_orefval.checks.interface import checks_for
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.exact import compare
 from pytest_orefval.compare.judgement import judge
+from pytest_orefval.oref.determination import is_trios_runtime
 from pytest_orefval.replay.answer import MAX_VALUES, Answer, AnswerJson
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.verdict.recorder import Observation
-from pytest_orefval.verdict.result import Result
+from pytest_orefval.verdict.result import CorpusSize, Rerun, Result, Shortfall
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import DURATION
 from pytest_orefval.verdict.trees.manifest import Manifest, Provenance, read_manifest
@@ -49,7 +51,7 @@ class _Tree:
         del files[MANIFEST]
         return cls(folder, manifest, files)
 
-    def doubt(self) -> str | None:
+    def objection(self) -> str | None:
         """Why its files may not be those that its run wrote."""
         counts, ledger, held = self.manifest.counts, self.manifest.orefval, len(self.files)
         if held < counts.total:
@@ -79,37 +81,43 @@ class TreeDiff:
             raise OrefvalError(f"{a} and {b} are the same folder, which always agrees with itself.")
         manifests = [tree.manifest for tree in self._trees]
         planned = sorted(self._trees[0].files.keys() | self._trees[1].files.keys())
+        ledgers = [manifest.orefval for manifest in manifests if manifest.orefval]
         self.result = Result(
             sides=[_side(tree, name) for tree, name in zip(self._trees, names, strict=True)],
-            corpus_records=max(len(planned), *(m.orefval.corpus_records for m in manifests if m.orefval), 0),
-            corpus_functions=dict.fromkeys(settings.known_functions, 0),
-            is_subset=any(map(_is_their_subset, manifests)),
-            skipped_unnamed=max(manifest.counts.skipped for manifest in manifests),
-            broken_files=max(m.orefval.broken_files if m.orefval else 0 for m in manifests),
-            strict=settings.strict,
-            planned=planned,
-            rules=rules,
-            rerun=rerun_options(manifests, settings.accept),
-            rerun_from=printable(str(Path.cwd())),
-            rerun_is_partial=any(not m.orefval or m.orefval.options is None for m in manifests),
-            warnings=[*_warnings(manifests), *rule_warning_lines(rules)],
-            doubts=list(
-                map(
-                    printable,
-                    filter(None, (*(tree.doubt() for tree in self._trees), _other_records(manifests))),
-                )
+            corpus=CorpusSize(
+                max([len(planned), *(ledger.corpus_records for ledger in ledgers)]),
+                dict.fromkeys(settings.known_functions, 0),
+                is_subset=any(map(_is_their_subset, manifests)),
+                skipped_unnamed=max(manifest.counts.skipped for manifest in manifests),
+                broken_files=max((ledger.broken_files for ledger in ledgers), default=0),
             ),
+            planned=planned,
+            strict=settings.strict,
+            rules=rules,
+            checks=checks_for(settings.checks),
+            rerun=Rerun(
+                rerun_options(manifests, settings.accept),
+                printable(str(Path.cwd())),
+                is_partial=any(not m.orefval or m.orefval.options is None for m in manifests),
+            ),
+            warnings=[*_warnings(manifests), *rule_warning_lines(rules)],
+        )
+        for why in filter(None, (*(tree.objection() for tree in self._trees), _other_records(manifests))):
+            self._distrust(why)
+        self._runs_in_trio = all(
+            not m.orefval or is_trios_runtime(m.orefval.origin.runtime) for m in manifests
         )
         self._masks, self._variety = self.result.masks, Variety()
         self._ignored = set.intersection(*(set(m.nondeterministic_envelope_keys) for m in manifests))
 
-    def findings(self) -> Iterator[Observation]:
+    def observations(self) -> Iterator[Observation]:
         yield from map(self._judge, self.result.planned)
         for tree in self._trees:
             if tree.edited:
-                self.result.doubts.append(
-                    printable(f"Changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
-                )
+                self._distrust(f"Changed since {tree.folder} was written: {first_of(tree.edited, 3)}")
+
+    def _distrust(self, why: str) -> None:
+        self.result.shortfalls.append(Shortfall(printable(f"{why}."), "trees"))
 
     def _judge(self, path: str) -> Observation:
         a, b = envelopes = [_read_envelope(tree, path) for tree in self._trees]
@@ -134,7 +142,16 @@ class TreeDiff:
                 ).difference(masked)
                 also |= {printable(f"output.{key}") for key in lost}
         answers = (a.answer, b.answer)
-        judgement = judge(path, function, timezone, answers, masked, self.result.rules, also)
+        judgement = judge(
+            path,
+            function,
+            timezone,
+            answers,
+            masked,
+            self.result.rules,
+            also,
+            runs_in_trio=self._runs_in_trio,
+        )
         return Observation(judgement, self._variety.news(function, answers, masked))
 
 

@@ -65,10 +65,10 @@ class Trees:
                     Ledger(
                         revision=report.revision,
                         origin=origin,
-                        corpus_records=result.corpus_records,
-                        broken_files=result.broken_files,
+                        corpus_records=result.corpus.records,
+                        broken_files=result.corpus.broken_files,
                         is_sample=report.is_sample,
-                        options=options_of_side(result.rerun, "ab"[len(self._ledgers)]),
+                        options=options_of_side(result.rerun.options, "ab"[len(self._ledgers)]),
                     )
                 )
             for writer, ledger in zip(self._writers, self._ledgers, strict=True):
@@ -80,13 +80,16 @@ class Trees:
         paths = [record.path for record in records]
         return [{path: tree.hashes[path] for path in paths if path in tree.hashes} for tree in self._writers]
 
-    def write(self, finding: Observation) -> None:
-        outcome = finding.judgement.outcome
-        for writer, envelope, status in zip(self._writers, finding.envelopes, outcome.statuses, strict=False):
+    def write(self, observation: Observation) -> None:
+        assert observation.judgement is not None
+        outcome = observation.judgement.outcome
+        for writer, envelope, status in zip(
+            self._writers, observation.envelopes, outcome.statuses, strict=False
+        ):
             if envelope is not None:
                 with explaining_os_errors(f"write to {writer.folder} (--resume goes on from here)"):
-                    record_hash = finding.record_hash if status in STATUSES else ""
-                    writer.write(finding.file, outcome.path, envelope, record_hash)
+                    record_hash = observation.record_hash if status in STATUSES else ""
+                    writer.write(observation.file, outcome.path, envelope, record_hash)
 
     def finish(self, jobs: int) -> None:
         """Only for a run in which every planned record got its result."""
@@ -104,7 +107,7 @@ class Trees:
         assert declared is not None
         ledger.records = dict(sorted(writer.hashes.items()))
         finished = time.time()
-        outcomes = {outcome.path: outcome for outcome in self._result.outcomes if not outcome.check}.values()
+        outcomes = {outcome.path: outcome for outcome in self._result.outcomes if not outcome.origin}.values()
         return Manifest(
             tool=Tool(TOOL_NAME, __version__),
             started_at=self._started,
@@ -118,7 +121,7 @@ class Trees:
             options=Options(
                 jobs, settings.resume, settings.limit, [*settings.functions], [*settings.timezones]
             ),
-            counts=_counts(outcomes, number, sum(map(len, self._result.skipped.values()))),
+            counts=_counts(outcomes, number, sum(map(len, self._result.corpus.skipped.values()))),
             nondeterministic_keys=declared.nondeterministic_keys,
             nondeterministic_envelope_keys=[DURATION],
             orefval=ledger,

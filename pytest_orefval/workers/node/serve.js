@@ -52,7 +52,7 @@ function sendPrintingToLog() {
   console.log = console.error = (...parts) => writeAll(2, `${format(...parts)}\n`);
 }
 
-function handshake({ probe, timezone }, { coverage, forgetZone }) {
+function handshake({ probe, timezone }, { coverage, forgetZone }, kind) {
   if (timezone !== undefined) {
     moveToZone(timezone);
     forgetZone?.();
@@ -60,7 +60,7 @@ function handshake({ probe, timezone }, { coverage, forgetZone }) {
   return JSON.stringify({
     protocol: 1,
     offsets: probe.map((instant) => -60 * new Date(instant * 1000).getTimezoneOffset()),
-    runtime: `node ${process.versions.node}`,
+    runtime: `node ${process.versions.node}${kind}`,
     nondeterministicKeys: {},
     movesZones: true,
     coverage: coverage?.declaration(),
@@ -96,7 +96,7 @@ function answer(algorithm, restoreGlobals, { seq, record }) {
   return failure("error", thrown?.name ?? "Error", String(thrown?.message ?? thrown));
 }
 
-function serve(openAlgorithm) {
+function serve(openAlgorithm, kind = "") {
   sendPrintingToLog();
   const restoreGlobals = rememberGlobals();
   let algorithm;
@@ -109,7 +109,7 @@ function serve(openAlgorithm) {
   restoreGlobals();
   for (const line of inputLines()) {
     const message = JSON.parse(line);
-    writeAll(1, `${"probe" in message ? handshake(message, algorithm) : answer(algorithm, restoreGlobals, message)}\n`);
+    writeAll(1, `${"probe" in message ? handshake(message, algorithm, kind) : answer(algorithm, restoreGlobals, message)}\n`);
   }
   process.exit(0);
 }

@@ -57,6 +57,6 @@ function exampleBody(row, example, rerun, colourOf) {
     row.dose ? html("p", {}, row.dose.commands) : "",
     ...shown,
     html("h3", {}, "Run it again, from the folder where the run began"),
-    ...commandToCopy(`${rerun} ${shellQuoted(`orefval::${row.zone}::${row.id}`)}`),
+    ...commandToCopy(row.command ?? `${rerun} ${shellQuoted(`orefval::${row.zone}::${row.id}`)}`),
   );
 }

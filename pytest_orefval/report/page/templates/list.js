@@ -4,9 +4,9 @@ const ROWS_AT_ONCE = 50;
 const byId = (id) => document.getElementById(id);
 
 const data = JSON.parse(byId("data").textContent);
-const rows = data.rows.map(([path, name, zone, state, keySet, consequences, dose], number) => {
+const rows = data.rows.map(([path, name, zone, state, keySet, consequences, dose, command], number) => {
   const [keys, rounding] = data.keySets[keySet];
-  return { number, id: `${name}[${path}]`, path, function: name, zone, state, keys, rounding, consequences, dose };
+  return { number, id: `${name}[${path}]`, path, function: name, zone, state, keys, rounding, consequences, dose, command };
 });
 const [filters, list] = [byId("filters"), byId("list")];
 const colourOf = curveColours(Object.values(data.examples).flatMap((example) => example.sides));

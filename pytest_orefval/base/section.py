@@ -1,0 +1,95 @@
+"""A section is the one form in which anything reaches the terminal, the Markdown and the page.
+
+Plain text in a section is public. What may hold a path, time, zone or value of a user's record is an `Entry`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pytest_orefval.base.text import printable, shorten
+
+# `printable` escapes both, so quoted text cannot close its own quotation.
+_OPEN, _CLOSE = "\x02", "\x03"
+
+
+def quoted(text: str, width: int = 200) -> str:
+    """Mark other people's text, such as a key or a path, so that each report shows it as text."""
+    return f"{_OPEN}{shorten(printable(text), width)}{_CLOSE}"
+
+
+def pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield each piece of the text, and whether it is quoted."""
+    for number, piece in enumerate(re.split(f"[{_OPEN}{_CLOSE}]", text)):
+        if piece or number % 2:
+            yield printable(piece), number % 2 == 1
+
+
+def plain(text: str) -> str:
+    return "".join(piece for piece, _ in pieces(text))
+
+
+class Entry(NamedTuple):
+    """The user reads `text` and `details`. The public reads `public`, and nothing if that is empty."""
+
+    text: str
+    public: str = ""
+    details: Sequence[str] = ()
+    in_full: str = ""
+    """Only the page has room for this."""
+
+
+Text = str | Entry
+
+
+def for_user(text: Text) -> Entry:
+    return text if isinstance(text, Entry) else Entry(text)
+
+
+def for_public(text: Text) -> str:
+    return text.public if isinstance(text, Entry) else text
+
+
+class Row(NamedTuple):
+    line: Text
+    """The terminal shows this in place of the cells, and so does any report if there are no columns."""
+    cells: Sequence[Text | int] = ()
+    selects: Mapping[str, str] = {}
+    """On the page, the first cell filters the list of mismatches by these values."""
+
+
+class ListedLine(NamedTuple):
+    sign: str
+    number: int
+    state: str
+    parts: list[tuple[str, bool]]
+    """Each part of its text comes with whether it is marked."""
+
+
+class Listing(NamedTuple):
+    """Only the page has room for a listing of source code."""
+
+    path: str
+    summary: str
+    lines: list[ListedLine]
+    left_out: int
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    counts: Sequence[Text] = ()
+    """Programs read these lines, so every report gives them word for word."""
+    headline: str = ""
+    columns: Sequence[str] = ()
+    rows: Sequence[Row] = ()
+    examples: Sequence[Entry] = ()
+    notes: Sequence[Text] = ()
+    listings: Sequence[Listing] = ()
+    is_urgent: bool = False
+    """It shows harm that B alone does, and so it comes first."""
+    is_public: bool = True
+
+    def __bool__(self) -> bool:
+        return any((self.counts, self.headline, self.rows, self.examples, self.notes))
