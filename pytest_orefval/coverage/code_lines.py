@@ -1,4 +1,4 @@
-"""The lines of a source file that can run, without its comments and its layout."""
+"""This module finds the lines of a source file that can run, without its comments and its layout."""
 
 import io
 import re
@@ -21,7 +21,7 @@ class UnmeasurableError(Exception):
 
 
 class Token(NamedTuple):
-    """The part of a token that lies on one line."""
+    """A token that spans lines has one of these for each line."""
 
     start: int
     end: int
@@ -33,13 +33,13 @@ class Token(NamedTuple):
 class CodeLine(NamedTuple):
     number: int
     meaning: tuple[object, ...]
-    """Equal for lines that differ only in spacing and comments. It includes the depth of nesting."""
+    """This is equal for lines that differ only in spacing and comments. It includes the depth of nesting."""
     tokens: list[Token]
 
 
 class Source(NamedTuple):
     text: list[str]
-    """Every line."""
+    """This has every line."""
     code: list[CodeLine]
 
 
@@ -83,7 +83,7 @@ def read_source(name: str, content: bytes) -> Source:
 
 
 def _python_words(text: str, starts: list[int]) -> Iterator[_Word]:
-    """Not by Pygments, which takes any triple-quoted string that starts a line for a docstring."""
+    """Pygments will not do: it takes any triple-quoted string that starts a line for a docstring."""
     depth = 0
     statement: list[tokenize.TokenInfo] = []
     try:

@@ -1,4 +1,4 @@
-"""B's coverage in the tracefile format that genhtml, editors and CI services read."""
+"""This module writes B's coverage in the tracefile format that genhtml, editors and CI services read."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def void_lcov(folder: Path) -> None:
 
 
 def write_lcov(folder: Path, coverage: Coverage | None) -> str | None:
-    """Returns a warning. The name is a common one, so another tool's file does not stop the run."""
+    """Return a warning, if any. The name is a common one, so another tool's file does not stop the run."""
     void_lcov(folder)
     if coverage is None or coverage.why_not:
         return None

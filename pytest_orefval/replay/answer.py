@@ -1,4 +1,4 @@
-"""What one side says to one record, wherever it comes from: a worker, the cache or an output tree."""
+"""An answer is what one side says to one record. It comes from a worker, the cache or an output tree."""
 
 import json
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ from pytest_orefval.base.json_text import has_more_values
 from pytest_orefval.base.text import printable, shorten
 
 STATUSES = ("ok", "error", "decodeError")
-"""Those that a worker gives. We add `crash`, `timeout`, `garbled` and, for a tree, `missing`."""
+"""A worker gives these. We add `crash`, `timeout`, `garbled` and, for a tree, `missing`."""
 
 # A real answer has a few thousand. At this limit, comparing two takes seconds.
 MAX_VALUES = 200_000
 
 Source = Literal["replayed", "reused", "checked", "resumed"]
-"""Where an answer came from. `checked` was replayed, and equals the one that was kept."""
+"""It says where an answer came from. `checked` was replayed, and equals the one that was kept."""
 
 _OUR_STATUSES = ("crash", "timeout", "garbled", "missing")
 _EMPTY = (b"", b"null", b"false", b'""', b"{}", b"[]")
@@ -35,13 +35,13 @@ class ReportedError(NamedTuple):
 class Answer(msgspec.Struct, frozen=True, array_like=True):
     status: str
     body: bytes
-    """JSON as the worker wrote it: the output if the status is `ok`, otherwise the error."""
+    """This is JSON as the worker wrote it: the output if the status is `ok`, otherwise the error."""
     seconds: float = 0.0
     source: Source = "replayed"
     coverage: bytes = b""
-    """JSON for `spans_of`: what ran to give an `ok` answer, if the worker says."""
+    """This JSON, for `spans_of`, has what ran to give an `ok` answer, if the worker says."""
     process: int = 0
-    """Tells apart the worker processes that were timed."""
+    """This tells apart the worker processes that were timed."""
 
     @classmethod
     def failure(cls, status: str, message: str, seconds: float = 0.0, **details: str) -> "Answer":
@@ -57,17 +57,17 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def output(self) -> Any:
-        """Parsed, with a `Decimal` for each fraction. None if the side failed."""
+        """It is parsed, with a `Decimal` for each fraction, or None if the side failed."""
         return json.loads(self.body, parse_float=Decimal) if self.is_ok else None
 
     @property
     def error(self) -> Any:
-        """Parsed: as a rule, its `errorType` and `message`. None if the side answered."""
+        """It is parsed, and as a rule has `errorType` and `message`. It is None if the side answered."""
         return None if self.is_ok else json.loads(self.body, parse_float=Decimal)
 
     @property
     def cause(self) -> str:
-        """Its status. A tree has `error` for a crash too, with the truth in `errorType`."""
+        """This is its status. A tree has `error` for a crash too, with the truth in `errorType`."""
         return next(
             (each for each in _OUR_STATUSES if not self.is_ok and self._error_type == each), self.status
         )
@@ -107,7 +107,7 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
         return ReportedError(self.status, self.body.decode(errors="replace"))
 
     def describe(self) -> str:
-        """Its status, and for a failure the message."""
+        """Return its status, and for a failure the message."""
         if self.is_ok:
             return "ok"
         kind, message, call = self.fault
@@ -129,7 +129,7 @@ def cost_of(answers: Sequence[Answer]) -> tuple[tuple[Source, ...], float]:
 
 
 class AnswerJson(msgspec.Struct, kw_only=True):
-    """How replies, envelopes and the mismatch file write an answer."""
+    """Replies, envelopes and the mismatch file write an answer in this form."""
 
     status: str
     output: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
@@ -140,7 +140,7 @@ class AnswerJson(msgspec.Struct, kw_only=True):
         return bytes(self.output if self.status == "ok" else self.error)
 
     def objection(self) -> str | None:
-        """Why it is no answer that a worker may give."""
+        """Say why it is no answer that a worker may give."""
         body = self.body
         if self.status not in STATUSES:
             return f"its status is {shorten(self.status, 40)!r}, and not one of {', '.join(STATUSES)}"

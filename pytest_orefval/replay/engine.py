@@ -1,4 +1,4 @@
-"""What it means to replay records, whichever program does it."""
+"""This module says what it means to replay records, whichever program does it."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -13,36 +13,36 @@ from pytest_orefval.replay.swift.sources import SwiftSources
 
 
 class Declaration(msgspec.Struct, frozen=True):
-    """What a worker says about itself."""
+    """A worker says this about itself."""
 
     runtime: str
     nondeterministic_keys: dict[str, list[str]]
     build_configuration: str | None = None
     coverage: bytes = b""
-    """JSON for `spans_of`: the algorithm's files, and what ran as they were loaded."""
+    """This JSON, for `spans_of`, has the algorithm's files and what ran as they were loaded."""
     why_no_coverage: str = ""
-    """Set if it sent counters that we cannot use. It follows the side's letter in a sentence."""
+    """This is set if it sent counters that we cannot use. It follows the side's letter in a sentence."""
     moves_zones: bool = False
 
 
 class Side(msgspec.Struct, frozen=True):
-    """All that it takes to start a built revision's worker, in any process."""
+    """A side has all that it takes to start a built revision's worker, in any process."""
 
     label: str
-    """`A (dev)`, for messages."""
+    """Messages use this, as in `A (dev)`."""
     worker: str
-    """Its name, for the user."""
+    """The user knows the worker by this name."""
     argv: list[str]
     cwd: str
     variables: dict[str, str] = {}
     validator_repo: str | None = None
-    """Set if the worker is Trio's oref-validator, which does not speak our protocol."""
+    """This is set if the worker is Trio's oref-validator, which does not speak our protocol."""
     scratch: str | None = None
-    """A private folder for the copies of records that oref-validator reads, and for Swift's counter map."""
+    """This private folder holds the copies of records that oref-validator reads, and Swift's counter map."""
     declared: Declaration | None = None
-    """What the first of its workers said."""
+    """The first of its workers said this."""
     swift: SwiftSources | None = None
-    """What it takes to read the Swift worker's counters, if coverage is wanted."""
+    """Reading the Swift worker's counters takes these. They are set if coverage is wanted."""
 
     @property
     def wants_batches(self) -> bool:
@@ -78,7 +78,7 @@ class Side(msgspec.Struct, frozen=True):
 
 
 class Engine(Protocol):
-    """Replays records of one zone through one side."""
+    """An engine replays records of one zone through one side."""
 
     side: Side
 
@@ -86,9 +86,9 @@ class Engine(Protocol):
         """Start the worker ahead of its first use, without waiting for it."""
 
     def declaration(self) -> Declaration:
-        """Raises OrefvalError if the worker cannot start, or does not run in the zone."""
+        """Raise OrefvalError if the worker cannot start, or does not run in the zone."""
 
     def replay(self, batch: Sequence[Input]) -> list[Answer]:
-        """One answer for each input, in order. A record's failure is an answer, not an exception."""
+        """Return one answer for each input, in order. A record's failure is an answer, not an exception."""
 
     def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""The worker protocol, and replay through a child process that speaks it. See docs/reference/workers.md."""
+"""This module replays records through a child process, by the protocol of docs/reference/workers.md."""
 
 import json
 import sys

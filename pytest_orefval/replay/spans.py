@@ -1,4 +1,4 @@
-"""Which parts of a side's files ran, as its worker tells it. docs/reference/workers.md has the form."""
+"""A worker tells which parts of its side's files ran. docs/reference/workers.md has the form."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import msgspec
 
 Spans = dict[str, list[int] | None]
-"""For each file, the start and end of each range of bytes that ran. None if it cannot be measured."""
+"""A file has the start and end of each range of bytes that ran, or None if it cannot be measured."""
 
 _decode = msgspec.json.Decoder(Spans).decode
 
 
 def spans_of(coverage: bytes) -> Spans:
-    """Empty for anything else: a worker may have had a key of that name before the protocol did."""
+    """Coverage that is not in the protocol's form counts as none, so nothing has run by it."""
     try:
         return _decode(coverage) if coverage else {}
     except (msgspec.DecodeError, UnicodeError):
@@ -20,14 +20,14 @@ def spans_of(coverage: bytes) -> Spans:
 
 
 class CoveredSpans:
-    """All that has run of one side so far."""
+    """This gathers all that has run of one side so far."""
 
     def __init__(self) -> None:
         self.spans: Spans = {}
-        """Sorted, and no two ranges touch."""
+        """The ranges are sorted, and no two touch."""
 
     def add(self, spans: Spans) -> Spans:
-        """Returns the files and ranges that brought something new."""
+        """Return the files and ranges that brought something new."""
         news: Spans = {}
         for path, ranges in spans.items():
             if path not in self.spans or (ranges is None and self.spans[path] is not None):
@@ -38,7 +38,7 @@ class CoveredSpans:
         return news
 
     def has(self, path: str, offset: int, end: int | None = None) -> bool:
-        """Whether the byte at `offset` ran, and with `end` every one up to there."""
+        """Tell whether the byte at `offset` ran, and with `end` every one up to there."""
         return _covers(self.spans.get(path) or [], offset, end or offset + 1)
 
 
@@ -52,7 +52,7 @@ def _join(bounds: list[int], ranges: list[int]) -> list[int]:
     for start, end in zip(ranges[::2], ranges[1::2], strict=False):
         if start < end and not _covers(bounds, start, end):
             left, right = bisect_left(bounds, start), bisect_right(bounds, end)
-            bounds[left:right] = [start] * (1 - left % 2) + [end] * (1 - right % 2)
+            bounds[left:right] = [edge for edge, place in ((start, left), (end, right)) if place % 2 == 0]
             new += (start, end)
     return new
 

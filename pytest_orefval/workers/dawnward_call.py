@@ -1,4 +1,4 @@
-"""Calls Dawnward's planner. Runs in a child process, with the checkout's `api/_python` first on the path."""
+"""This calls Dawnward's planner, in a child process with the checkout's `api/_python` first on the path."""
 
 import dataclasses
 from datetime import datetime
@@ -17,7 +17,7 @@ INTENSITY_OF_PACE = {
 
 
 def raw_plan(journey: dict[str, Any]) -> dict[str, Any]:
-    """What Dawnward was asked about a resolved journey, and all that it answered."""
+    """Return what Dawnward was asked about a resolved journey, and all that it answered."""
     request = _request(journey)
     # Left to read the real clock, it would drop the preparation for a journey in the past.
     home = ZoneInfo(journey["legs"][0]["departure"]["zone"])

@@ -1,4 +1,4 @@
-"""Runs a Python planner: a journey on each line of input, and what it returned on each line of output.
+"""This program runs a Python planner. Each line of input is a journey, and each line of output its result.
 
     python planner_host.py ROOT MODULE:FUNCTION [PACKAGE]
 

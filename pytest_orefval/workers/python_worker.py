@@ -1,4 +1,4 @@
-"""The worker for a revision that holds a Python module `oref`.
+"""This is the worker for a revision that holds a Python module `oref`.
 
     python python_worker.py [REVISION_ROOT]
 
@@ -65,7 +65,7 @@ class OnlyFromRevision:
 
 
 def encode(value: object) -> str:
-    """JSON that keeps a Decimal's digits, and refuses nan and infinity."""
+    """Return JSON that keeps a Decimal's digits, and refuse nan and infinity."""
     try:
         return json.dumps(value, allow_nan=False, separators=(",", ":"))
     except TypeError:

@@ -100,7 +100,7 @@ PIECES = [
     st.booleans(),
 )
 def test_a_tokens_bytes_and_its_columns_hold_the_same_text(name, text, has_mark):
-    content = ("\ufeff" * has_mark + text).encode()
+    content = text.encode("utf-8-sig" if has_mark else "utf-8")
     try:
         source = read_source(name, content)
     except UnmeasurableError:

@@ -1,4 +1,4 @@
-"""What needs no compiler: reading Swift and LLVM's sections, and finding the files that were compiled."""
+"""These tests need no compiler: they read Swift and LLVM's sections, and find the compiled files."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""Against a stand-in that notes what really ran. One side is optimised and in two modules, and one is not."""
+"""The stand-in notes what really ran. One side is optimised and in two modules, and one is not."""
 
 import json
 import os
@@ -98,7 +98,7 @@ def reach_of(*coverages):
 
 
 def calls(source, function):
-    """For the place that each call gives as its own, which is its bracket's, the offset of its name."""
+    """Yield the place that each call gives as its own, which is its bracket's, and its name's offset."""
     content = source.encode()
     for match in re.finditer(rb"\b%b\((?!value)" % function, content):
         before = content[: match.end()].split(b"\n")

@@ -1,4 +1,4 @@
-"""Each worker's coverage, read from coverage.lcov. A line that ends in NOT RUN must be reported as such."""
+"""Each worker's coverage is read from coverage.lcov. A line that ends in NOT RUN must be reported so."""
 
 import json
 import re

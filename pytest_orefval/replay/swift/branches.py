@@ -1,4 +1,4 @@
-"""The ways to skip code that Swift's compiler does not count.
+"""This module knows the ways to skip code that Swift's compiler does not count.
 
 It gives `b` in `if a, b` or in `a?.f(b)` the count of the code around it. Here such a stretch keeps only
 the counts that prove that it ran.
@@ -18,16 +18,16 @@ class Branches:
     def __init__(self, file: CountedFile) -> None:
         self._file, self._tokens, self._text = file, file.tokens, file.tokens.text
         self._reached: dict[int, Count] = {}
-        """For each `if` after an `else`."""
+        """This has the times that each `if` after an `else` was reached."""
         self._bindings: dict[int, Count] = {}
-        """For each `?` in the value of an `if let`, the times that all the conditions held."""
+        """Each `?` in the value of an `if let` has the times that all the conditions held."""
         self._closure_counts: set[Count] = set()
         self._filtered: list[tuple[int, int]] = []
         self._switch_bodies: set[int] = set()
         self._ends_of_repeats: set[int] = set()
 
     def correct(self) -> None:
-        """From the outside in, so that each rule builds on those for the code around it."""
+        """Work from the outside in, so that each rule builds on those for the code around it."""
         rules = {
             "if": self._if,
             "guard": self._guard,
@@ -48,7 +48,7 @@ class Branches:
             self._behind_filter(first, body)
 
     def _is_in_use(self, index: int) -> bool:
-        """Not so the `for` of `func f(for x: Int)` or `f(for: x)`, or the `&&` of `reduce(true, &&)`."""
+        """The `for` of `func f(for x: Int)` or `f(for: x)` is not, nor is the `&&` of `reduce(true, &&)`."""
         return self._text[index] in "?{" or (
             self._text[index - 1] not in (".", "(", ",", "func") and self._text[index + 1] not in ":)"
         )
@@ -172,7 +172,7 @@ class Branches:
         return is_postfix or "." in (token, self._text[index - 1])
 
     def _is_in_pattern(self, index: int) -> bool:
-        """As in `let dose: Decimal? = nil` and `case let dose? = last`."""
+        """It is so in `let dose: Decimal? = nil` and `case let dose? = last`."""
         line = takewhile(lambda each: not self._tokens.opens_line[each + 1], range(index - 1, -1, -1))
         before = takewhile(lambda token: token not in "{};=", (self._text[each] for each in line))
         return self._text[index + 1] == "=" and not {"let", "var", "case"}.isdisjoint(before)
@@ -183,7 +183,7 @@ class Branches:
             self._runs_only_if(index + 1, self._tokens.end_of_statement(index), [])
 
     def _brace(self, index: int) -> None:
-        """Any block that the compiler did not count, but for those that always run."""
+        """A block that the compiler did not count never counts as run, unless it always runs."""
         always_runs = index in self._switch_bodies or self._text[index - 1] == "defer"
         if not (always_runs or self._file.block_at(index)):
             self._runs_only_if(index + 1, self._tokens.closer[index], [])

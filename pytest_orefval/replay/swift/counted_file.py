@@ -1,4 +1,4 @@
-"""For each token of a Swift file, what would show that it ran. It starts as the compiler's regions say."""
+"""This module holds what would show that each token of a Swift file ran, starting from the regions."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pytest_orefval.replay.swift.llvm import ZERO, Count, Region
 from pytest_orefval.replay.swift.tokens import SourceError, Tokens
 
 Name = tuple[str, str]
-"""How a declaration is referred to: a type's name or one of `declarations`' scopes, and its own name."""
+"""A declaration is referred to by a type's name or one of `declarations`' scopes, and its own name."""
 
 
 class RanIf(NamedTuple):
@@ -25,7 +25,7 @@ NEVER = RanIf()
 
 
 class Block(NamedTuple):
-    """A region, in tokens."""
+    """A block is a region, counted in tokens."""
 
     first: int
     end: int
@@ -37,7 +37,7 @@ class CountedFile:
     def __init__(self, content: bytes, regions: Sequence[Region]) -> None:
         self.tokens = tokens = Tokens(content)
         self.blocks: list[Block | None] = [None] * len(tokens.text)
-        """The innermost around each token."""
+        """Each token has the innermost block around it."""
         self.ran_if = [NEVER] * len(tokens.text)
         self.throws = {region.function: region.throws for region in regions}
         self.all_blocks = self._in_tokens(content, regions)
@@ -49,12 +49,12 @@ class CountedFile:
         self.ran_if[first:end] = [ran_if] * (end - first)
 
     def block_at(self, index: int) -> Block | None:
-        """The one that starts there."""
+        """Return the block that starts there."""
         block = self.blocks[index]
         return block if block and block.first == index else None
 
     def times(self, index: int) -> Count:
-        """As the compiler has it."""
+        """Return the token's count as the compiler has it."""
         block = self.blocks[index]
         return block.times if block else ZERO
 
@@ -63,7 +63,7 @@ class CountedFile:
         return block.function if block else None
 
     def _in_tokens(self, content: bytes, regions: Sequence[Region]) -> list[Block]:
-        """Outer ones first."""
+        """Outer blocks come first."""
         lines = [0, *(match.end() for match in re.finditer(b"\n", content)), len(content) + 1]
         following = {end: index + 1 for index, end in enumerate(self.tokens.ends[:-1])}
         following |= {start: index for index, start in enumerate(self.tokens.starts)}

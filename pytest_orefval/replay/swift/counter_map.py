@@ -1,4 +1,4 @@
-"""What each count says about a revision's files. It is worked out once, so that a record costs little.
+"""This module works out once what each count says about a revision's files, to keep records cheap.
 
 The files are cut into segments whose tokens run together. A set of segments has a bit for each.
 """
@@ -21,11 +21,11 @@ from pytest_orefval.replay.swift.tokens import SourceError
 
 class CounterMap(msgspec.Struct):
     files: dict[str, list[int]] = {}
-    """Where each segment starts, and the last one ends. The segments are numbered in this order."""
+    """Each has the start of every segment, and the end of the last. Segments are numbered in this order."""
     unmeasured: list[str] = []
     on_loading: bytes = b""
     by_count: list[tuple[Count, bytes]] = []
-    """The segments that ran if a count is above zero."""
+    """Each count has the segments that ran if it is above zero."""
 
 
 def segments_in(packed: bytes) -> int:

@@ -1,4 +1,4 @@
-"""One worker's counters, read after each record as the ranges of bytes that ran."""
+"""This module reads one worker's counters, after each record, as the ranges of bytes that ran."""
 
 import base64
 import binascii
@@ -28,7 +28,7 @@ class UnusableCountersError(Exception):
 
 
 def split_counts(line: bytes) -> tuple[bytes, bytes]:
-    """A worker's line without its last key, and the counters that this held, if it is that one."""
+    """Return a worker's line without the counters, if they are its last key, and the counters."""
     rest, key, counts = line.rpartition(_KEY)
     if key and counts.endswith(b'"}'):
         with suppress(binascii.Error):
@@ -42,7 +42,7 @@ class Counters:
         self._so_far: int | None = int.from_bytes(counts, "little")
         self._alone: dict[int, int] = defaultdict(int)
         self._sums: dict[int, list[tuple[Count, int]]] = defaultdict(list)
-        """By each counter that they add: with none of those above zero, they are not."""
+        """They are listed by each counter that they add: with none of those above zero, they are not."""
         for count, segments in counter_map.by_count:
             for index in (index for index, factor in count if factor > 0):
                 if len(count) == 1:
@@ -81,7 +81,7 @@ class Counters:
         return orjson.dumps(listed | orjson.loads(self._coverage(segments_in(self._map.on_loading))))
 
     def since_last(self, counts: bytes) -> bytes:
-        """To be called after a record that failed too, or what that ran would count for the next."""
+        """Call this after a record that failed too, or what that ran would count for the next."""
         before = self._so_far
         self._so_far = int.from_bytes(counts, "little") if len(counts) == self._size else None
         if before is None or self._so_far is None or self._so_far < before:

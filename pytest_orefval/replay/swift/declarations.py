@@ -1,4 +1,4 @@
-"""When code that the compiler does not count, because it is outside every function, has run.
+"""This module says when code outside every function, which the compiler does not count, has run.
 
 A signature runs with its body. A constant, an enum's case or a plain property runs when code that ran
 refers to it. An import and the head of a type run on loading.
@@ -28,7 +28,7 @@ class Declarations:
     def __init__(self, file: CountedFile) -> None:
         self._file, self._tokens, self._text = file, file.tokens, file.tokens.text
         self._types: list[tuple[str, ...]] = [()] * len(self._text)
-        """The names of those around each token."""
+        """Each token has the names of the types around it."""
         self._locals = set(self._local_names())
 
     def fill_in(self) -> None:
@@ -39,7 +39,7 @@ class Declarations:
                 self._signature(index, index, self._tokens.after(body))
 
     def names_used(self, first: int, end: int) -> Iterator[Name]:
-        """By its spelling alone, since we do not know the types of values."""
+        """A name is known by its spelling alone, since we do not know the types of values."""
         text = self._text
         for index in range(first, end):
             name, before = text[index].strip("`"), text[index - 1]
@@ -60,7 +60,7 @@ class Declarations:
                 yield _OF_A_VALUE, name
 
     def _local_names(self) -> Iterator[str]:
-        """Those that may hide a constant: variables and parameters, anywhere in the file."""
+        """Yield those that may hide a constant: variables and parameters, anywhere in the file."""
         text, tokens = self._text, self._tokens
         for index, token in enumerate(text):
             if token in ("let", "var") and self._file.blocks[index]:
@@ -90,7 +90,7 @@ class Declarations:
                 self._file.set(first, end, NEVER)  # It may not have been compiled.
 
     def _split(self, start: int) -> Iterator[tuple[int, int, int]]:
-        """Each declaration's first token, its keyword and its end."""
+        """Yield each declaration's first token, its keyword and its end."""
         tokens, first, keyword = self._tokens, start, None
         for index in tokens.siblings(start):
             word = tokens.keyword(index)
@@ -165,7 +165,7 @@ class Declarations:
             self._fill(first if start == keyword else start + 1, min(stop + 1, end), RanIf(names=names))
 
     def _is_a_name(self, index: int, keyword: int) -> bool:
-        """Not so the second type of `Result<Dose, Error>`."""
+        """The second type of `Result<Dose, Error>` is none."""
         return self._text[keyword] == "case" or self._text[index + 1] in (":", "=")
 
     def _fill(self, first: int, end: int, ran_if: RanIf) -> None:

@@ -1,4 +1,4 @@
-"""LLVM's coverage mapping, versions 4 to 7: the regions of source, and how to count each.
+"""This module reads LLVM's coverage mapping, versions 4 to 7: the regions of source, and their counts.
 
 The format is described at https://llvm.org/docs/CoverageMappingFormat.html.
 """
@@ -17,7 +17,7 @@ import msgspec
 COUNTER_BYTES = 8
 
 Count = tuple[tuple[int, int], ...]
-"""How often something ran: a sum of the program's counters, each given as its index and a factor."""
+"""It says how often something ran, as a sum of the program's counters. Each has its index and a factor."""
 
 ZERO: Count = ()
 
@@ -37,7 +37,7 @@ class MappingError(Exception):
 
 
 class Sections(msgspec.Struct, frozen=True, rename="camel"):
-    """The parts of an instrumented program that describe its counters."""
+    """These parts of an instrumented program describe its counters."""
 
     covmap: bytes
     covfun: bytes
@@ -47,7 +47,7 @@ class Sections(msgspec.Struct, frozen=True, rename="camel"):
 
 class Region(NamedTuple):
     start: tuple[int, int]
-    """A line, and a column in bytes. Both count from 1."""
+    """A place is a line, and a column in bytes. Both count from 1."""
     end: tuple[int, int]
     times: Count
     function: int
@@ -67,7 +67,7 @@ def minus(first: Count, second: Count) -> Count:
 
 
 def swift_regions(sections: Sections, counters: int) -> dict[str, list[Region]]:
-    """For each Swift file, by the path that the compiler knew."""
+    """Return each Swift file's regions, by the path that the compiler knew."""
     regions: dict[str, list[Region]] = defaultdict(list)
     try:
         units, places = dict(_units(sections.covmap)), _counter_places(sections, counters)
@@ -86,7 +86,7 @@ def swift_regions(sections: Sections, counters: int) -> dict[str, list[Region]]:
 
 
 class _Numbers:
-    """Reads LEB128."""
+    """It reads LEB128."""
 
     def __init__(self, content: bytes) -> None:
         self._content, self._place = content, 0
@@ -111,7 +111,7 @@ def _aligned(offset: int) -> int:
 
 
 def _units(covmap: bytes) -> Iterator[tuple[bytes, list[str]]]:
-    """Each compiled unit's paths, and the hash by which its functions name it."""
+    """Yield each compiled unit's paths, and the hash by which its functions name it."""
     offset = 0
     while offset < len(covmap):
         size, version_from_zero = _UNIT_HEADER.unpack_from(covmap, offset)

@@ -1,4 +1,4 @@
-"""Which of a revision's Swift files are in its program, and under which of the compiler's paths."""
+"""This module tells which of a revision's Swift files are in its program, and under which paths."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -25,11 +25,11 @@ _FUNCTION = re.compile(
 class SwiftSources(msgspec.Struct, frozen=True):
     root: str
     paths: list[str]
-    """The revision's Swift files."""
+    """These are the revision's Swift files."""
     rewritten: list[str]
-    """Those that its build changed or removed."""
+    """Its build changed or removed these."""
     root_suffix: str
-    """How `root` ends, wherever the cache is."""
+    """This is how `root` ends, wherever the cache is."""
 
     @classmethod
     def of(cls, build: Build) -> "SwiftSources":
@@ -42,7 +42,7 @@ class SwiftSources(msgspec.Struct, frozen=True):
         return b""
 
     def originals(self, compiled: str) -> dict[str, bool]:
-        """The files that the compiler's may be, and whether each is surely the very text that it read."""
+        """Return the files that the compiler's may be, and whether each is surely the text that it read."""
         root = Path(self.root).resolve()
         _, is_moved, inside = compiled.rpartition(self.root_suffix)
         file = (root / (inside if is_moved else compiled)).resolve()

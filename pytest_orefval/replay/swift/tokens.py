@@ -1,4 +1,4 @@
-"""A Swift file as tokens, with their places in bytes and with brackets paired.
+"""This module cuts a Swift file into tokens, with their places in bytes and with brackets paired.
 
 Pygments will not do here: it does not know raw strings, and splits operators without regard to their meaning.
 """
@@ -10,7 +10,7 @@ from itertools import takewhile
 
 OPENERS = {"(": ")", "[": "]", "{": "}"}
 STRING = '"'
-"""Stands for the text of a string, up to its end or to an interpolation."""
+"""It stands for the text of a string, up to its end or to an interpolation."""
 
 _TOKEN = re.compile(
     r"""(?P<space>(?:[\s\0]+|//[^\r\n]*)*)
@@ -29,7 +29,7 @@ class SourceError(Exception):
 class Tokens:
     def __init__(self, content: bytes) -> None:
         self.text: list[str] = []
-        """With an empty one at the end, which is thus also the one before the first."""
+        """An empty one is at the end, which is thus also the one before the first."""
         self.starts: list[int] = []
         self.ends: list[int] = []
         self.opens_line: list[bool] = []
@@ -37,13 +37,13 @@ class Tokens:
         self._read(content.decode("latin-1"))  # One character for each byte.
 
     def siblings(self, first: int) -> Iterator[int]:
-        """From `first` to the end of the brackets around it, with only the opener of any within."""
+        """Go from `first` to the end of the brackets around it, with only the opener of any within."""
         while self.text[first] not in (")", "]", "}", ""):
             yield first
             first = self.after(first)
 
     def find(self, token: str, first: int, end: int | None = None) -> list[int]:
-        """Among the siblings."""
+        """Look only among the siblings."""
         siblings = takewhile(lambda each: end is None or each < end, self.siblings(first))
         return [each for each in siblings if self.text[each] == token]
 
@@ -82,7 +82,7 @@ class Tokens:
         return self.text[index + 1] == ":" and self.text[index - 1] in ("(", "[", ",")
 
     def keyword(self, index: int) -> str:
-        """The token, unless it only names a member or an argument."""
+        """Return the token, unless it only names a member or an argument."""
         if self.text[index - 1] == "." or self.is_label(index):
             return ""
         return self.text[index]
