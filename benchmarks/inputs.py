@@ -78,7 +78,7 @@ def by_lot(corpus: Path, records: list[Record]) -> None:
 def main() -> None:
     with scratch() as folder:
         corpus = folder / "corpus"
-        write_corpus(corpus, RECORDS, seed=1, mix="wide")
+        write_corpus(corpus, RECORDS, seed=1)
         records = list(route(corpus, walk(corpus).paths, OREF_FUNCTIONS, index=None).records)
         for measure in (in_lanes, at_full_size, by_lot):
             measure(corpus, records)

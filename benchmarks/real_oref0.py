@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     asked = parser.parse_args()
     with scratch() as folder:
-        write_corpus(corpus := folder / "fixed_bug_inputs", asked.records, seed=1)
+        write_corpus(corpus := folder / "fixed_bug_inputs", asked.records, seed=1, mix="typical")
 
         def compare(b: str, *more: str) -> float:
             options = ("--orefval-a=npm:oref0@0.7.0", f"--orefval-b={b}", f"--orefval-cache={folder}/cache")

@@ -27,7 +27,7 @@ def cpu_time_of(work: Callable[[], object]) -> Callable[[], float]:
 def main() -> None:
     with scratch() as folder:
         corpus = folder / "corpus"
-        write_corpus(corpus, RECORDS, seed=1)
+        write_corpus(corpus, RECORDS, seed=1, mix="typical")
 
         def ours(index: bool) -> None:
             route(corpus, walk(corpus).paths, OREF_FUNCTIONS, index=folder / "index" if index else None)

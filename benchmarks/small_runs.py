@@ -39,7 +39,7 @@ def run(folder: Path, corpus: str, options: list[str], code: int = 0, *, keeps: 
 
 
 def slow_records(folder: Path, rounds: int) -> None:
-    write_corpus(folder / "400", 400, seed=1)
+    write_corpus(folder / "400", 400, seed=1, mix="typical")
     argv, options = stand_in(folder, 0.04)
     compare_in_turns(
         "400 records of 40 ms a side / bare pipes",
@@ -51,7 +51,7 @@ def slow_records(folder: Path, rounds: int) -> None:
 
 
 def real_oref0(folder: Path, rounds: int) -> None:
-    write_corpus(folder / "240", 240, seed=1)
+    write_corpus(folder / "240", 240, seed=1, mix="typical")
     options = ["--orefval-a=npm:oref0@0.7.0", "--orefval-b=npm:oref0@0.7.1"]
     run(folder, "240", [*options, "-x", "-n0"], 1)  # Installing is not replaying.
     roots = [each.parent for each in folder.glob("cache/builds/*/root/package.json")]
@@ -66,7 +66,7 @@ def real_oref0(folder: Path, rounds: int) -> None:
 
 def rerun(folder: Path, rounds: int) -> None:
     # Of real size, but copies: only the zone and an id differ.
-    write_corpus(folder / "seeds", 20, seed=1)
+    write_corpus(folder / "seeds", 20, seed=1, mix="typical")
     seeds = [json.loads(file.read_bytes()) for file in sorted((folder / "seeds").rglob("*.json"))]
     (folder / "1000").mkdir()
     for n in range(1000):

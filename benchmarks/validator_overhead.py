@@ -34,7 +34,7 @@ def main() -> None:
     asked = parser.parse_args()
     with scratch() as folder:
         home = folder / "validator"
-        write_corpus(home / "fixed_bug_inputs", asked.records, seed=1)
+        write_corpus(home / "fixed_bug_inputs", asked.records, seed=1, mix="typical")
         lay_out_harness(home)
         make_repository(home / "Trio", {"a": {"oref.py": ALGORITHM}, "b": {"README": "the same answers"}})
         timed(["./build.sh"], home)

@@ -1,4 +1,4 @@
-"""Commands that make something to try the plugin on."""
+"""These commands make something to try the plugin on."""
 
 import shlex
 from pathlib import Path
@@ -7,7 +7,7 @@ import click
 
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.text import counted
-from pytest_orefval.synth.corpora import MIXES, write_corpus
+from pytest_orefval.synth.corpora import DEFAULT_MIX, MIXES, write_corpus
 from pytest_orefval.synth.sample import lay_out
 
 
@@ -35,10 +35,10 @@ def demo(folder: Path) -> None:
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same bytes.")
 @click.option(
     "--mix",
-    default="typical",
+    default=DEFAULT_MIX,
     show_default=True,
     type=click.Choice(list(MIXES)),
-    help="wide varies every setting and situation, and is mostly determinations.",
+    help="wide varies every setting and situation. typical has the real corpus's proportions.",
 )
 @click.option(
     "--function",

@@ -113,9 +113,17 @@ def carb_entry(name: str, time: float, grams: float) -> Json:
     return {"_id": name, "created_at": time, "actualDate": time, "carbs": grams}
 
 
-def trio_carb_entry(name: str, time: float, grams: float, *, is_fat_or_protein: bool = False) -> Json:
+def trio_carb_entry(
+    name: str,
+    time: float,
+    grams: float,
+    *,
+    fat: float = 0,
+    protein: float = 0,
+    is_fat_or_protein: bool = False,
+) -> Json:
     """The app spreads a meal's fat and protein over the following hours, as entries of carbs."""
-    detail = {"fat": 0, "protein": 0, "isFPU": is_fat_or_protein, "enteredBy": "Trio"}
+    detail = {"fat": fat, "protein": protein, "isFPU": is_fat_or_protein, "enteredBy": "Trio"}
     return carb_entry(name, time, grams) | detail
 
 

@@ -1,7 +1,6 @@
 """The app makes a profile from a person's schedules and preferences."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_orefval.oref.payloads import Json, Part
 from pytest_orefval.oref.schedules import BASAL_RATES, SCHEDULES, TARGETS, Schedule, start_in_force, value_at
@@ -16,8 +15,7 @@ NO_SETTINGS = (*FROM_SCHEDULES, HAS_TEMP_TARGET, SHOWN_UNITS, Part.MODEL, "times
 NORMAL_TARGET = 100
 
 
-@dataclass
-class PumpSetup:
+class PumpSetup(NamedTuple):
     """A person enters this besides their preferences. Glucose is in mg/dL, whatever `units` they see."""
 
     basal: Schedule

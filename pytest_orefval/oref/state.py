@@ -120,7 +120,7 @@ def bolus_wizard_carbs(meal: Json) -> Json:
     return {"bwFound": True, "bwCarbs": meal["carbs"]}
 
 
-class Override(msgspec.Struct, frozen=True, gc=False):
+class Override(msgspec.Struct, frozen=True, repr_omit_defaults=True):
     """Trio's custom variables hold an override beside the daily doses. By default there is none."""
 
     is_on: bool = field(default=False, name="useOverride")

@@ -1,4 +1,4 @@
-"""Seeded, realistic records that hold nobody's health data."""
+"""Synthetic records are seeded and realistic, and hold nobody's health data."""
 
 from pytest_orefval.synth.corpora import make_record, write_corpus, write_record
 from pytest_orefval.synth.histories import invariant_records

@@ -1,4 +1,4 @@
-"""Which records a corpus holds, and where each is filed."""
+"""A mix decides which records a corpus holds. Each is filed where the real corpus would have it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
@@ -13,24 +13,37 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import NEW_FOLDER, Output, check_outputs
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.oref.payloads import Json
-from pytest_orefval.oref.seal import sealed
+from pytest_orefval.simulation.chooser import Chooser
+from pytest_orefval.synth.cases import typical_case, wide_case
+from pytest_orefval.synth.payloads import record_of
 from pytest_orefval.synth.scenarios import ZONE_SHARES, ZONES, Scenario
-from pytest_orefval.synth.typical import typical_record
-from pytest_orefval.synth.wide.payloads import wide_record
 
 
 class _Mix(NamedTuple):
     make: Callable[[str, str, int, Scenario | None], Json]
     function_shares: Mapping[str, float]
-    """In percent. A corpus opens with one record of each, in this order."""
+    """They are in percent. A corpus opens with one record of each, in this order."""
     zone_shares: Mapping[str, float]
     stressed: tuple[tuple[str, Scenario], ...] = ()
-    """Each stressor, with a function that it affects."""
+    """Each stressor comes with a function that it affects."""
 
 
+def _wide_record(function: str, zone: str, seed: int, scenario: Scenario | None) -> Json:
+    choose = Chooser(Random(f"wide {seed} {zone}").random)
+    return record_of(function, wide_case(choose, zone, scenario), syntheticMix="wide")
+
+
+def _typical_record(function: str, zone: str, seed: int, scenario: Scenario | None) -> Json:
+    choose = Chooser(Random(f"typical {seed} {zone}").random)
+    drawn = choose.pick(list(Scenario), share=0.4)
+    scenario = scenario or drawn
+    return record_of(function, typical_case(choose, zone, scenario), syntheticScenario=scenario.value)
+
+
+DEFAULT_MIX = "wide"
 MIXES = {
     "typical": _Mix(
-        typical_record,
+        _typical_record,
         # The real corpus's mix, plus makeProfile, which it lacks.
         {"meal": 55.4, "iob": 34.1, "determineBasal": 8.6, "autosens": 0.9, "makeProfile": 1.0},
         ZONE_SHARES,
@@ -46,7 +59,7 @@ MIXES = {
         ),
     ),
     "wide": _Mix(
-        wide_record,
+        _wide_record,
         {"determineBasal": 70, "iob": 9, "meal": 9, "autosens": 6, "makeProfile": 6},
         dict.fromkeys(ZONES, 1),
     ),
@@ -54,17 +67,17 @@ MIXES = {
 
 
 def make_record(
-    function: str, zone: str, seed: int, scenario: Scenario | None = None, *, mix: str = "typical"
+    function: str, zone: str, seed: int, scenario: Scenario | None = None, *, mix: str = DEFAULT_MIX
 ) -> Json:
-    """A record that depends on the arguments alone. Without a scenario, the seed picks what happens.
+    """The record depends on the arguments alone. Without a scenario, the seed picks what happens.
 
     Records that differ only in `function` describe the same person at the same moment.
     """
-    return sealed(_mix_named(mix).make(function_named(function), zone, seed, scenario))
+    return _mix_named(mix).make(function_named(function), zone, seed, scenario)
 
 
 def write_corpus(
-    folder: Path, count: int, seed: int, *, mix: str = "typical", functions: Collection[str] = ()
+    folder: Path, count: int, seed: int, *, mix: str = DEFAULT_MIX, functions: Collection[str] = ()
 ) -> None:
     """Write `count` records into a new or empty folder. A larger count only adds to a smaller one's."""
     if count < 0:
@@ -75,7 +88,7 @@ def write_corpus(
         check_outputs([Output("--output", folder, NEW_FOLDER)])
         folder.mkdir(parents=True, exist_ok=True)
         for number, (function, zone, scenario) in enumerate(islice(choices, count)):
-            write_record(folder, number, sealed(chosen.make(function, zone, rng.getrandbits(64), scenario)))
+            write_record(folder, number, chosen.make(function, zone, rng.getrandbits(64), scenario))
 
 
 def write_record(folder: Path, number: int, record: Json) -> Path:
@@ -87,7 +100,7 @@ def write_record(folder: Path, number: int, record: Json) -> Path:
 
 
 def function_named(name: str) -> str:
-    """One of oref's five, from `meal` or `mealInput`."""
+    """Return one of oref's five functions, from `meal` or `mealInput`."""
     if (function := name.removesuffix("Input")) not in OREF_FUNCTIONS:
         raise OrefvalError(
             f"there are no synthetic records of {name!r}. Choose from {', '.join(sorted(OREF_FUNCTIONS))}."

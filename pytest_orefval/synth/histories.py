@@ -1,25 +1,27 @@
-"""A Hypothesis strategy for each invariant: `iob` records whose histories shrink event by event."""
+"""Each invariant has a Hypothesis strategy of `iob` records, whose histories shrink event by event."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from datetime import datetime
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import INVARIANTS
-from pytest_orefval.oref.payloads import Json
-from pytest_orefval.synth.app_state import envelope
-from pytest_orefval.synth.scenarios import ZONES, clock_changes, local_minute
-from pytest_orefval.synth.strategies import require_zones
-from pytest_orefval.synth.wide.case import draw_case
-from pytest_orefval.synth.wide.dice import Dice
+from pytest_orefval.oref import pump
+from pytest_orefval.oref.logs import logged_at
+from pytest_orefval.oref.payloads import Json, Part, payload_for
+from pytest_orefval.oref.profile import PumpSetup, profile_at
+from pytest_orefval.oref.schedules import Schedule, local_minute
+from pytest_orefval.oref.state import autosens_result
+from pytest_orefval.synth.payloads import synthetic_record
+from pytest_orefval.synth.scenarios import ZONES, clock_changes
+from pytest_orefval.synth.strategies import DescribedRecord, require_zones
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 _MOST_MINUTES_AGO = 7 * 60
+_PLAIN_SETUP = PumpSetup({0: 1}, {0: 40}, {0: 10}, {0: 100}, action_hours=10, max_basal=10)
 _NEED_A_TEMP = ("schedule-split", "temp-split")
 
 
@@ -27,7 +29,7 @@ class _Event(NamedTuple):
     kind: str
     minutes_ago: int
     amount: float
-    """U for a bolus, U/h for a temp basal."""
+    """It is in U for a bolus, and in U/h for a temp basal."""
     minutes: int
 
     def __str__(self) -> str:
@@ -40,62 +42,43 @@ class _Event(NamedTuple):
 
     @property
     def over_minutes_ago(self) -> int:
-        """From when the pump takes commands again."""
-        return self.minutes_ago - self.minutes * (self.kind == "suspend")
+        """From then on, the pump takes commands again."""
+        return self.minutes_ago - self.minutes if self.kind == "suspend" else self.minutes_ago
 
     def disturbs(self, temp: "_Event") -> bool:
         return self.over_minutes_ago <= temp.minutes_ago <= self.minutes_ago + temp.minutes
 
     def logged(self, clock: int) -> Iterator[Json]:
         name, time = f"{self.kind}-{self.minutes_ago}", clock - 60 * self.minutes_ago
-        at = {"id": name, "timestamp": time}
         if self.kind == "bolus":
-            yield {**at, "_type": "Bolus", "amount": self.amount, "duration": 0}
+            yield pump.bolus_event(name, time, self.amount)
         elif self.kind == "temp":
-            yield {**at, "_type": "TempBasalDuration", "duration (min)": self.minutes}
-            yield {**at, "id": f"_{name}", "_type": "TempBasal", "rate": self.amount, "temp": "absolute"}
+            yield from pump.temp_basal_events(name, time, self.amount, self.minutes)
         else:
-            yield {**at, "_type": "PumpSuspend"}
+            yield pump.pump_event(name, pump.SUSPEND, time)
             if self.minutes < self.minutes_ago:
-                yield {"id": f"_{name}", "_type": "PumpResume", "timestamp": time + 60 * self.minutes}
+                yield pump.pump_event(f"_{name}", pump.RESUME, time + 60 * self.minutes)
 
 
-class _History(dict[str, Any]):
-    """A record that prints as its few events."""
-
-    def __init__(
-        self, zone: str, clock: int, rates: dict[int, float], ratio: float, events: Sequence[_Event]
-    ) -> None:
-        schedule = [
-            {"start": f"{minute // 60:02}:{minute % 60:02}:00", "minutes": minute, "rate": rate}
-            for minute, rate in sorted(rates.items())
-        ]
-        profile = deepcopy(_plain_profile()) | {
-            "basalprofile": schedule,
-            "current_basal": rates[max(start for start in rates if start <= local_minute(zone, clock))],
-            "max_daily_basal": max(rates.values()),
-            "suspend_zeros_iob": True,
-        }
-        history = [each for event in events for each in event.logged(clock)]
-        history.sort(key=lambda event: -event["timestamp"])
-        when = datetime.fromtimestamp(clock, ZoneInfo(zone)).isoformat(" ", "minutes")
-        basal = ", ".join(f"{entry['rate']:g} U/h from {str(entry['start'])[:5]}" for entry in schedule)
-        parts = [f"schedule {basal}", *[f"autosens ratio {ratio:g}"] * (ratio != 1), *map(str, events)]
-        self._description = f"<synthetic iob record at {when} in {zone}: {'; '.join(parts)}>"
-        payload = {"clock": clock, "history": history, "profile": profile, "autosens": {"ratio": ratio}}
-        super().__init__(envelope("iob", zone, payload, self._description))
-
-    def __repr__(self) -> str:
-        return self._description
-
-
-@cache
-def _plain_profile() -> Json:
-    return draw_case(Dice(lambda: 0), ZONES[0]).profile
+def _record(zone: str, clock: int, rates: Schedule, ratio: float, events: Sequence[_Event]) -> Json:
+    """The record prints as its few events."""
+    setup = _PLAIN_SETUP._replace(basal=dict(sorted(rates.items())))
+    history = [each for event in events for each in event.logged(clock)]
+    parts = {
+        Part.CLOCK: clock,
+        Part.HISTORY: sorted(history, key=lambda event: -logged_at(Part.HISTORY, event)),
+        Part.PROFILE: profile_at(local_minute(zone, clock), setup, {}),
+        Part.AUTOSENS: autosens_result(clock, ratio, setup.isf[0]),
+    }
+    when = datetime.fromtimestamp(clock, ZoneInfo(zone)).isoformat(" ", "minutes")
+    basal = ", ".join(f"{rate:g} U/h from {at // 60:02}:{at % 60:02}" for at, rate in setup.basal.items())
+    words = [f"schedule {basal}", *([f"autosens ratio {ratio:g}"] if ratio != 1 else []), *map(str, events)]
+    record = synthetic_record("iob", zone, payload_for("iob", parts))
+    return DescribedRecord(record, f"<synthetic iob record at {when} in {zone}: {'; '.join(words)}>")
 
 
 def _possible(events: Sequence[_Event]) -> list[_Event]:
-    """Oldest first, without what no pump logs: two events in a minute, or any while it is suspended."""
+    """Sort them oldest first, and drop what no pump logs: two in a minute, or any while it is suspended."""
     kept: list[_Event] = []
     busy_until = _MOST_MINUTES_AGO + 1
     for event in sorted(events, key=lambda event: -event.minutes_ago):
@@ -106,7 +89,7 @@ def _possible(events: Sequence[_Event]) -> list[_Event]:
 
 
 def invariant_records(invariant: str, *, zones: Sequence[str] = ZONES) -> "SearchStrategy[Json]":
-    """For `Pair.check`. They shrink towards one event, a flat schedule and noon on an ordinary day."""
+    """The records shrink towards one event, a flat schedule and noon on an ordinary day."""
     from hypothesis import strategies as st  # It is slow to import.
 
     if invariant not in INVARIANTS:
@@ -131,7 +114,7 @@ def invariant_records(invariant: str, *, zones: Sequence[str] = ZONES) -> "Searc
         # Past noon, midnight or a change of clocks, by no more than insulin lasts.
         clock = draw(st.sampled_from([noon, noon + 12 * 3600, *clock_changes(zone)]))
         clock += 60 * draw(st.integers(0, 300))
-        rates = {0: draw(st.just(1.0) | steps(1, 60))}
+        rates: dict[float, float] = {0: draw(st.just(1.0) | steps(1, 60))}
         for half_hours, rate in draw(st.lists(st.tuples(st.integers(0, 12), steps(1, 60)), max_size=3)):
             rates[local_minute(zone, clock - 1800 * half_hours) // 30 * 30] = rate
         ratio = draw(st.sampled_from([1, 0.7, 0.9, 1.2]))
@@ -139,6 +122,6 @@ def invariant_records(invariant: str, *, zones: Sequence[str] = ZONES) -> "Searc
         if invariant in _NEED_A_TEMP:
             temp = draw(recent_temp)
             events = [temp, *(event for event in events if not event.disturbs(temp))]
-        return _History(zone, clock, rates, ratio, _possible(events))
+        return _record(zone, clock, rates, ratio, _possible(events))
 
     return histories()

@@ -1,4 +1,4 @@
-"""The embedded sample: a git repository with four branches of a toy algorithm, and a corpus for it."""
+"""The embedded sample is a git repository with four branches of a toy algorithm, and a corpus for it."""
 
 import hashlib
 import os
@@ -26,7 +26,7 @@ _AUTHOR = "pytest-orefval sample <sample@pytest-orefval.invalid>"
 _FIRST_COMMIT_TIME = 1735732800  # fixed, so that the commit ids are the same everywhere
 
 _RECORDS_A_ZONE = {"determineBasal": 6, "iob": 2, "meal": 2, "autosens": 1, "makeProfile": 1}
-_SEED = 4000  # one with which fix/rate-rounding changes a dose in America/Chicago, the zone in the docs
+_SEED = 1100  # one with which fix/rate-rounding changes a dose in America/Chicago, the zone in the docs
 
 
 def lay_out(folder: Path) -> None:
@@ -41,9 +41,10 @@ def lay_out(folder: Path) -> None:
 
 
 def fingerprint() -> str:
-    """A hash that changes whenever `lay_out` might write something else."""
+    """The hash changes whenever `lay_out` might write something else."""
     digest = hashlib.sha256()
-    for folder in (_SAMPLE, Path(synth.__file__).parent):
+    package = Path(synth.__file__).parent.parent
+    for folder in (_SAMPLE, package / "synth", package / "simulation", package / "oref"):
         for name, content in _read_tree(folder).items():
             digest.update(name.encode() + b"\0" + hashlib.sha256(content).digest())
     return digest.hexdigest()
@@ -58,7 +59,7 @@ def _read_tree(folder: Path) -> dict[str, bytes]:
 def _write_corpus(folder: Path) -> None:
     functions = [function for function, count in _RECORDS_A_ZONE.items() for _ in range(count)]
     for number, (zone, function) in enumerate(product(synth.ZONES, functions)):
-        synth.write_record(folder, number, synth.make_record(function, zone, _SEED + number))
+        synth.write_record(folder, number, synth.make_record(function, zone, _SEED + number, mix="typical"))
 
 
 def _write_repository(repo: Path) -> None:

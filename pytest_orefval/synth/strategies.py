@@ -1,4 +1,4 @@
-"""Wide records as a Hypothesis strategy."""
+"""The wide mix is also a Hypothesis strategy."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING, Any
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.corpus.zones import known_zones
 from pytest_orefval.oref.payloads import Json
+from pytest_orefval.simulation.case import Case
+from pytest_orefval.simulation.chooser import Chooser
+from pytest_orefval.synth.cases import wide_case
 from pytest_orefval.synth.corpora import function_named
+from pytest_orefval.synth.payloads import record_of
 from pytest_orefval.synth.scenarios import ZONES
-from pytest_orefval.synth.wide.case import Case, draw_case
-from pytest_orefval.synth.wide.dice import Dice
-from pytest_orefval.synth.wide.payloads import record_of
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 
-class _DescribedRecord(dict[str, Any]):
+class DescribedRecord(dict[str, Any]):
     """Hypothesis prints a failing example's `repr`, and a whole record would fill pages."""
 
-    def __init__(self, function: str, case: Case) -> None:
-        super().__init__(record_of(function, case))
-        self._description = f"<synthetic {function} record: {'; '.join(case.unusual())}>"
+    def __init__(self, record: Json, description: str) -> None:
+        super().__init__(record)
+        self._description = description
 
     def __repr__(self) -> str:
         return self._description
@@ -34,7 +35,7 @@ def require_zones(zones: Sequence[str]) -> None:
 
 
 def records(function: str, *, zones: Sequence[str] = ZONES) -> "SearchStrategy[Json]":
-    """Records of the wide mix. They shrink towards default settings, flat schedules and an uneventful day."""
+    """The records shrink towards default settings, flat schedules and an uneventful day."""
     # Importing Hypothesis takes longer than most of what `orefval synth` is asked for.
     from hypothesis import strategies as st
 
@@ -42,18 +43,20 @@ def records(function: str, *, zones: Sequence[str] = ZONES) -> "SearchStrategy[J
     require_zones(zones)
 
     def case_of(fractions: Iterator[float]) -> Case:
-        dice = Dice(fractions.__next__)
-        return draw_case(dice, dice.pick(zones))
+        choose = Chooser(fractions.__next__)
+        return wide_case(choose, choose.pick(zones))
 
-    throws = count()
-    case_of(0 for _ in throws)
+    choices = count()
+    case_of(0 for _ in choices)
     # A byte for each choice. As 150 integers they would come out mostly small, and shrink 30 times as slowly.
-    digits = st.binary(min_size=(size := next(throws)), max_size=size)
+    digits = st.binary(min_size=(size := next(choices)), max_size=size)
 
     @st.composite
     def wide_records(draw: st.DrawFn) -> Json:
         coarse, fine = draw(digits), draw(digits)
-        fractions = ((high + low / 256) / 256 for high, low in zip(coarse, fine, strict=True))
-        return _DescribedRecord(function, case_of(fractions))
+        case = case_of((high + low / 256) / 256 for high, low in zip(coarse, fine, strict=True))
+        return DescribedRecord(
+            record_of(function, case), f"<synthetic {function} record: {'; '.join(case.unusual())}>"
+        )
 
     return wide_records()

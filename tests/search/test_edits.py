@@ -6,12 +6,12 @@ import pytest
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.oref.draft import Draft, Original
+from pytest_orefval.oref.schedules import local_minute
 from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.search.edits.editor import Editor
 from pytest_orefval.search.edits.kinds import Draws
 from pytest_orefval.search.edits.plain import plain_record
 from pytest_orefval.search.edits.vocabulary import Vocabulary, deciding_lines, harvest
-from pytest_orefval.synth.scenarios import local_minute
 
 ZONE = "Australia/Adelaide"
 WHOLE_NUMBERS = {"sgv", "noise", "duration (min)", "minutes", "offset", "lastBolusTime", "lastCarbTime"}

@@ -183,13 +183,15 @@ def test_the_fingerprint_follows_the_sample_and_the_generator(
     own_fixtures: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     generator = tmp_path / "synth/__init__.py"
+    simulator = tmp_path / "simulation/day.py"
     generator.parent.mkdir()
+    simulator.parent.mkdir()
     monkeypatch.setattr("pytest_orefval.synth.__file__", str(generator))
     seen = {sample.fingerprint()}
-    for path in (own_fixtures / "fix/rate-rounding/oref/pump.py", generator):
+    for path in (own_fixtures / "fix/rate-rounding/oref/pump.py", generator, simulator):
         path.write_text("# changed\n")
         seen.add(sample.fingerprint())
-    assert len(seen) == 3
+    assert len(seen) == 4
 
 
 def test_a_missing_git_is_named_before_anything_is_written(

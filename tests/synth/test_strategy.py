@@ -9,9 +9,9 @@ from hypothesis import Phase, find, settings
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.oref.settings import SETTINGS
+from pytest_orefval.simulation.chooser import Chooser
 from pytest_orefval.synth import records
-from pytest_orefval.synth.wide.case import draw_case
-from pytest_orefval.synth.wide.dice import Dice
+from pytest_orefval.synth.cases import wide_case
 from support.project import BERLIN, CHICAGO
 
 
@@ -39,7 +39,7 @@ def test_a_record_shrinks_to_what_the_property_needs_and_says_what_that_is():
 def test_every_case_takes_as_many_choices_as_the_plainest():
     def choices(fraction):
         taken = []
-        draw_case(Dice(lambda: taken.append(0) or fraction()), BERLIN)
+        wide_case(Chooser(lambda: taken.append(0) or fraction()), BERLIN)
         return len(taken)
 
     assert {choices(Random(seed).random) for seed in range(50)} == {choices(lambda: 0)}

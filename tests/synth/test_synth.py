@@ -1,4 +1,4 @@
-"""Synthetic corpora: their mix, their format, and the stressors in their data."""
+"""The typical mix has the real corpus's shares and sizes, and one stressor at most in a record."""
 
 import json
 import os
@@ -16,13 +16,14 @@ import pytest
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.synth import ZONES, Scenario, make_record, write_corpus
 
 Json = dict[str, Any]
 
 
 def payload(function: str, seed: int, scenario: Scenario, zone: str = "Europe/Berlin") -> Any:
-    return make_record(function, zone, seed, scenario)[f"{function}Input"]
+    return make_record(function, zone, seed, scenario, mix="typical")[f"{function}Input"]
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
@@ -37,7 +38,7 @@ def local(instant: float, zone: str) -> datetime:
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory: pytest.TempPathFactory) -> dict[str, bytes]:
     folder = tmp_path_factory.mktemp("corpus")
-    write_corpus(folder, 150, seed=1)
+    write_corpus(folder, 150, seed=1, mix="typical")
     return files_in(folder)
 
 
@@ -50,7 +51,10 @@ def records(corpus: dict[str, bytes]) -> list[Json]:
 def determinations() -> list[Json]:
     """Every zone and every scenario."""
     scenarios = list(Scenario)
-    return [make_record("determineBasal", ZONES[n % 13], n, scenarios[n % len(scenarios)]) for n in range(26)]
+    return [
+        make_record("determineBasal", ZONES[n % 13], n, scenarios[n % len(scenarios)], mix="typical")
+        for n in range(26)
+    ]
 
 
 def test_each_record_is_marked_and_filed_by_function_and_zone(
@@ -64,7 +68,9 @@ def test_each_record_is_marked_and_filed_by_function_and_zone(
 
 
 def test_a_seed_gives_the_same_bytes_in_any_shell(corpus: dict[str, bytes], tmp_path: Path) -> None:
-    code = "import pathlib, pytest_orefval.synth as s; s.write_corpus(pathlib.Path('out'), 21, 1)"
+    code = (
+        "import pathlib, pytest_orefval.synth as s; s.write_corpus(pathlib.Path('out'), 21, 1, mix='typical')"
+    )
     env = {**os.environ, "TZ": "Pacific/Kiritimati", "PYTHONHASHSEED": "7"}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, check=True)
     assert files_in(tmp_path / "out") == dict(list(corpus.items())[:21])
@@ -72,7 +78,7 @@ def test_a_seed_gives_the_same_bytes_in_any_shell(corpus: dict[str, bytes], tmp_
 
 @pytest.mark.parametrize("seed", [2, -1])
 def test_another_seed_gives_other_records(corpus: dict[str, bytes], tmp_path: Path, seed: int) -> None:
-    write_corpus(tmp_path, 5, seed)
+    write_corpus(tmp_path, 5, seed, mix="typical")
     assert len(set(files_in(tmp_path).values()) - set(corpus.values())) == 5
 
 
@@ -142,20 +148,18 @@ def test_the_profile_holds_the_schedules_values_in_the_records_zone(determinatio
             assert len({entry[value] for entry in entries}) > 1
 
 
-def test_the_running_temp_and_the_iob_agree_with_the_history(determinations: list[Json]) -> None:
-    for inputs in (record["determineBasalInput"] for record in determinations):
-        history, iob, running = inputs["pumpHistory"], inputs["iob"], inputs["currentTemp"]
-        newest = next(event for event in history if event["_type"] in ("TempBasal", "PumpSuspend"))
-        if newest["_type"] == "PumpSuspend":
-            assert running["duration"] == 0
-        elif running["duration"]:
-            assert running["rate"] == iob[0]["lastTemp"]["rate"] == newest["rate"]
-            assert running["duration"] == 30 - round((inputs["clock"] - newest["timestamp"]) / 60)
-        assert [round(element["time"] - inputs["clock"]) for element in iob] == list(range(0, 14400, 300))
-        since = inputs["clock"] - inputs["profile"]["dia"] * 3600 + 150
-        boluses = sum(event.get("amount", 0) for event in history if event["timestamp"] > since)
-        assert iob[0]["bolusinsulin"] == pytest.approx(boluses)
-        assert iob[-1]["iobWithZeroTemp"]["iob"] < iob[-1]["iob"]
+def test_a_record_has_ordinary_settings_and_no_stressor_but_its_own(determinations: list[Json]) -> None:
+    for record in determinations:
+        inputs, scenario = record["determineBasalInput"], Scenario(record["syntheticScenario"])
+        stressors = {
+            Scenario.SUSPEND: any(event["_type"] == "PumpSuspend" for event in inputs["pumpHistory"]),
+            Scenario.TEMP_TARGET: "temptargetSet" in inputs["profile"],
+            Scenario.SENSOR_GAP: len(inputs["glucose"]) < 78,
+            Scenario.FLAT_HIGH_TEMP: len({reading["sgv"] for reading in inputs["glucose"][:10]}) == 1,
+        }
+        assert {each for each, shows in stressors.items() if shows} == {scenario} & stressors.keys()
+        assert sum(value != SETTINGS[name].default for name, value in inputs["preferences"].items()) < 10
+        assert not inputs["trioCustomOrefVariables"]["useOverride"]
 
 
 def test_glucose_rises_after_meals() -> None:

@@ -1,7 +1,6 @@
 """The wide mix: how much it varies, and that each record is still one that a phone could have made."""
 
 import json
-import math
 import os
 import subprocess
 import sys
@@ -15,9 +14,10 @@ import pytest
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.resources import FIXTURES
 from pytest_orefval.base.settings import OREF_FUNCTIONS
-from pytest_orefval.oref import settings as limits
-from pytest_orefval.oref.insulin import Doses
+from pytest_orefval.oref import settings
+from pytest_orefval.oref.seal import is_synthetic
 from pytest_orefval.oref.settings import SETTINGS
+from pytest_orefval.oref.trio_types import why_undecodable
 from pytest_orefval.synth import ZONES, Scenario, make_record, write_corpus
 from support.project import BERLIN, read_files
 
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.xdist_group("wide")
 
 def payload(function, seed, scenario=None, zone=None):
     zone = zone or ZONES[seed % len(ZONES)]
-    return {"zone": zone, **make_record(function, zone, seed, scenario, mix="wide")[f"{function}Input"]}
+    return {"zone": zone, **make_record(function, zone, seed, scenario)[f"{function}Input"]}
 
 
 def local(inputs, seconds_ago=0):
@@ -46,11 +46,12 @@ def determinations():
     return [payload("determineBasal", seed) for seed in range(400)]
 
 
-def test_the_table_has_the_keys_that_records_have():
-    typical = make_record("determineBasal", BERLIN, 0)["determineBasalInput"]
-    assert {each.preference for each in SETTINGS.values()} - {None} == set(typical["preferences"])
-    assert {each.profile for each in SETTINGS.values()} - {None} < set(typical["profile"])
-    assert set(payload("determineBasal", 0, Scenario.ORDINARY)["profile"]) == set(typical["profile"])
+@pytest.mark.parametrize("mix", ["typical", "wide"])
+@pytest.mark.parametrize("function", OREF_FUNCTIONS)
+def test_a_record_is_sealed_and_has_trios_types(function, mix):
+    for seed in range(4):
+        content = json.dumps(make_record(function, BERLIN, seed, mix=mix)).encode()
+        assert (is_synthetic(content), why_undecodable(function, content)) == (True, None)
 
 
 def test_a_setting_allows_what_lies_within_its_limits_and_nothing_of_another_type():
@@ -121,17 +122,17 @@ def test_the_profile_follows_from_the_preferences_and_schedules(determinations):
     for inputs in determinations:
         profile, preferences, now = inputs["profile"], inputs["preferences"], f"{local(inputs):%H:%M:%S}"
         adjusted = {name for name in profile.keys() & preferences if profile[name] != preferences[name]}
-        assert profile["insulinPeakTime"] == limits.peak_minutes(preferences)
+        assert profile["insulinPeakTime"] == settings.peak_minutes(preferences)
         assert adjusted <= {
             "insulinPeakTime",
             profile.get("temptargetSet") and "half_basal_exercise_target",
             profile["autosens_max"] <= 1 and "low_temptarget_lowers_sensitivity",
         }
         for key, entries, value, allowed in [
-            ("current_basal", inputs["basalProfile"], "rate", limits.BASAL_RATE),
-            ("sens", profile["isfProfile"]["sensitivities"], "sensitivity", limits.ISF),
-            ("carb_ratio", profile["carb_ratios"]["schedule"], "ratio", limits.CARB_RATIO),
-            ("min_bg", profile["bg_targets"]["targets"], "min_bg", limits.PROFILE_TARGET),
+            ("current_basal", inputs["basalProfile"], "rate", settings.BASAL_RATE),
+            ("sens", profile["isfProfile"]["sensitivities"], "sensitivity", settings.ISF),
+            ("carb_ratio", profile["carb_ratios"]["schedule"], "ratio", settings.CARB_RATIO),
+            ("min_bg", profile["bg_targets"]["targets"], "min_bg", settings.PROFILE_TARGET),
         ]:
             in_force = [entry[value] for entry in entries if entry["start"] <= now and value in entry][-1]
             assert profile[key] == in_force == allowed.nearest(in_force)
@@ -145,9 +146,7 @@ def test_a_temp_target_is_in_the_profile_just_while_it_runs():
         is_running = bool(begun) and inputs["clock"] < begun[0]["created_at"] + 60 * begun[0]["duration"]
         assert inputs["profile"].get("temptargetSet", False) == is_running
         assert not is_running or inputs["profile"]["min_bg"] == begun[0]["targetBottom"]
-        states[
-            "running" if is_running else (begun and begun[0]["name"] == "Cancel" and "cancelled") or None
-        ] += 1
+        states["running" if is_running else (begun and not begun[0]["duration"] and "cancelled") or None] += 1
     assert states["running"] > states["cancelled"] > 0
 
 
@@ -197,20 +196,6 @@ def test_every_function_gets_the_same_moment_and_the_meal_agrees_with_its_carbs(
         assert inputs["meal"]["lastCarbTime"] == (round(eaten[0]["created_at"] * 1000) if eaten else 0)
 
 
-@pytest.mark.parametrize(("peak", "end"), [(75, 360), (35, 600), (120, 300)])
-def test_running_sums_give_what_adding_up_each_doses_curve_gives(peak, end):
-    decay = peak * (end - peak) / (end - 2 * peak)
-    shape = [(age + 0.5) * (end - age - 0.5) * math.exp(-(age + 0.5) / decay) for age in range(end)]
-    given = [(minute, math.sin(minute)) for minute in range(-1400, 100, 7)]
-    doses, area = Doses(given, peak, end), sum(shape)
-    for now in (-700, 0, 235):
-        left = sum(units * sum(shape[now - minute :]) / area for minute, units in given if minute <= now)
-        assert doses.at(now)[0] == pytest.approx(left, abs=0.001)
-        assert doses.at(now + 0.5)[1] == pytest.approx(
-            doses.at(now + 0.1)[0] / 0.8 - doses.at(now + 0.9)[0] / 0.8, abs=1e-5
-        )
-
-
 @pytest.mark.parametrize(
     ("scenario", "shows"),
     [
@@ -229,14 +214,14 @@ def test_a_scenario_is_certain_to_show(scenario, shows):
 
 
 def test_a_corpus_is_mostly_determinations_and_the_same_in_any_shell(tmp_path):
-    write_corpus(tmp_path / "many", 60, 3, mix="wide")
+    write_corpus(tmp_path / "many", 60, 3)
     many = read_files(tmp_path / "many")
     functions = Counter(name.partition("Input/")[0] for name in many)
     assert set(functions) == set(OREF_FUNCTIONS)
     assert functions["determineBasal"] > 30
 
     code = "import pathlib, pytest_orefval.synth as s; "
-    code += "s.write_corpus(pathlib.Path('few'), 20, 3, mix='wide')"
+    code += "s.write_corpus(pathlib.Path('few'), 20, 3)"
     env = {**os.environ, "TZ": "Pacific/Kiritimati", "PYTHONHASHSEED": "7"}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, check=True)
     few = read_files(tmp_path / "few")

@@ -30,7 +30,9 @@ def add(project, name, record):
 def add_each_function(project):
     for seed, zone in enumerate((CHICAGO, BERLIN)):
         for function in FUNCTIONS:
-            add(project, f"{function}-{seed}", make_record(function, zone, seed, Scenario.HIGH))
+            add(
+                project, f"{function}-{seed}", make_record(function, zone, seed, Scenario.HIGH, mix="typical")
+            )
 
 
 def test_the_releases_differ_in_profiles_and_determinations_only(project):
@@ -42,8 +44,10 @@ def test_the_releases_differ_in_profiles_and_determinations_only(project):
 
 
 def test_the_dosing_change_leads_and_outlasts_accepting_the_new_keys_and_text(project):
-    payload = add(project, "flat", make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP))
-    add(project, "a-usual-one", make_record("determineBasal", CHICAGO, 0, Scenario.HIGH))
+    payload = add(
+        project, "flat", make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP, mix="typical")
+    )
+    add(project, "a-usual-one", make_record("determineBasal", CHICAGO, 0, Scenario.HIGH, mix="typical"))
     run = project.compare(a=OLD, b=NEW).different(0, 2, "1  a zero temp lost", "output.rate\n      A: 0\n")
     assert run.text.index("flat.json") < run.text.index("a-usual-one.json")
     assert project.mismatches()["flat.json"]["b"]["output"]["rate"] == payload["profile"]["current_basal"] > 0
@@ -54,7 +58,7 @@ def test_the_dosing_change_leads_and_outlasts_accepting_the_new_keys_and_text(pr
 
 
 def test_the_record_of_the_dosing_change_is_cut_to_a_tenth(project):
-    record = make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP)
+    record = make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP, mix="typical")
     add(project, "flat", record)
     files = ("--input", project.corpus / "flat.json", "--output", "small.json")
     project.orefval("minimize", OLD, NEW, *files).expect(0, None, "a zero temp lost")
@@ -68,7 +72,7 @@ def test_a_release_is_equivalent_to_itself(project, release, jobs):
 
 
 def profile_record(zone, sensitivities):
-    record = make_record("makeProfile", zone, 1, Scenario.ORDINARY)
+    record = make_record("makeProfile", zone, 1, Scenario.ORDINARY, mix="typical")
     record["makeProfileInput"]["clock"] = 1736942400  # 06:00 in Chicago, 13:00 in Berlin
     record["makeProfileInput"]["isf"]["sensitivities"] = [
         {"start": f"{hour:02}:00:00", "offset": hour * 60, "sensitivity": isf}
@@ -123,7 +127,7 @@ EXITS = (
 
 def test_wide_determinations_take_the_algorithms_many_exits(project):
     with Pair(NEW, NEW, cache=project.cache) as pair:
-        records = (make_record("determineBasal", CHICAGO, seed, mix="wide") for seed in range(200))
+        records = (make_record("determineBasal", CHICAGO, seed) for seed in range(200))
         reasons = [pair.replay(record).a.output["reason"] for record in records]
     shares = {words: mean(bool(re.search(words, reason)) for reason in reasons) for words in EXITS}
     assert {words: share for words, share in shares.items() if not 0 < share < 0.4} == {}
@@ -133,9 +137,9 @@ def test_a_wide_determinations_inputs_are_near_what_oref0_makes_of_its_logs(proj
     errors = {"iob": [], "meal": [], "autosens": []}
     with Pair(NEW, NEW, cache=project.cache) as pair:
         for seed in range(7):
-            ours = make_record("determineBasal", CHICAGO, seed, mix="wide")["determineBasalInput"]
+            ours = make_record("determineBasal", CHICAGO, seed)["determineBasalInput"]
             theirs = {
-                function: pair.replay(make_record(function, CHICAGO, seed, mix="wide")).a.output
+                function: pair.replay(make_record(function, CHICAGO, seed)).a.output
                 for function in (*errors, "makeProfile")
             }
             for key in ("current_basal", "sens", "carb_ratio", "min_bg", "max_iob"):

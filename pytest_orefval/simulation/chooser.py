@@ -1,4 +1,4 @@
-"""Choices made from fractions, so that a seed and Hypothesis can both make them."""
+"""Choices are made from fractions, so that a seed and Hypothesis can both make them."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -10,7 +10,7 @@ T = TypeVar("T")
 P = TypeVar("P")
 
 
-class Dice:
+class Chooser:
     """Each choice takes one fraction in [0, 1), and a smaller one gives a plainer result.
 
     Callers make the same choices in the same order whatever comes of them. So Hypothesis can shrink one
@@ -27,7 +27,7 @@ class Dice:
         return value if self.chance(share) else otherwise
 
     def pick(self, options: Sequence[T], *, share: float = 1, skew: float = 1) -> T:
-        """The first option is the plain one. Only a `share` of the throws looks further.
+        """The first option is the plain one. Only a `share` of the choices looks further.
 
         A `skew` above 1 favours the early options.
         """
