@@ -27,6 +27,12 @@ _REPORTS = {
     ".xml": rb"<testsuites",
     ".json": rb'"format":"orefval-|"durationSeconds":[^,]*,',
 }
+_OWN_REPORTS = {
+    ".lcov": LCOV_MARK,
+    ".xml": rb'\A(<\?xml[^>]*>\s*)?<testsuites(?s:.*)name="orefval',
+    ".json": rb'\A\{\s*"format":\s*"orefval-(result|mismatches|latest-run)"',
+    **dict.fromkeys((".md", ".markdown", ".htm", ".html"), re.escape(REPORT_MARK) + rb"\Z"),
+}
 
 
 def has_mark(file: Path, pattern: bytes) -> bool:
@@ -41,6 +47,11 @@ def looks_like_output(folder: Path) -> bool:
     """Good enough to leave a folder out of a copy. Emptying one takes more: see verdict/trees/writer.py."""
     is_marked = (folder / OUTPUT_MARK).exists() or (folder / JOURNAL).exists()
     return is_marked or has_mark(folder / MANIFEST, _MANIFEST)
+
+
+def is_our_report(file: Path) -> bool:
+    """Tell by marks that no source or data of an algorithm has, so that it is safe anywhere in a revision."""
+    return file.suffix in _OWN_REPORTS and has_mark(file, _OWN_REPORTS[file.suffix])
 
 
 def looks_like_leftover(file: Path) -> bool:

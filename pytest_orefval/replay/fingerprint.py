@@ -20,7 +20,7 @@ from pytest_orefval.revisions.snapshot import Snapshot
 def worker_fingerprint(side: Side) -> str:
     """Changes with the command, the variables and files that it names, and our own worker sources."""
     variables = environment(**side.variables, PWD="")
-    files = [*_named_files(side), *named_programs(side.worker, variables)]
+    files = [*files_named_by(side), *named_programs(side.worker, variables)]
     files += [Path(side.argv[0])] if side.validator_repo else []
     return hash_of(expand(side.worker, variables), list(map(hash_file, files)), Snapshot.take(WORKERS).digest)
 
@@ -28,7 +28,7 @@ def worker_fingerprint(side: Side) -> str:
 def sources_fingerprint(side: Side, build: Build) -> str:
     """The same on two machines that run the same sources. Compiled programs may differ, and are left out."""
     scripts = [
-        hash_file(file) for file in _named_files(side) if is_text(file) and not lies_in(file, build.root)
+        hash_file(file) for file in files_named_by(side) if is_text(file) and not lies_in(file, build.root)
     ]
     return hash_of(build.recipe.sources, scripts, Snapshot.take(WORKERS).digest)
 
@@ -41,6 +41,6 @@ def side_key(side: Side, build: Build) -> bytes:
     return hashlib.sha256(ascii(ingredients).encode()).digest()
 
 
-def _named_files(side: Side) -> list[Path]:
+def files_named_by(side: Side) -> list[Path]:
     command = side.argv[-1] if side.argv[1:2] == ["-c"] else ""
     return named_files(command, Path(side.cwd), environment(**side.variables))

@@ -1,16 +1,17 @@
 """From the revisions that the user named to workers that are ready to replay."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from pytest_orefval.base.cache import scratch_folder
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import hash_file
+from pytest_orefval.base.files import explaining_os_errors, hash_file
 from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.base.resources import SAMPLE_MARK, WORKERS
 from pytest_orefval.base.settings import (
@@ -24,14 +25,21 @@ from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import sources_fingerprint
+from pytest_orefval.replay.own_code import Experiment
 from pytest_orefval.replay.replayer import Replayer, Running, open_engine
 from pytest_orefval.replay.swift.sources import SwiftSources
-from pytest_orefval.replay.worker_choice import choose_side, holds_bundles, holds_swift_algorithm
+from pytest_orefval.replay.worker_choice import (
+    choose_side,
+    holds_bundles,
+    holds_swift_algorithm,
+    loaded_files,
+)
 from pytest_orefval.revisions.builds import Build, Builder, Recipe
 from pytest_orefval.revisions.commits import is_placeholder
 from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.redirection import Redirection
 from pytest_orefval.revisions.resolve import resolve
+from pytest_orefval.revisions.uncommitted import uncommitted_shortfalls
 
 _NO_CODE = re.compile(r"(?i)(.*/)?(.*\.(md|rst)|(readme|change(log|s)|licen[cs]e)(\.txt)?|\.git[a-z]+(/.*)?)")
 
@@ -78,18 +86,25 @@ class Sides:
     def start(
         self, zone: str, announce: Announce, *, with_coverage: bool = False, samples: Iterable[Input] = ()
     ) -> list[Side]:
-        """Build each side, and see its worker start in `zone`."""
+        """Build each side, and see its worker start in `zone`.
+
+        The `samples` are read only if a worker of the user's may not be running its revision.
+        """
         settings, sides = self._settings, self.started
-        builds, self._samples = self.build(announce, with_coverage=with_coverage), samples
+        builds = self._build(announce, with_coverage=with_coverage)
         scratch = str(scratch_folder(settings.cache, self._held))
-        for letter, report, build, worker in zip("AB", self.reports, builds, settings.workers, strict=False):
-            label = f"{letter} ({report.revision})" if builds[1:] else report.revision
-            side = choose_side(label, build, worker)
-            variables = side.variables | (
-                {COVERAGE_VARIABLE: "1", "OREFVAL_SCRATCH": scratch} if with_coverage else {}
+        read_samples = cache(lambda: list(samples))
+        for number, (report, build) in enumerate(zip(self.reports, builds, strict=True)):
+            label = f"{'AB'[number]} ({report.revision})" if builds[1:] else report.revision
+            side = msgspec.structs.replace(
+                choose_side(label, build, settings.workers[number]), scratch=scratch
             )
-            swift = SwiftSources.of(build) if with_coverage else None
-            side = msgspec.structs.replace(side, scratch=scratch, variables=variables, swift=swift)
+            if settings.workers[number]:
+                experiment = Experiment(side, build, zone, settings.timeout, read_samples)
+                self.warnings += experiment.require_own_code(other=builds[number - 1])
+            if with_coverage:
+                variables = side.variables | {COVERAGE_VARIABLE: "1", "OREFVAL_SCRATCH": scratch}
+                side = msgspec.structs.replace(side, variables=variables, swift=SwiftSources.of(build))
             self.running.setdefault(zone, []).append(engine := open_engine(side, zone, settings.timeout))
             engine.launch()
         # Only now wait for them, so that they start side by side.
@@ -101,9 +116,16 @@ class Sides:
             report.is_sample = (build.revision_root / SAMPLE_MARK).exists()
             engine.side = msgspec.structs.replace(side, declared=declared)
             sides.append(engine.side)
+        self._look_for_uncommitted_edits(list(map(loaded_files, sides, builds)))
         return sides
 
-    def build(self, announce: Announce, *, with_coverage: bool = False) -> list[Build]:
+    def build(self, announce: Announce) -> list[Build]:
+        """Build each side for a caller that starts programs of its own."""
+        builds = self._build(announce, with_coverage=False)
+        self._look_for_uncommitted_edits([()] * len(builds))
+        return builds
+
+    def _build(self, announce: Announce, *, with_coverage: bool) -> list[Build]:
         settings, harness, sides = self._settings, None, range(len(self.revisions))
         if (folder := settings.harness) and any(map(self._needs_harness, sides)):
             # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
@@ -167,6 +189,14 @@ class Sides:
         # Their build makes a Swift program, and JavaScript alone gives it nothing to compile.
         is_javascript = holds_bundles(revision.files) and not holds_swift_algorithm(revision.files)
         return not (is_javascript or revision.kind == "package")
+
+    def _look_for_uncommitted_edits(self, loaded: Sequence[Collection[str]]) -> None:
+        with explaining_os_errors("look for uncommitted changes"):
+            for side, build in enumerate(self.builds):
+                self.shortfalls += map(
+                    printable,
+                    uncommitted_shortfalls(self._settings, side, self.revisions[side], build, loaded[side]),
+                )
 
     def _look_for_unfetched_changes(self) -> None:
         """After the builds, which may fetch them."""

@@ -10,6 +10,7 @@ from pytest_orefval.base.marks import VALIDATOR_NAME
 from pytest_orefval.base.processes import shell
 from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.replay.engine import Side
+from pytest_orefval.replay.spans import spans_of
 from pytest_orefval.revisions.builds import Build
 
 _VALIDATOR = f".build/release/{VALIDATOR_NAME}"
@@ -18,6 +19,7 @@ _NODE_SIGNS = tuple(
     f"lib/{name}{suffix}" for name in ("determine-basal", "iob", "meal", "profile") for suffix in ("", ".js")
 )
 _BUNDLE_FOLDERS = ("Trio/Resources/javascript/", "FreeAPS/Resources/javascript/", "")
+_BUNDLE_PARTS = ("bundle", "prepare", "middleware")
 _SWIFT_GENERATORS = tuple(
     f"{name}Generator.swift"
     for name in ("Autosens", "Determination", "DetermineBasal", "Iob", "Meal", "Profile")
@@ -60,6 +62,14 @@ def choose_side(label: str, build: Build, command: str | None) -> Side:
         return Side(label, worker, argv, cwd, variables | {"PYTHONPATH": "", "PYTHONHASHSEED": "0"})
     script = "node_worker.js" if worker == "node" else "bundle_worker.js"
     return Side(label, worker, [_node(label), str(WORKERS / script), str(root)], cwd, variables)
+
+
+def loaded_files(side: Side, build: Build) -> Collection[str]:
+    """Return the files that a started worker is known to load, or none if we cannot tell."""
+    if side.worker == "trio-js":
+        folders = tuple(f"{folder}{part}/" for folder in _BUNDLE_FOLDERS for part in _BUNDLE_PARTS)
+        return [path for path in build.revision_files if path.startswith(folders)]
+    return spans_of(side.declared.coverage) if side.declared else ()
 
 
 def holds_bundles(paths: Collection[str]) -> bool:

@@ -141,6 +141,15 @@ class Build:
     def revision_root(self) -> Path:
         return self.root / self.recipe.harness.repo_place if self.recipe.harness else self.root
 
+    @cached_property
+    def revision_files(self) -> dict[str, str]:
+        """These are the revision's own among `files`, from its root. Of a package, all are its own."""
+        prefix = f"{self.recipe.harness.repo_place}/" if self.recipe.harness else ""
+        inside = {
+            path.removeprefix(prefix): each for path, each in self.files.items() if path.startswith(prefix)
+        }
+        return {path: inside[path] for path in self.recipe.revision.files or inside if path in inside}
+
 
 class Builder:
     """Its builds are locked against removal until `held` is closed."""

@@ -70,6 +70,8 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
     has_attributes = any(entry.path.endswith(".gitattributes") for entry in entries)
     with_lfs = " and LFS" if has_attributes and shutil.which("git-lfs") else ""
     is_branch = not ancestry and any(not ref.startswith("refs/tags/") for ref in meanings)
+    files = {entry.path: entry.id for entry in entries}
+    checkouts = [] if ancestry else repository.checkouts_of(name)
     return Revision(
         spec=spec,
         kind="commit",
@@ -77,8 +79,9 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
         description=f"{commit[:12]} {shorten(subject, 72)}",
         content=f"git tree {tree} with submodules {sorted(present)}{with_lfs}",
         lay_out=lay_out,
-        files={entry.path: entry.id for entry in entries},
+        files=files,
         branch=name if is_branch else None,
+        uncommitted={folder: list(Repository(folder).uncommitted_paths(files)) for folder in checkouts},
         warnings=(
             (f"{spec}: submodules left empty, as the repository lacks their commits: {first_of(absent, 5)}",)
             if absent

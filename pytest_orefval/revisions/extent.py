@@ -7,6 +7,27 @@ from pathlib import Path, PurePosixPath
 
 _SCRIPTS = (".py", ".js", ".cjs", ".mjs", ".ts")
 _SOURCES = (*_SCRIPTS, ".swift")
+CODE_SUFFIXES = (
+    *_SOURCES,
+    *(
+        ".c",
+        ".cc",
+        ".cpp",
+        ".cs",
+        ".go",
+        ".h",
+        ".hpp",
+        ".java",
+        ".jl",
+        ".kt",
+        ".lua",
+        ".m",
+        ".pl",
+        ".pyx",
+        ".R",
+    ),
+    *(".rb", ".rs", ".sh", ".dylib", ".jar", ".so", ".wasm"),
+)
 
 # These match whole names, since `latest` is no test and `test_strips.csv` is data.
 _FOLDER_APART = re.compile(
@@ -15,6 +36,9 @@ _FOLDER_APART = re.compile(
 _FILE_APART = re.compile(
     r"\..*|conftest\.py|py\.typed|(test_.*|.*[._]test)\.(py|[cm]?js|ts)|.+Tests\.swift"
     r"|(?i:.*\.(md|rst|pyi|png|jpe?g|svg|pdf)|(readme|change(log|s)|licen[cs]e)(\.txt)?)"
+)
+_NEVER_READ = re.compile(
+    r"(?i).*\.(md|rst|log|orig|swp)|.*~|(readme|notes?|todo)(\.txt)?|.*[._-]notes\.txt|(pytest|tox)\.ini"
 )
 _BUILD_SCRIPT = re.compile(r"setup\.py|noxfile\.py|Package\.swift|.*\.config\.\w+")
 _LOADS_BY_NAME = re.compile(
@@ -75,3 +99,24 @@ class Extent:
         file = PurePosixPath(path)
         names = "|".join(re.escape(name) for name in (file.stem, file.parent.name) if name)
         return path.startswith(self._trees) or bool(re.search(rf"(?<!\w)({names})(?!\w)", self._clues))
+
+
+class AlgorithmFiles:
+    """It tells whether a file may bear on a revision's answers. Where it cannot tell, all source does."""
+
+    def __init__(self, root: Path, paths: Collection[str], loaded: Collection[str] = ()) -> None:
+        """The revision holds `paths`. Its worker has listed `loaded`, if it lists anything."""
+        sources = (path for path in paths if not (is_test_or_doc(path) or _BUILD_SCRIPT.fullmatch(path)))
+        self._loaded, self._extent = loaded, Extent([root], loaded or list(sources))
+
+    def include(self, path: str, *, is_suspect: bool = False) -> bool:
+        """A suspect file counts like source, whatever its name."""
+        file, names = PurePosixPath(path), self._extent.names_in_use
+        if any(f"{each}/".startswith(f"{path}/") for each in self._loaded):  # It may be a submodule.
+            return True
+        if _NEVER_READ.fullmatch(file.name) or is_test_or_doc(path, names) or is_package(path):
+            return False
+        is_source = path.endswith(CODE_SUFFIXES)
+        if not self._loaded and (is_source or is_suspect):
+            return True
+        return (file.stem if is_source else file.name) in names or self._extent.may_load(path)

@@ -1,6 +1,7 @@
 """Reading a git repository. Nothing here writes to the user's index, refs or work tree."""
 
 import os
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,30 @@ class Repository:
         # Without the option, `status` would refresh the user's index.
         changes = self.git("--no-optional-locks", "status", "--porcelain")
         return self.commit_of("HEAD"), self.git("branch", "--show-current") or None, bool(changes)
+
+    def checkouts_of(self, name: str) -> list[Path]:
+        """Return the work trees that have this branch, or HEAD, checked out."""
+        folders = [self.root] if name in ("HEAD", "@") else []
+        for line in self.git(
+            "for-each-ref", "--format=%(HEAD)%(refname) %(worktreepath)", "refs/heads"
+        ).splitlines():
+            ref, _, folder = line[1:].partition(" ")
+            if folder and ref in (name, f"refs/{name}", f"refs/heads/{name}"):
+                folders.append(self.root if line[0] == "*" else Path(folder))
+        # A bare repository has no files, and a worktree may have been deleted.
+        return [folder for folder in folders if (folder / ".git").exists()]
+
+    def uncommitted_paths(self, committed: Mapping[str, str], prefix: str = "") -> Iterator[str]:
+        """Yield what is edited, staged, deleted or new. `committed` says which commits the submodules pin."""
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+        status = self.git("--no-optional-locks", "-c", "core.fsmonitor=false", "status", *options)
+        for path in (line[3:].rstrip("/") for line in status.split("\0") if line):
+            if prefix + path in committed and (self.root / path / ".git").exists():
+                submodule = Repository(self.root / path)
+                yield from submodule.uncommitted_paths(committed, f"{prefix}{path}/")
+                if submodule.commit_of("HEAD") == committed[prefix + path]:
+                    continue
+            yield prefix + path
 
     def refs(self) -> list[str]:
         return self.git("for-each-ref", "--format=%(refname)").splitlines()

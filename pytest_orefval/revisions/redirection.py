@@ -49,14 +49,7 @@ class Redirection:
                 "If it holds none of the algorithm, move it out of the checkout."
             )
 
-        changed = replace_paths(command, os.environ | {"PWD": str(root)}, replacement)
-        for folder, _ in self.copies:
-            if re.search(rf"""[(,=]\s*\\?['"]{re.escape(str(folder))}/?\\?['"]""", changed):
-                raise OrefvalError(
-                    f"--orefval-worker has your checkout {folder} inside a program's text, so both "
-                    "sides would run it. Load the algorithm from the current folder, its own copy."
-                )
-        return changed
+        return replace_paths(command, os.environ | {"PWD": str(root)}, replacement)
 
     def search_paths(self, root: Path) -> dict[str, str]:
         """The variables that would lead a worker into the user's checkout, with values that do not."""

@@ -1,6 +1,6 @@
 """What every kind of revision has in common."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -24,6 +24,8 @@ class Revision:
     head: str | None = None
     """For a folder that is a git checkout: its commit."""
     is_dirty: bool = False
+    uncommitted: Mapping[Path, Sequence[str]] = field(default_factory=dict)
+    """Each work tree that has this branch, or HEAD, checked out has the paths that it has not committed."""
     warnings: tuple[str, ...] = ()
 
     @property

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, hash_file, identity
 from pytest_orefval.base.guard import is_the_users
-from pytest_orefval.base.marks import OUTPUT_MARK, looks_like_output
+from pytest_orefval.base.marks import OUTPUT_MARK, is_our_report, looks_like_output
 from pytest_orefval.revisions.links import way_into
 
 # Version control, and what tools leave behind. A stale product could stand in for the revision's own code.
@@ -100,7 +100,11 @@ class _Scan:
 
     def entries(self, folder: Path, around: set[tuple[int, int]]) -> Iterator[_Entry]:
         names = os.listdir(folder)  # noqa: PTH208
-        if (folder / OUTPUT_MARK).exists() and folder != self.root:
+        # A later run may write elsewhere, and must still find the same files here.
+        reports = {name for name in names if is_our_report(folder / name)}
+        names = [name for name in names if name not in reports]
+        holds_results = OUTPUT_MARK in names or any(name.endswith(".json") for name in reports)
+        if holds_results and folder != self.root:
             names = [name for name in names if is_the_users(folder / name)]
         if self.corpus in around:
             names = [name for name in names if not name.lower().endswith(".json")]

@@ -58,7 +58,7 @@ def test_a_harness_is_copied_around_each_revision_and_its_files_are_in_the_key(p
     assert project.log("seen") == ["./Trio/README", "./Trio/oref.py", "./build.sh", "./src/main"]
     project.record("x.json", rate=2)
     write_files(project.root, {".build/stale": "another product"})
-    write_files(project.repo, {"oref.py": DOUBLED})
+    write_files(project.repo, {"README": "uncommitted"})
     assert builds_after(project, *options) == 2
     write_files(project.root, {"src/main": "2"})
     assert builds_after(project, *options) == 4

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.project import ALGORITHM, finish, wait_for, write_files
+from support.project import ALGORITHM, DOUBLED, finish, git, wait_for, write_files
 
 FROM_A_FILE = ALGORITHM.replace(
     "FACTOR = 1", "import os; FACTOR = int(open('factor').read()) if os.path.exists('factor') else 1"
@@ -108,3 +108,22 @@ def test_a_folder_that_the_command_names_is_an_input_and_a_workers_log_is_no_cha
     assert len(project.log("builds")) == 2
     write_files(folder, {"factor": "2"})
     project.compare(f"--orefval-build={COUNT}; cp -R {folder}/. .", worker).different(0, 1)
+
+
+@pytest.mark.parametrize("where", ["harness", "folder", "commit"])
+def test_the_rerun_of_a_record_builds_nothing(project, where):
+    """It names commits by their hashes, and writes elsewhere."""
+    folder = write_files(project.root / "work", {"oref.py": DOUBLED})
+    (folder / "mine").mkdir()
+    b = "dir:work" if where == "folder" else "doubled"
+    options = [f"--orefval-build={COUNT}", *(["--orefval-harness=."] if where == "harness" else [])]
+    reports = (
+        "--orefval-markdown=work/comment.md",
+        "--orefval-html=work/page.html",
+        "--junitxml=work/junit.xml",
+    )
+    project.compare(*options, *reports, "--orefval-output=work/mine", "--orefval-trees", b=b).different(0, 1)
+    a, b = (name if ":" in name else git(project.repo, "rev-parse", name) for name in ("dev", b))
+    for output in ("work/mine/.rerun", "elsewhere"):
+        project.compare(*options, f"--orefval-output={output}", a=a, b=b).different(0, 1)
+    assert len(project.log("builds")) == 2

@@ -115,8 +115,6 @@ def test_the_checkouts_algorithm_is_never_lent_to_a_revision_that_lacks_it(proje
     )
     worker = f"{PYTHON} {write_files(project.scratch, {'w.py': loads})}/w.py {project.repo}/renamed.py"
     project.compare(f"--orefval-worker={worker}", b="doubled").refused("B (doubled) has no renamed.py")
-    inline = f"""{PYTHON} -c 'import sys; sys.path.insert(0,"{project.repo}")'"""
-    project.compare(f"--orefval-worker={inline}").refused("inside a program's text")
 
 
 def test_a_build_may_copy_a_file_that_the_revisions_share(project):

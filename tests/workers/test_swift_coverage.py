@@ -242,6 +242,6 @@ def test_a_run_names_the_changed_lines_that_it_did_not_run_and_leaves_its_builds
 def test_counters_for_none_of_the_revisions_files_are_not_measured_and_the_summary_says_so(project, sides):
     project.commit("empty", {"Other.swift": ""}, alone=True)
     project.record("0.json", function="makeProfile", **payload(0))
-    worker = f"--orefval-worker={sides['plain'].cwd}/worker"
-    outcome = project.compare(worker, a="dev", b="empty")
+    build = f"--orefval-build=ln -s {sides['plain'].cwd}/worker worker"
+    outcome = project.compare(build, "--orefval-worker=./worker", a="dev", b="empty")
     outcome.equivalent(1, "not measured (A has counters for none of the revision's Swift files")
