@@ -1,67 +1,47 @@
-"""Reading many files for their zone and function, on several cores if there are enough of them."""
+"""Files are read for their zone and function, on several cores if there are enough of them."""
 
 import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
-import msgspec
-
+from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
-from pytest_orefval.base.processes import ProcessGroup, environment
+from pytest_orefval.base.helpers import Helpers, read_setup, serve
 from pytest_orefval.corpus.records import NoRecordError, read_record
 
-Found = tuple[str, str, str, bool, str]
-"""The fields of a file's index entry, after its stamp."""
+EntryFields = tuple[str, str, str, bool, str]
+"""These are the fields of a file's index entry, after its stamp."""
 
 # Fewer would not repay starting a process.
 FILES_FOR_A_PROCESS = 2000
 
-_START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as reading; reading.serve()"
+
+def read_files(files: Sequence[bytes], jobs: int, *, with_digests: bool) -> list[EntryFields]:
+    batches = [files[n : n + FILES_FOR_A_PROCESS] for n in range(0, len(files), FILES_FOR_A_PROCESS)]
+    processes = max(1, min(jobs, len(files) // FILES_FOR_A_PROCESS))
+    helpers = Helpers(serve_reading, with_digests, list[EntryFields], max(1, processes - 1))
+    try:
+        shared = {n: helpers.submit(batch) for n, batch in enumerate(batches) if n % processes}
+        read = {n: _read_all(with_digests, batch) for n, batch in enumerate(batches) if n not in shared}
+        for n, future in shared.items():
+            with suppress(OrefvalError):
+                read[n] = future.result()
+    finally:
+        helpers.stop()
+    # Whatever stopped a helper, we meet it here, where it can be named.
+    return [each for n, batch in enumerate(batches) for each in read.get(n) or _read_all(with_digests, batch)]
 
 
-def read_files(files: Sequence[bytes], jobs: int, *, with_digests: bool) -> list[Found]:
-    read = partial(_read, with_digests)
-    parts = max(1, min(jobs, len(files) // FILES_FOR_A_PROCESS))
-    found: list[Found] = [("", "", "", False, "")] * len(files)
-    with ExitStack() as stack:
-        helpers = []
-        # In strides, so that each process gets the same mix of sizes.
-        for part in range(1, parts):
-            request, reply = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
-            request.write(msgspec.msgpack.encode((with_digests, files[part::parts])))
-            request.seek(0)
-            argv = [sys.executable, "-c", _START, *sys.path]
-            group = ProcessGroup(
-                argv,
-                cwd=Path.cwd(),
-                env=environment(),
-                stdin=request,
-                stdout=reply,
-                stderr=subprocess.DEVNULL,
-            )
-            helpers.append((stack.enter_context(group).process, reply))
-        found[::parts] = map(read, files[::parts])
-        for part, (process, reply) in enumerate(helpers, 1):
-            if process.wait():
-                # Whatever stopped it, we meet it here, where it can be named.
-                found[part::parts] = map(read, files[part::parts])
-            else:
-                reply.seek(0)
-                found[part::parts] = msgspec.msgpack.decode(reply.read(), type=list[Found])
-    return found
+def serve_reading() -> None:
+    serve(list[bytes], partial(_read_all, read_setup(bool)))
 
 
-def serve() -> None:
-    with_digests, files = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[bool, list[bytes]])
-    sys.stdout.buffer.write(msgspec.msgpack.encode([_read(with_digests, file) for file in files]))
+def _read_all(with_digests: bool, files: Sequence[bytes]) -> list[EntryFields]:
+    return [_read(with_digests, file) for file in files]
 
 
-def _read(with_digest: bool, file: bytes) -> Found:
+def _read(with_digest: bool, file: bytes) -> EntryFields:
     try:
         content, timezone, function = read_record(os.fsdecode(file), exact_depth=False)
     except NoRecordError as cause:

@@ -4,13 +4,14 @@ import os
 import re
 import time
 from collections.abc import Generator, Hashable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
 
 import msgspec
 
+from pytest_orefval.base.helpers import read_setup, serve
 from pytest_orefval.compare.repeatability import STATUS, varying_keys
 from pytest_orefval.corpus.records import load
 from pytest_orefval.oref.record import Input
@@ -22,7 +23,17 @@ from pytest_orefval.search.edits.kinds import Draws, Edits
 from pytest_orefval.search.results import ORIGIN, Finding
 from pytest_orefval.search.shrink import shrink_lists
 from pytest_orefval.search.starts import read_start
-from pytest_orefval.search.tasks import Batch, Confirmed, SearchSetup, Start, Try, Variation
+from pytest_orefval.search.tasks import (
+    Batch,
+    Confirmed,
+    Reply,
+    SearchSetup,
+    Settle,
+    Start,
+    Task,
+    Try,
+    Variation,
+)
 from pytest_orefval.search.traces import kind_of_difference, trace_of
 from pytest_orefval.search.walk import walk_to_a_threshold
 
@@ -171,3 +182,17 @@ class TryRunner:
 
 def _kind(made: Try) -> Hashable | None:
     return kind_of_difference(made.outcome, made.failure)
+
+
+def serve_tries() -> None:
+    """Each of a search's helper processes runs this."""
+
+    def answer(task: Task) -> Reply:
+        if isinstance(task, Batch):
+            return Reply(runner.run(task))
+        if isinstance(task, Settle):
+            return Reply([runner.settle(task.variation, task.deadline)])
+        return Reply(confirmed=runner.confirm(task.variation))
+
+    with closing(TryRunner(read_setup(SearchSetup))) as runner:
+        serve(Task, answer)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from random import Random
 
+from pytest_orefval.base.helpers import Helpers
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, counted
 from pytest_orefval.compare.setup import PairSetup
@@ -18,8 +19,8 @@ from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import CoveredSpans, spans_of
 from pytest_orefval.search.candidates import Candidates, distinct
 from pytest_orefval.search.guide import Guide
-from pytest_orefval.search.jobs import Jobs
 from pytest_orefval.search.results import Budget, Tries, changes_open_dose
+from pytest_orefval.search.runner import serve_tries
 from pytest_orefval.search.sources import read_sources
 from pytest_orefval.search.tasks import (
     Batch,
@@ -83,7 +84,7 @@ class Search:
 
     def run(self, budget: Budget, job_count: int) -> None:
         """Ctrl-C or SIGTERM ends the tries, and what they found is still confirmed."""
-        jobs, started = Jobs(self._setup, job_count), time.monotonic()
+        jobs, started = Helpers(serve_tries, self._setup, Reply, job_count), time.monotonic()
         with ExitStack() as held:
             held.callback(jobs.stop)
             if threading.current_thread() is threading.main_thread():
@@ -108,7 +109,7 @@ class Search:
             self._is_hurried = True
             raise KeyboardInterrupt
 
-    def _explore(self, jobs: Jobs, budget: Budget) -> None:
+    def _explore(self, jobs: Helpers[Reply], budget: Budget) -> None:
         end = time.time() + budget.seconds if budget.seconds else None
         left, shown = budget.tries or 10**12, time.monotonic()
         waiting: deque[Future[Reply]] = deque()
@@ -197,7 +198,7 @@ class Search:
             self._has_dose = True
             self._announce(f"try {self._tries_made:,} changes a dose. Going on: Ctrl-C keeps what was found")
 
-    def _settle_and_confirm(self, jobs: Jobs) -> None:
+    def _settle_and_confirm(self, jobs: Helpers[Reply]) -> None:
         tries = self._candidates.tries()
         if not tries:
             return
@@ -219,7 +220,7 @@ class Search:
                 self._interrupted(jobs)
                 self._confirm(jobs, left)
 
-    def _confirm(self, jobs: Jobs, left: deque[Try]) -> None:
+    def _confirm(self, jobs: Helpers[Reply], left: deque[Try]) -> None:
         for future in [jobs.submit(Confirm(each.variation)) for each in left]:
             confirmed, start = future.result().confirmed, left.popleft().variation.start
             if confirmed is None:
@@ -227,6 +228,6 @@ class Search:
             else:
                 self.confirmed.append(confirmed)
 
-    def _interrupted(self, jobs: Jobs) -> None:
+    def _interrupted(self, jobs: Helpers[Reply]) -> None:
         self.was_interrupted = True
         jobs.stop()

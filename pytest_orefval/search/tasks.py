@@ -89,4 +89,3 @@ Task = Batch | Settle | Confirm
 class Reply(msgspec.Struct):
     tries: list[Try] = []
     confirmed: Confirmed | None = None
-    error: str = ""

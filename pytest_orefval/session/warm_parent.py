@@ -20,13 +20,11 @@ from typing import NoReturn
 import msgspec
 
 from pytest_orefval.base.child import Loan
+from pytest_orefval.base.helpers import command_to_call
 
 loans: dict[int, Loan] = {}
 """In a forked worker: by side, the replay workers that the controller lends it."""
 
-_START = (
-    f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as parent; parent.serve(int(sys.argv[1]))"
-)
 _IMPORTED_AHEAD = (
     "execnet.gateway_base",
     "pdb",
@@ -77,7 +75,7 @@ class WarmParent:
         self._socket, theirs = socket.socketpair()
         self._has_forked = False
         with theirs:
-            argv = [sys.executable, "-u", "-c", _START, str(theirs.fileno()), *sys.path]
+            argv = command_to_call(serve, theirs.fileno())
             streams = {
                 "stdin": subprocess.DEVNULL,
                 "stdout": subprocess.DEVNULL,

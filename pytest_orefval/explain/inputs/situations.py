@@ -78,7 +78,7 @@ SITUATIONS = {
     ),
 }
 
-_Found = Iterator[tuple[str, Value]]
+_Situations = Iterator[tuple[str, Value]]
 _DAY = 86_400
 
 
@@ -111,7 +111,7 @@ def _minutes(later: float | None, earlier: float | None) -> float | None:
     return None if later is None or earlier is None else round((later - earlier) / 60, 4)
 
 
-def _glucose(inputs: Inputs) -> _Found:
+def _glucose(inputs: Inputs) -> _Situations:
     if (readings := inputs.readings) is None:
         return
     yield from (("hasGlucose", bool(readings)), ("readings", len(readings)))
@@ -132,7 +132,7 @@ def _glucose(inputs: Inputs) -> _Found:
         yield "longestGap", _minutes(*max(pairwise(known), key=lambda pair: pair[0] - pair[1]))
 
 
-def _targets(inputs: Inputs) -> _Found:
+def _targets(inputs: Inputs) -> _Situations:
     if (entries := part_of(inputs.payload, Part.TEMP_TARGETS, list[msgspec.Raw])) is not None:
         yield Part.TEMP_TARGETS, len(entries)
     if inputs.profile:
@@ -140,7 +140,7 @@ def _targets(inputs: Inputs) -> _Found:
         yield "tempTarget", inputs.target if inputs.has_temp_target else None
 
 
-def _insulin(inputs: Inputs) -> _Found:
+def _insulin(inputs: Inputs) -> _Situations:
     if temp := inputs.running_temp:
         yield from (("tempRunning", temp.minutes > 0), ("tempMinutes", temp.minutes or None))
         if temp.minutes and not temp.is_percent:
@@ -149,7 +149,7 @@ def _insulin(inputs: Inputs) -> _Found:
     yield from (("iob", inputs.iob), ("iobAboveMax", _minus(inputs.iob, inputs.setting("max_iob"))))
 
 
-def _carbs(inputs: Inputs) -> _Found:
+def _carbs(inputs: Inputs) -> _Situations:
     yield "hasMeal", inputs.has(Part.MEAL)
     if meal := inputs.meal:
         yield from (("cob", meal.on_board), ("carbs", meal.grams))
@@ -163,7 +163,7 @@ def _carbs(inputs: Inputs) -> _Found:
         yield "carbsAge", _minutes(inputs.clock, instant(eaten[0].created_at)) if eaten else None
 
 
-def _pump(inputs: Inputs) -> _Found:
+def _pump(inputs: Inputs) -> _Situations:
     if (events := inputs.history) is None:
         return
     kinds = [event.kind for event in events]
@@ -174,7 +174,7 @@ def _pump(inputs: Inputs) -> _Found:
         yield "largestBolus", max(number(bolus.amount) or 0 for bolus in boluses)
 
 
-def _time(inputs: Inputs) -> _Found:
+def _time(inputs: Inputs) -> _Situations:
     if inputs.clock is not None:
         zone = ZoneInfo(inputs.zone)
         now, before = (datetime.fromtimestamp(inputs.clock - ago, zone) for ago in (0, _DAY))
