@@ -11,6 +11,11 @@ from typing import Literal
 from filelock import FileLock
 
 from pytest_orefval.base.files import explaining_os_errors, lock_folder, remove_tree
+from pytest_orefval.base.private import (
+    FOLDER_MODE,
+    create_private_folder,
+    keep_out_of_git,
+)
 
 Kind = Literal["builds", "environments", "index", "results", "scratch"]
 
@@ -29,8 +34,12 @@ KINDS = tuple(_OUR_NAMES)
 
 def cache_folder(cache: Path, kind: Kind) -> Path:
     with explaining_os_errors("use the cache folder"):
-        for private in (cache, cache / kind):
-            private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        cache.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
+        # Some build tools heed a .gitignore above their folder, and would then pack nothing.
+        if kind not in ("builds", "scratch"):
+            create_private_folder(cache / kind)
+        elif not (cache / kind).is_dir():
+            keep_out_of_git(cache / kind).mkdir(FOLDER_MODE, exist_ok=True)
     return (cache / kind).resolve()
 
 

@@ -14,6 +14,7 @@ from pytest_orefval.base.marks import (
     OUTPUT_MARK,
     REPORT_MARK,
     has_mark,
+    is_our_report,
     looks_like_leftover,
     looks_like_output,
 )
@@ -23,7 +24,7 @@ from pytest_orefval.base.tools import is_tracked
 
 
 class RefusedOutputError(OrefvalError):
-    """Nothing may be written, not even a report of the error."""
+    """Nothing new may be written, not even a report of the error."""
 
 
 class FileKind(NamedTuple):
@@ -53,8 +54,8 @@ def our_format(name: str) -> bytes:
 
 
 _ENDS_IN_OUR_MARK = re.escape(REPORT_MARK) + rb"\Z"
-MARKDOWN = FileKind("report", _ENDS_IN_OUR_MARK, r"(?i).*\.(md|markdown)")
-PAGE = FileKind("report", _ENDS_IN_OUR_MARK + rb"|\n<title>Jet-lag plans, judged<", r"(?i).*\.html?")
+MARKDOWN = FileKind("report of ours", _ENDS_IN_OUR_MARK)
+PAGE = FileKind("page of ours", _ENDS_IN_OUR_MARK + rb"|\n<title>Jet-lag plans, judged<")
 JUNIT = FileKind(
     "JUnit file", rb'<testsuites(?s:.*)name="orefval', content=rb"\A\W*(\?xml[^>]*>\s*<)?testsuite"
 )
@@ -73,14 +74,28 @@ def is_of_kind(file: Path, kind: FileKind) -> bool:
     )
 
 
+def is_step_summary(file: Path) -> bool:
+    """GitHub gives this file to all the commands of a step, so we add to it."""
+    named = os.environ.get("GITHUB_STEP_SUMMARY")
+    return bool(named) and os.path.realpath(file) == os.path.realpath(named or "")
+
+
 def check_outputs(
+    outputs: Sequence[Output], settings: Settings | None = None, inputs: Iterable[Path | None] = ()
+) -> None:
+    """Raise the first of `refusals`, if any."""
+    for error in refusals(outputs, settings, inputs).values():
+        raise error
+
+
+def refusals(
     outputs: Sequence[Output],
     settings: Settings | None = None,
     inputs: Iterable[Path | None] = (),
     corpus_folders: Collection[tuple[int, int]] = (),
-) -> None:
-    """Raises RefusedOutputError. `inputs` and the corpus's linked folders add to what the settings name."""
-    guard = _Guard(settings, inputs, corpus_folders)
+) -> dict[Output, RefusedOutputError]:
+    """`inputs` and the corpus's linked folders add to what the settings name."""
+    guard, refused = _Guard(settings, inputs, corpus_folders), {}
     for output in outputs:
         try:
             objection = guard.objection(output, [other for other in outputs if other is not output])
@@ -88,11 +103,15 @@ def check_outputs(
             objection = f"cannot be used: {error.strerror or error}"
         if objection:
             what = "file" if isinstance(output.kind, FileKind) else "folder"
-            raise RefusedOutputError(
-                printable(
-                    f"{output.option}: {output.path} {objection}. It was left as it is. Name another {what}."
-                )
-            )
+            text = f"{output.option}: {output.path} {objection}. It was left as it is. Name another {what}."
+            refused[output] = RefusedOutputError(printable(text))
+    return refused
+
+
+def is_read(
+    path: Path, settings: Settings, inputs: Iterable[Path | None], corpus: Collection[tuple[int, int]]
+) -> bool:
+    return _Guard(settings, inputs, corpus).as_input(path) is not None
 
 
 class _Guard:
@@ -113,15 +132,8 @@ class _Guard:
         path, kind = output.path, output.kind
         if isinstance(kind, FileKind) and is_stream(path):
             return "is a folder" if path.is_dir() else None
-        for read in self._inputs:
-            if lies_in(path, read):
-                return (
-                    f"lies in {read}, which is an input"
-                    if read.is_dir()
-                    else "is an input, which we would overwrite"
-                )
-        if self._settings and not self._corpus.isdisjoint(identity_of_each_parent(path)):
-            return f"lies in the corpus {self._settings.corpus}, where it could overwrite a record"
+        if objection := self.as_input(path):
+            return objection
         for other in others:
             is_exclusive = isinstance(other.kind, FileKind) or other.kind.is_emptied
             # By name, since neither need exist yet.
@@ -132,8 +144,20 @@ class _Guard:
             return None
         return self._to_file(path, kind) if isinstance(kind, FileKind) else self._to_folder(path, kind)
 
+    def as_input(self, path: Path) -> str | None:
+        for read in self._inputs:
+            if lies_in(path, read):
+                return (
+                    f"lies in {read}, which is an input"
+                    if read.is_dir()
+                    else "is an input, which we would overwrite"
+                )
+        if self._settings and not self._corpus.isdisjoint(identity_of_each_parent(path)):
+            return f"lies in the corpus {self._settings.corpus}, where it could overwrite a record"
+        return None
+
     def _to_file(self, file: Path, kind: FileKind) -> str | None:
-        if has_mark(file, kind.ours):
+        if has_mark(file, kind.ours) or (kind == MARKDOWN and is_step_summary(file)):
             return None
         if is_tracked(file):
             return "is tracked by git, and we would overwrite it"
@@ -172,4 +196,5 @@ class _Guard:
 def is_the_users(path: Path) -> bool:
     """For what lies in an output folder or the cache."""
     is_ours = path.name in (*KINDS, OUTPUT_MARK, ".gitignore", ".gitkeep") or has_mark(path, PAGE.ours)
+    is_ours = is_ours or is_our_report(path)
     return not (is_ours or is_litter(path.name) or looks_like_output(path) or looks_like_leftover(path))

@@ -11,6 +11,9 @@ OUTPUT_MARK = ".orefval-output"
 JOURNAL = ".orefval-unfinished"
 """In an output tree until its manifest is written."""
 
+SUPERSEDED = ".orefval-superseded"
+"""A file with this suffix lies beside an output tree that a later run has set out to replace."""
+
 MANIFEST = "manifest.json"
 
 REPORT_MARK = b"\n<!-- pytest-orefval report, version 1 -->\n"
@@ -21,13 +24,14 @@ LCOV_MARK = rb"\ATN:orefval\n"
 TOOL_NAME = "pytest-orefval"
 VALIDATOR_NAME = "oref-validator"
 
-_MANIFEST = rf'"tool"\s*:\s*{{[^}}]*"({TOOL_NAME}|{VALIDATOR_NAME})"'.encode()
+TREE_MANIFEST = rf'"tool"\s*:\s*{{[^}}]*"({TOOL_NAME}|{VALIDATOR_NAME})"'.encode()
 _REPORTS = {
     ".lcov": LCOV_MARK,
     ".xml": rb"<testsuites",
     ".json": rb'"format":"orefval-|"durationSeconds":[^,]*,',
 }
 _OWN_REPORTS = {
+    SUPERSEDED: b"",
     ".lcov": LCOV_MARK,
     ".xml": rb'\A(<\?xml[^>]*>\s*)?<testsuites(?s:.*)name="orefval',
     ".json": rb'\A\{\s*"format":\s*"orefval-(result|mismatches|latest-run)"',
@@ -46,7 +50,7 @@ def has_mark(file: Path, pattern: bytes) -> bool:
 def looks_like_output(folder: Path) -> bool:
     """Good enough to leave a folder out of a copy. Emptying one takes more: see verdict/trees/writer.py."""
     is_marked = (folder / OUTPUT_MARK).exists() or (folder / JOURNAL).exists()
-    return is_marked or has_mark(folder / MANIFEST, _MANIFEST)
+    return is_marked or has_mark(folder / MANIFEST, TREE_MANIFEST)
 
 
 def is_our_report(file: Path) -> bool:

@@ -7,7 +7,10 @@ from typing import Self
 
 import msgspec
 
-from pytest_orefval.base.output_folder import open_output_folder
+from pytest_orefval.base.private import (
+    create_private_folder,
+    open_output_folder,
+)
 from pytest_orefval.base.section import Entry, Section, Text, plain, quoted
 from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
 from pytest_orefval.base.text import counted
@@ -56,7 +59,7 @@ class SearchCheck(Check):
         from pytest_orefval.search.starts import choose_starts
 
         starts = choose_starts(functions, records, self.seed)
-        folder.mkdir(parents=True, exist_ok=True)
+        create_private_folder(folder)
         search = Search(run.sides, run.pair, starts, run.settings, self.seed, run.announce)
         self.tries, self.folder = search.tries, os.fsencode(folder.absolute())
         self.requires_limits = run.settings.checks["dose-limits"] == "require"

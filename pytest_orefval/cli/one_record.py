@@ -12,8 +12,10 @@ import click
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.files import write_file
 from pytest_orefval.base.guard import NEW_FILE, FileKind, Output
+from pytest_orefval.base.private import (
+    write_private,
+)
 from pytest_orefval.base.settings import RevisionCount, Settings
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.base.values import render
@@ -66,7 +68,7 @@ def run_one(output: Path | None, log: bool, force_timezone: str | None, **flags:
     stripped = side.nondeterministic_keys.get(entry.record.function, []) if flags["strip"] else None
     answer, envelope = enveloped(entry.content, answer, stripped)
     if output:
-        write_file(output, envelope)
+        write_private(output, envelope)
     else:
         click.echo(envelope, nl=sys.stdout.isatty())  # A pipe gets the very bytes of the file in a tree.
     if not answer.is_ok:
@@ -145,7 +147,7 @@ def minimize(output: Path, seconds: int, with_settings: bool, **flags: Any) -> N
     with closing(Sides(settings)) as sides:
         started = sides.start(query.entry.record.timezone, announce, samples=[query.entry])
         small = cut_down(started, query, seconds, announce, with_settings=with_settings)
-    write_file(output, small.content)
+    write_private(output, small.content)
     before, after = len(query.entry.content), len(small.content)
     size = f"{after:,} bytes, {after / before:.1%} of {before:,}"
     click.echo(printable(f"wrote {output}: {size}, in {counted(small.trials, 'trial')}"))

@@ -8,6 +8,9 @@ import click
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.guard import NEW_FOLDER, Output
+from pytest_orefval.base.private import (
+    IGNORE_FILE,
+)
 from pytest_orefval.base.processes import usable_cores
 from pytest_orefval.checks.search import SearchCheck
 from pytest_orefval.cli import flags as shared
@@ -73,6 +76,8 @@ def search(output: Path, seed: int, **flags: Any) -> None:
         run.sides.stop_workers()
         budget = Budget(seconds, flags["tries"], flags["fail_fast"])
         check.search(check.own_items(settings, records), records, run.context(jobs, announce), budget, output)
+        if not check.found:
+            (output / IGNORE_FILE).unlink(missing_ok=True)  # The next search needs an empty folder.
         review = Review(run.result, run.finish(jobs))
         replay = [f"to replay them: {rerun_command(run.result.rerun, corpus=output.absolute())}"]
         print_comparison(

@@ -56,17 +56,12 @@ def diff(**flags: Any) -> None:
 def _claim_for_merge(flags: shared.Flags) -> Settings:
     output = flags.get("output", Path("output"))
     shards = [file for folder in flags.get("folders", ()) for file in folder.glob(RESULT_FILES)]
-    pairs = {file.stem.removeprefix("result-") for file in shards}
+    pairs = {file.stem.removeprefix("result-") for file in shards} or {"A-vs-B"}
     saved = list(dict.fromkeys(each for pair in pairs for each in saved_files(output, [pair])))
     if any((file.parent / FOUND).exists() for file in shards):
         saved.append(Output("--output", output / FOUND, FOUND_FOLDER))
     options = shared.options_of(flags, output=output)
-    settings = claim_outputs(
-        options, None, *saved, inputs=shards, junit=flags.get("junitxml"), saves_result=True
-    )
-    for name in {file.name for file in shards}:
-        (output / name).unlink(missing_ok=True)  # It would outlast an error, and pass for this merge's.
-    return settings
+    return claim_outputs(options, None, *saved, inputs=shards, junit=flags.get("junitxml"), saves_result=True)
 
 
 @shared.command_with_verdict(_claim_for_merge)

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from pytest_orefval.base.files import write_file
 from pytest_orefval.base.marks import LCOV_MARK, has_mark
+from pytest_orefval.base.private import (
+    write_private,
+)
 from pytest_orefval.coverage.measure import Coverage
 
 FILE_NAME = "coverage.lcov"
@@ -27,5 +29,5 @@ def write_lcov(folder: Path, coverage: Coverage | None) -> str | None:
             hits = [f"DA:{line},{int(not unrun)}" for line, unrun in sorted(each.b.items())]
             run = sum(not unrun for unrun in each.b.values())
             lines += [f"SF:{path}", *hits, f"LF:{len(hits)}", f"LH:{run}", "end_of_record"]
-    write_file(file, "\n".join([*lines, ""]).encode())
+    write_private(file, "\n".join([*lines, ""]).encode())
     return None

@@ -13,6 +13,11 @@ import msgspec
 
 from pytest_orefval.base.files import explaining_os_errors, remove_tree, short_hash
 from pytest_orefval.base.json_text import MAX_DEPTH, nests_too_deep
+from pytest_orefval.base.private import (
+    FILE_MODE,
+    FOLDER_MODE,
+    create_private_folder,
+)
 from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.values import LeftOutError, Row
@@ -82,12 +87,13 @@ def new_corpus(folder: Path, account: Account) -> Iterator[NewCorpus]:
     was_there, partial = folder.exists(), folder / f".{uuid.uuid4().hex}.partial"
     with explaining_os_errors(f"write to {folder}"):
         try:
-            partial.mkdir(parents=True)
+            folder.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
+            create_private_folder(partial)
             yield (corpus := NewCorpus(partial, account))
             corpus.count()
             if len(corpus):
-                (partial / ".gitignore").write_text("# These records are health data.\n*\n")
                 for part in list(partial.iterdir()):
+                    part.chmod(FOLDER_MODE if part.is_dir() else FILE_MODE)
                     part.rename(folder / part.name)
         finally:
             remove_tree(partial)

@@ -33,7 +33,7 @@ from pytest_orefval.jetlag.planners.spec import planner_spec
 from pytest_orefval.jetlag.rulings import Ruling, Verdict, verdict_on
 from pytest_orefval.jetlag.stability import by_journey, compare_plans
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.verdict.outputs import write_report
+from pytest_orefval.verdict.outputs import write_markdown
 
 DEFAULT_VARIATIONS = 25
 
@@ -176,7 +176,7 @@ class JetlagRun:
                 + (" with uncommitted work" if each.is_dirty else "")
                 for letter, each in sides
             ]
-            write_report(self.settings.markdown, render_comment(changes, self.evaluation, commits))
+            write_markdown(self.settings.markdown, render_comment(changes, self.evaluation, commits))
         if self.settings.html and self.evaluation:
             from pytest_orefval.jetlag.picture import render_page
 

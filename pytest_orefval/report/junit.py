@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import IO
 
 from pytest_orefval.base.files import explaining_os_errors, replacing
+from pytest_orefval.base.private import (
+    FILE_MODE,
+    keep_out_of_git,
+)
 from pytest_orefval.base.text import counted, printable, printable_lines
 from pytest_orefval.corpus.records import SEE_IMPORT
 from pytest_orefval.corpus.routing import cause_with_files
@@ -120,7 +124,7 @@ class JUnit:
                 self._count(case, -1)
 
     def write(self, file: Path) -> None:
-        with explaining_os_errors(f"write {file}"), replacing(file) as stream:
+        with explaining_os_errors(f"write {file}"), replacing(keep_out_of_git(file), FILE_MODE) as stream:
             self._suite.text = self._suite.text or "\n"  # So that even an empty one has an end tag.
             whole = ET.tostring(self._root, encoding="utf-8", xml_declaration=True)
             end = whole.rindex(b"</testsuite>")

@@ -3,14 +3,14 @@
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.report.markdown import render_markdown
 from pytest_orefval.report.review import Review
-from pytest_orefval.verdict.outputs import write_report
+from pytest_orefval.verdict.outputs import write_markdown, write_page
 from pytest_orefval.verdict.recorder import Recorder
 
 
 def write_reports(settings: Settings, review: Review, recorder: Recorder | None) -> None:
     if settings.markdown:
-        write_report(settings.markdown, render_markdown(review))
+        write_markdown(settings.markdown, render_markdown(review))
     if settings.html:
         from pytest_orefval.report.page import render_page  # Jinja is slow to import.
 
-        write_report(settings.html, render_page(review, recorder))
+        write_page(settings.html, render_page(review, recorder))

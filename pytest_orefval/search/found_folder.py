@@ -6,9 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.base.files import explaining_os_errors, is_litter, write_file
+from pytest_orefval.base.files import explaining_os_errors, is_litter
 from pytest_orefval.base.guard import FolderKind
 from pytest_orefval.base.marks import OUTPUT_MARK
+from pytest_orefval.base.private import (
+    IGNORE_FILE,
+    create_private_folder,
+    write_private,
+)
 from pytest_orefval.search.results import Finding, doses_first
 
 FOUND = "found"
@@ -21,7 +26,10 @@ def _objection(folder: Path) -> str | None:
         return "is a link"
     is_marked = (folder / OUTPUT_MARK).exists()
     for name in sorted(file.name for file in folder.iterdir()):
-        if not (is_litter(name) or (is_marked and (name == OUTPUT_MARK or _FINDING.fullmatch(name)))):
+        if not (
+            is_litter(name)
+            or (is_marked and (name in (OUTPUT_MARK, IGNORE_FILE) or _FINDING.fullmatch(name)))
+        ):
             return f"holds {name}, which no search of a comparison wrote"
     return None
 
@@ -30,8 +38,10 @@ FOUND_FOLDER = FolderKind(is_emptied=True, objection=_objection)
 
 
 def clear_found(output: Path) -> None:
-    """Once the guard has seen it."""
-    write_file(output / FOUND / OUTPUT_MARK, b"The next search replaces the findings in this folder.\n")
+    """The guard must have seen it."""
+    with explaining_os_errors("use the output folder"):
+        create_private_folder(output / FOUND)
+    write_private(output / FOUND / OUTPUT_MARK, b"The next search replaces the findings in this folder.\n")
     with explaining_os_errors("remove the last search's findings"):
         for file in (output / FOUND).iterdir():
             if _FINDING.fullmatch(file.name):
@@ -45,7 +55,7 @@ def write_found(folder: Path, found: Sequence[tuple[Finding, bytes]]) -> list[Fi
     for number, finding in enumerate(ordered, 1):
         name = f"finding-{number:02}.json"
         finding.outcome = msgspec.structs.replace(finding.outcome, path=name)
-        write_file(folder / name, contents[id(finding)])
+        write_private(folder / name, contents[id(finding)])
     return ordered
 
 

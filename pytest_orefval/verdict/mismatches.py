@@ -13,6 +13,10 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.guard import FileKind, our_format
 from pytest_orefval.base.json_text import as_text
+from pytest_orefval.base.private import (
+    FILE_MODE,
+    keep_out_of_git,
+)
 from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.oref.record import item_key
 from pytest_orefval.replay.answer import Answer, AnswerJson
@@ -112,7 +116,7 @@ class MismatchSpool:
         """Write the file, in order of path."""
         a, b = msgspec.to_builtins(result.sides)
         head = {"format": _FORMAT, "version": _VERSION, "a": a, "b": b}
-        with replacing(path) as stream:
+        with replacing(keep_out_of_git(path), FILE_MODE) as stream:
             stream.write(orjson.dumps({**head, "masks": result.masks})[:-1])
             for name, places in ((b"mismatches", self._failing), (b"accepted", self._accepted)):
                 stream.write(b',"%b":[' % name)

@@ -6,9 +6,12 @@ from typing import Any
 
 import msgspec
 
-from pytest_orefval.base.files import explaining_os_errors, write_file
+from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import is_of_kind
-from pytest_orefval.base.output_folder import open_output_folder
+from pytest_orefval.base.private import (
+    open_output_folder,
+    write_private,
+)
 from pytest_orefval.base.text import printable
 from pytest_orefval.checks.evidence import CheckedItem
 from pytest_orefval.compare.judgement import Judgement, Outcome
@@ -103,7 +106,7 @@ class Recorder:
             self.save_mismatches(saved_file(self._folder, "mismatches", names), decision)
             for check in self.result.checks.values():
                 self.result.warnings += map(printable, check.save(self._folder))
-            write_file(file := saved_file(self._folder, "result", names), msgspec.json.encode(self.result))
+            write_private(file := saved_file(self._folder, "result", names), msgspec.json.encode(self.result))
             note_latest_result(file)
 
     def save_mismatches(self, file: Path, decision: Decision) -> None:

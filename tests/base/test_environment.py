@@ -73,7 +73,7 @@ def test_two_caches_give_one_environment_different_hashes(project):
     for cache in ("one", "two"):
         project.compare(f"--orefval-cache={project.scratch / cache}").equivalent(2)
     one, two = (read_files(project.scratch / cache / "environments") for cache in ("one", "two"))
-    assert one.keys() & two.keys() <= {"salt", "salt.lock"}
+    assert one.keys() & two.keys() <= {".gitignore", "salt", "salt.lock"}
 
 
 def test_shards_from_different_environments_still_merge(project, monkeypatch):

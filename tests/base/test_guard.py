@@ -1,6 +1,7 @@
 """Every option that writes, against every file that is not its to replace."""
 
 import json
+import re
 import shutil
 from functools import partial
 
@@ -64,7 +65,7 @@ ONLY_READ = {
     ),
 }
 VICTIMS = [
-    *("notes.txt", "pom.xml", "trips.json", "accept.toml", "link.md"),
+    *("notes.txt", "pom.xml", "trips.json", "accept.toml", "link.md", "NOTES.md", "mine.html"),
     *("Trio/README.md", "Trio/index.html", "Trio/oref.py", "Trio/__init__.py", "Trio/tests.xml"),
     *("fixed_bug_inputs/x.json", "fixed_bug_inputs/about.md"),
 ]
@@ -77,6 +78,7 @@ def precious(project):
     project.commit("dev", tracked)
     project.record("x.json", rate=1)
     mine = {"notes.txt": "mine", "pom.xml": "<project/>", "accept.toml": rule("output.rate")}
+    mine |= {"NOTES.md": "## mine", "mine.html": "<p>"}
     write_files(project.root, {**mine, "trips.json": '{"journeys": []}', "fixed_bug_inputs/about.md": "mine"})
     (project.root / "link.md").symlink_to("fixed_bug_inputs/x.json")
 
@@ -140,7 +142,11 @@ def test_a_tree_is_not_written_again_over_a_file_that_the_user_put_there(project
     before = read_files(write_files(project.output, {f"same/{name}": '{"status": "ok"}'}))
     for more in ((), ("--resume",)):
         project.orefval("compare", "dev", "same", *more).refused(name, "would be deleted")
-    assert read_files(project.output) == before
+    after = read_files(project.output)
+    assert {name for name in before if before[name] != after.get(name)} == {
+        "result-dev-vs-same.json",
+        "coverage.lcov",
+    }
 
 
 @pytest.mark.parametrize("option", ["--output", "--cache"])
@@ -189,9 +195,7 @@ def test_source_beside_the_records_stays_in_a_revision(project):
 
 def test_files_of_ours_or_of_the_kind_being_written_are_replaced(project):
     project.record("x.json")
-    write_files(
-        project.root, {"report.xml": '<?xml version="1.0"?>\n<testsuite/>', "comment.md": "an old one"}
-    )
+    write_files(project.root, {"report.xml": '<?xml version="1.0"?>\n<testsuite/>', "comment.md": ""})
     project.compare("--junitxml=report.xml", "--orefval-markdown=comment.md").equivalent(1)
     assert (project.junit().get("tests"), (project.root / "comment.md").read_text()[:13]) == (
         "1",
@@ -215,3 +219,55 @@ def test_an_unknown_option_leaves_no_earlier_verdict(project):
         assert run("--no-such-option", *reports).code in (2, 4)
         left = b"".join(text for name, text in read_files(project.root).items() if "/" not in name)
         assert (b"EQUIVALENT" in left, left.count(b"No verdict:")) == (False, 2)
+
+
+@pytest.mark.parametrize("earlier", ["", "## Build\n"])
+def test_a_steps_summary_gets_the_latest_comment_and_keeps_what_others_wrote(project, monkeypatch, earlier):
+    project.record("x.json", rate=1)
+    summary = write_files(project.scratch, {"step_summary_1": earlier}) / "step_summary_1"
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
+    project.compare(f"--orefval-markdown={summary}").equivalent(1)
+    project.compare(f"--orefval-markdown={summary}", b="doubled").different(0, 1)
+    assert re.findall(r"(?m)^## (\w+)", summary.read_text()) == [*earlier.split()[1:], "DIFFERENT"]
+
+
+STOPS = {
+    "a refused file": "--orefval-html=notes.txt",
+    "a refused folder": "--orefval-cache=fixed_bug_inputs/cache",
+    "a failed build": "--orefval-build=false",
+}
+
+
+@pytest.mark.parametrize("writes_trees", [True, False])
+@pytest.mark.parametrize("stop", STOPS)
+def test_no_old_pass_outlasts_a_run_that_was_stopped(project, stop, writes_trees):
+    project.record("x.json", rate=1)
+    write_files(project.root, {"notes.txt": "mine"})
+    reports = ("--junitxml=report.xml", "--orefval-markdown=comment.md")
+    project.compare(*reports, "--orefval-trees").equivalent(1)
+    project.orefval("merge", "output", "--output=merged").equivalent(1)
+    project.commit("same", {"oref.py": DOUBLED})
+    project.compare(*reports, *["--orefval-trees"] * writes_trees, STOPS[stop]).refused()
+
+    project.orefval("merge", "output", "--output=merged").refused("holds none")
+    project.orefval("merge", "merged", "--output=again").refused("holds none")
+    project.orefval("diff", "output/dev", "output/same").expect(2, "INCOMPLETE", "was to replace it")
+    assert "No verdict" in (project.root / "comment.md").read_text()
+    assert not (project.root / "report.xml").exists() or project.junit().get("errors") == "1"
+
+
+def test_trees_stay_good_after_a_run_without_trees_only_if_it_ran_the_same_code(project):
+    project.record("x.json", rate=1)
+    project.orefval("compare", "dev", "same").equivalent(1)
+    project.compare().equivalent(1)
+    project.orefval("diff", "output/dev", "output/same").equivalent(1)
+    project.commit("same", {"oref.py": DOUBLED})
+    project.compare().different(0, 1)
+    project.orefval("diff", "output/dev", "output/same").expect(2, "INCOMPLETE", "output/same is older")
+
+
+def test_a_refusal_leaves_a_result_that_the_run_was_to_read(project):
+    project.record("x.json")
+    project.compare().equivalent(1)
+    project.orefval("merge", "output").refused("is an input")
+    project.orefval("merge", "output", "--output=merged").equivalent(1)

@@ -66,6 +66,7 @@ def test_source_in_the_algorithms_tree_that_nothing_loads_is_untested(project, p
     run = compare(project, {main: source}, before, {path: "low = 1\nhigh = 3\n", outside: "a = 2\n"})
     run.expect(2, "INCOMPLETE", f"changed lines: 1   run: 0   not run: 1\n  not run: {path}:2\n")
     run.expect(2, "INCOMPLETE", f"not loaded by the algorithm: {outside}\n")
+    assert "None of the changed code ran." in project.compare(a="before", b="after").equivalent(1).verdict
     project.commit("remarked", {main: source, path: comment + before[path], outside: "a = 2\n"}, alone=True)
     project.compare(REQUIRE, a="before", b="remarked").equivalent(1, "changed lines: 0 ")
 

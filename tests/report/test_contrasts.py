@@ -100,7 +100,7 @@ def test_merged_shards_say_the_same_without_the_corpus_unless_one_is_from_an_ear
 def test_counts_from_a_sample_say_so_and_do_not_depend_on_sharding(project, monkeypatch):
     monkeypatch.setattr(contrasts, "SAMPLE_SIZE", 40)
     lines = section(project.compare(b="new"))
-    assert "all 12, and 0 in a sample of 40 of the other 60, have `useNewFormula` on" in lines[0]
+    assert "all 12, and 0 in a sample of 40 of the other 60, have useNewFormula on" in lines[0]
     assert section(project.orefval("merge", *shards(project, 2))) == lines
 
 
@@ -136,7 +136,7 @@ def test_doses_and_other_differences_are_taken_together_when_each_is_too_few(pro
     assert together.startswith(
         "determineBasal, 4 differing, in dose or not: all 4, and none of the other 72,"
     )
-    assert "(an equal fit: `curve` at odd-curve)" in together
+    assert "(an equal fit: curve at odd-curve)" in together
 
 
 def test_a_record_that_is_written_during_the_run_is_not_counted(project):
@@ -159,7 +159,7 @@ def test_odd_records_and_names_change_no_verdict_and_stay_text(project):
     odd = f'{{"timezone":"{BERLIN}","function":"iob","iobInput":%s}}'
     write_files(project.corpus, {f"odd-{n}.json": odd % payload for n, payload in enumerate(payloads)})
     reports = ("--orefval-html=page.html", "--orefval-markdown=comment.md", "--orefval-shard=1/1")
-    run = project.compare(*reports, b="new").different(49, 25, "`<b>`@all\\x1b[2J` on")
+    run = project.compare(*reports, b="new").different(49, 25, "<b>`@all\\x1b[2J on")
     page, comment = ((project.root / name).read_text() for name in ("page.html", "comment.md"))
     assert "\x1b" not in run.text + page + comment
     assert not re.search("<b>.?@all|<i>", page)

@@ -1,8 +1,10 @@
 """The last 40 lines of a run hold its answer."""
 
 from pytest_orefval.compare.explain import explain_list
+from pytest_orefval.synth import write_corpus
 from support.project import ALGORITHM, outputs, rule
 from support.screen import last_screen, rerun
+from support.searching import branch, changed
 
 
 def test_the_answer_is_on_the_last_screen_however_much_there_is_to_say(project):
@@ -28,6 +30,17 @@ def test_the_answer_is_on_the_last_screen_however_much_there_is_to_say(project):
     assert len(project.mismatches()) == 26
     assert "output.k59" not in run.text.split("differing keys")[1]
     assert "1  output.k59" in project.compare(rules, "-v", "-kworst", b="busy").text
+
+
+def test_so_is_it_with_every_check_on(project):
+    branch(project, changed("rate += 40", "if glucose < 0:", "    rate = 0"))
+    write_corpus(project.corpus, 20, 1)
+    run = project.compare("--orefval-loop", "--orefval-invariants", "--orefval-search=0.1", b="topic")
+    for start_of_line in (
+        *("records compared: ", "loop cycles compared: ", "found by search: ", "dose limits broken: "),
+        *("dose impact: ", "invariants", "tries: ", "changed lines: ", "worst record: ", "DIFFERENT: "),
+    ):
+        assert f"\n{start_of_line}" in f"\n{last_screen(run)}", run
 
 
 def test_the_commands_of_compare_diff_and_merge_rerun_the_record_with_its_own_worker(project):

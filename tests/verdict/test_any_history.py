@@ -1,7 +1,8 @@
 """Whatever happened before, a pass is given only where a fresh run would give it.
 
-B multiplies a rate by four factors: from its source, a build script, a variable and a file that the build
-writes. The model knows the factors and the rates, and so knows what a fresh run would say.
+B multiplies a rate by four factors: from its source, a build script, a variable that no option names and a
+file that the build writes. Its source is a branch, which is checked out and may have an uncommitted edit.
+The model knows the factors and the rates, and so knows what a fresh run would say.
 """
 
 import os
@@ -12,7 +13,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from support.project import ALGORITHM, finish, write_files
+from support.project import ALGORITHM, finish, git, write_files
 
 B = ALGORITHM.replace(
     "FACTOR = 1",
@@ -26,7 +27,7 @@ def meal(payload):
 """,
 ).replace("meal = autosens", "autosens")
 
-EDITS = st.sampled_from(["source", "script", "variable", "record", "broken build"])
+EDITS = st.sampled_from(["source", "script", "variable", "record", "broken build", "checkout"])
 
 
 class History(RuleBasedStateMachine):
@@ -35,19 +36,23 @@ class History(RuleBasedStateMachine):
         self.project, self.monkeypatch, self.verdicts = project, monkeypatch, verdicts
         for folder in (project.output, project.cache, project.root / "s1", project.root / "s2"):
             shutil.rmtree(folder, ignore_errors=True)
-        self.state = {"source": 1, "script": 1, "variable": 1, "record": 2, "broken build": 1}
+        self.state = {"source": 1, "script": 1, "variable": 1, "record": 2, "broken build": 1, "checkout": 1}
         self.shards = {}
-        self.options = ("dev", "dir:b", f"--build=sh {project.scratch}/mk.sh", "--env=VARIABLE", "--quiet")
+        self.options = ("dev", "b", f"--build=sh {project.scratch}/mk.sh", "--markdown=comment.md", "--quiet")
+        git(project.repo, "checkout", "--quiet", "--force", "-B", "b", "dev")
         self.apply()
 
     @property
     def a_fresh_run_passes(self):
-        source, script, variable, record, broken = self.state.values()
-        return broken == 1 and (record == 1 or source * script * variable == 1)
+        source, script, variable, record, broken, checkout = self.state.values()
+        return broken == checkout == 1 and (record == 1 or source * script * variable == 1)
 
     def apply(self):
-        source, script, variable, record, broken = self.state.values()
-        write_files(self.project.root, {"b/oref.py": B.replace("SOURCE", str(source))})
+        source, script, variable, record, broken, checkout = self.state.values()
+        repo = write_files(self.project.repo, {"oref.py": B.replace("SOURCE", str(source))})
+        if git(repo, "status", "--porcelain"):
+            git(repo, "commit", "--quiet", "--all", "--message=Edit")
+        write_files(repo, {"oref.py": B.replace("SOURCE", str(source * checkout))})
         write_files(self.project.scratch, {"mk.sh": f"echo {script} > factor; exit {broken - 1}"})
         self.monkeypatch.setenv("VARIABLE", str(variable))
         # The first record is always replayed again, so the one that tells is the last.
@@ -92,17 +97,25 @@ class History(RuleBasedStateMachine):
         victim = write_files(self.project.scratch, {"victim": str(process.pid)}) / "victim"
         assert finish(process).code in (2, -signal.SIGKILL)
         victim.unlink()
-        self.check(
-            self.project.orefval("diff", "output/dev", "output/dir-b"), self.state["broken build"] == 2
-        )
-        self.check(self.project.orefval("merge", "output", "--output=merged"), may_pass=False)
+        self.see_no_pass_left()
         self.rerun(resume=True)
+
+    @rule(what=EDITS)
+    def edit_and_be_refused(self, what):
+        self.edit(what)
+        self.compare("--html=fixed_bug_inputs/1.json").refused("lies in the corpus")
+        self.see_no_pass_left()
+
+    def see_no_pass_left(self):
+        self.check(self.project.orefval("diff", "output/dev", "output/b"), may_pass=False)
+        self.check(self.project.orefval("merge", "output", "--output=merged"), may_pass=False)
+        assert not any("EQUIVALENT" in file.read_text() for file in self.project.root.glob("*.md"))
 
     @rule(numbers=st.sampled_from([[1], [2], [1, 2]]))
     def shard_and_merge(self, numbers):
         for number in numbers:
             self.compare(f"--shard={number}/2", f"--output=s{number}")
-            self.shards[number] = (self.a_fresh_run_passes, tuple(self.state.values()))
+            self.shards[number] = (self.a_fresh_run_passes, self.state | {"variable": None})
         agree = len(self.shards) == 2 and self.shards[1] == self.shards[2]
         self.check(self.project.orefval("merge", "s1", "s2", "--output=merged"), agree and self.shards[1][0])
 
@@ -133,3 +146,13 @@ def test_two_histories_that_chance_seldom_makes(project, monkeypatch):
     history.edit("record")
     history.shard_and_merge([1])
     assert verdicts == [0, 1, 2, 2]
+
+
+def test_a_pass_ends_with_a_variable_an_uncommitted_edit_or_a_refusal(project, monkeypatch):
+    project.keeps_answers, verdicts = True, []
+    history = History(project, monkeypatch, verdicts)
+    history.rerun(resume=False)
+    for what in ("variable", "variable", "checkout", "checkout"):
+        history.edit_and_rerun(what, resume=False)
+    history.edit_and_be_refused("source")
+    assert verdicts == [0, 1, 0, 2, 0, 2, 2]

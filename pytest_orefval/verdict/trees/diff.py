@@ -29,6 +29,7 @@ from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import DURATION
 from pytest_orefval.verdict.trees.manifest import Manifest, Provenance, read_manifest
 from pytest_orefval.verdict.trees.rerun import rerun_options
+from pytest_orefval.verdict.trees.superseded import is_superseded, note_beside
 
 MAX_ENVELOPE_BYTES = MAX_REPLY_BYTES + 2**20
 
@@ -54,6 +55,11 @@ class _Tree:
     def objection(self) -> str | None:
         """Why its files may not be those that its run wrote."""
         counts, ledger, held = self.manifest.counts, self.manifest.orefval, len(self.files)
+        if is_superseded(self.folder):
+            return (
+                f"{self.folder} is older than a run that was to replace it. Run that again, or delete "
+                f"{note_beside(self.folder).name} beside it if you mean the older revision"
+            )
         if held < counts.total:
             return f"{self.folder} has {counted(held, 'envelope')}, but its manifest counts {counts.total}"
         if ledger and (strays := sorted(self.files.keys() - ledger.records.keys())):

@@ -17,6 +17,7 @@ from pytest_orefval.replay.answer import STATUSES
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import worker_fingerprint
 from pytest_orefval.replay.sides import Sides
+from pytest_orefval.revisions.builds import Build
 from pytest_orefval.verdict.recorder import Observation
 from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.trees.envelope import DURATION, tree_status
@@ -31,6 +32,7 @@ from pytest_orefval.verdict.trees.manifest import (
     Tool,
 )
 from pytest_orefval.verdict.trees.rerun import options_of_side
+from pytest_orefval.verdict.trees.superseded import earlier_trees, reinstate
 from pytest_orefval.verdict.trees.writer import TreeWriter
 
 
@@ -47,19 +49,13 @@ class Trees:
             raise OrefvalError(f"the record {clash} has the name of an output tree's manifest. Rename it.")
         stripped = masks_in_force(started) if self._settings.strip else None
         with explaining_os_errors("prepare an output tree"):
+            for tree in earlier_trees(self._settings):
+                number = self._settings.names.index(tree.name)
+                reinstate(tree, _origin(sides.builds[number], started[number], stripped))
             for writer, report, build, side in zip(
                 self._writers, sides.reports, sides.builds, started, strict=False
             ):
-                recipe, worker = build.recipe, worker_fingerprint(side)
-                origin = Origin(
-                    recipe.revision.content,
-                    recipe.key,
-                    worker,
-                    report.runtime,
-                    stripped,
-                    build.products,
-                    build.environment.id,
-                )
+                origin = _origin(build, side, stripped)
                 result.warnings += map(printable, filter(None, [writer.claim(origin, build.environment)]))
                 self._ledgers.append(
                     Ledger(
@@ -126,6 +122,14 @@ class Trees:
             nondeterministic_envelope_keys=[DURATION],
             orefval=ledger,
         )
+
+
+def _origin(build: Build, side: Side, stripped: dict[str, list[str]] | None) -> Origin:
+    assert side.declared is not None
+    recipe, worker, runtime = build.recipe, worker_fingerprint(side), side.declared.runtime
+    return Origin(
+        recipe.revision.content, recipe.key, worker, runtime, stripped, build.products, build.environment.id
+    )
 
 
 def _counts(outcomes: Iterable[Outcome], side: int, skipped: int) -> Counts:

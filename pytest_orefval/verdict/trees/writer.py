@@ -18,9 +18,14 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import is_litter, lock_folder, remove_tree, replacing, short_hash
 from pytest_orefval.base.guard import FolderKind, Output, check_outputs
 from pytest_orefval.base.marks import JOURNAL, MANIFEST, has_mark
+from pytest_orefval.base.private import (
+    FOLDER_MODE,
+    keep_out_of_git,
+)
 from pytest_orefval.base.text import display_path
 from pytest_orefval.verdict.trees.envelope import ENVELOPE
 from pytest_orefval.verdict.trees.manifest import Hashes, Ledger, Manifest, Origin, read_manifest
+from pytest_orefval.verdict.trees.superseded import note_beside
 
 _THEIR_ENVELOPE = rb'(?s)\A(?=.*"status"\s*:\s*"(ok|error|decodeError)")(?=.*"(durationSeconds|errorType)")'
 _WHAT_DIFFERS = {
@@ -65,7 +70,7 @@ class TreeWriter:
         It is still unchanged, so that the other side's may yet be refused.
         """
         folder = self.folder
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
         if not lock_folder(folder, self._open):
             raise OrefvalError(f"another run is writing {folder}. Wait for it, or name another.")
         check_outputs([Output("--orefval-output", folder, TREE)])  # Again, since a build takes long.
@@ -96,8 +101,10 @@ class TreeWriter:
     def begin(self, ledger: Ledger, planned: Collection[str]) -> None:
         """Mark the tree unfinished, then delete all but the planned envelopes that are being resumed."""
         self.hashes = {path: hashes for path, hashes in self.hashes.items() if path in planned}
+        keep_out_of_git(self.folder).chmod(FOLDER_MODE)
         with replacing(self.folder / JOURNAL) as journal:
             journal.write(msgspec.json.encode(msgspec.structs.replace(ledger, records=self.hashes)) + b"\n")
+        note_beside(self.folder).unlink(missing_ok=True)
         self._sweep(self.folder, "")
         self._journal = self._open.enter_context((self.folder / JOURNAL).open("ab", buffering=0))
 
