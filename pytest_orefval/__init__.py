@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pytest_orefval.replay.answer import Answer
     from pytest_orefval.verdict.pair import InvariantResult, Pair, PairResult
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Answer", "InvariantResult", "OrefvalError", "Pair", "PairResult"]
 
 _HOMES = {

@@ -77,6 +77,8 @@ def replace_paths(command: str, variables: Mapping[str, str], replacement: Calla
                 variables[prefix[:-1]] = changed
             if changed != text:
                 is_split_by_the_shell = " " in text and word == found[0]
+                if found[0] == f"{found[0][0]}{text}{found[0][0]}" and changed == shlex.quote(changed):
+                    return found[0].replace(text, changed)  # In a program's text, the quotes must stay.
                 return f"{prefix}{changed if is_split_by_the_shell else shlex.quote(changed)}"
         return found[0]
 

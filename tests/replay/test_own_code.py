@@ -100,6 +100,9 @@ def test_a_search_path_into_a_worktree_is_refused_by_every_door(project, monkeyp
 
 def test_a_hard_coded_path_is_refused_even_inside_the_command(project):
     program = worker(f"sys.path.insert(0, {str(project.repo)!r}); import oref")
+    # As a word of its own, the path is seen and led to the copy.
+    project.compare(f"--orefval-worker={PYTHON} -c {shlex.quote(program)}", b="doubled").different(0, 1)
+    program = program.replace("insert(0, ", "insert(0,")
     project.compare(f"--orefval-worker={PYTHON} -c {shlex.quote(program)}", b="doubled").refused(
         REFUSAL, "oref.py, in which A and B differ"
     )

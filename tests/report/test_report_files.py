@@ -165,11 +165,11 @@ def test_a_report_overwrites_no_input_and_no_other_report(project):
     before = read_files(project.corpus)
     for options, phrase in [
         ([f"--orefval-html={record}"], "lies in the corpus"),
-        (["--orefval-markdown=elsewhere.json"], "is no report"),
+        (["--orefval-markdown=elsewhere.json"], "is no report of ours"),
         (["--orefval-markdown=r", "--orefval-html=./r"], "would overwrite"),
         (["--orefval-markdown=r", "--junitxml=r"], "would overwrite"),
         (["--orefval-html=Trio/oref.py"], "is tracked by git"),
-        (["--orefval-markdown=notes.md", "--orefval-b=nowhere"], "nowhere"),
+        (["--orefval-markdown=notes.md", "--orefval-b=nowhere"], "is no report of ours"),
         (["--orefval-html=Trio"], "is a folder"),
     ]:
         project.compare(*options).refused(phrase)

@@ -140,7 +140,7 @@ class Run:
         assert "Traceback" not in self.text.replace("| Traceback", ""), self
         assert "INTERNALERROR" not in self.text, self
         for phrase in phrases:
-            assert str(phrase) in self.text, self
+            assert str(phrase) in self.text, f"{phrase!r} is not in {self}"
         return self
 
     def equivalent(self, records, *phrases):

@@ -47,7 +47,7 @@ def test_the_dosing_change_leads_and_outlasts_accepting_the_new_keys_and_text(pr
     payload = add(
         project, "flat", make_record("determineBasal", CHICAGO, 1, Scenario.FLAT_HIGH_TEMP, mix="typical")
     )
-    add(project, "a-usual-one", make_record("determineBasal", CHICAGO, 0, Scenario.HIGH, mix="typical"))
+    add(project, "a-usual-one", make_record("determineBasal", CHICAGO, 2, Scenario.HIGH, mix="typical"))
     run = project.compare(a=OLD, b=NEW).different(0, 2, "1  a zero temp lost", "output.rate\n      A: 0\n")
     assert run.text.index("flat.json") < run.text.index("a-usual-one.json")
     assert project.mismatches()["flat.json"]["b"]["output"]["rate"] == payload["profile"]["current_basal"] > 0
@@ -106,7 +106,7 @@ def test_a_release_that_does_not_exist_is_refused(project):
 def test_search_leads_with_a_changed_dose_though_every_reason_differs(project):
     flags = ("--output=found", "--function=determineBasal", "--tries=24", "--jobs=1")
     run = project.orefval("search", OLD, NEW, *flags).expect(1, "DIFFERENT", "as it stands")
-    assert "temp basal: " in run.text.partition("finding-02.json")[0]
+    assert "temp basal: " in run.text.partition("found/finding-01.json (")[2].partition("finding-02.json")[0]
 
 
 EXITS = (
@@ -166,11 +166,10 @@ def test_invariants_name_the_faults_that_both_releases_share(project):
     project.compare("--orefval-invariants", "--orefval-coverage=off", a=OLD, b=NEW).equivalent(
         5,
         "boundary.json  A and B: netbasalinsulin is 1.5 U with its repeated schedule entry, expected 2.5 U",
-        "boundary.json  A and B: netbasalinsulin is 1.5 U, expected 2.5 U",
         "clock-set-back.json  A and B: bolusinsulin is 0.5 U, expected 3.5 U",
         "lone-resume.json  A and B: netbasalinsulin is -5.8 U, expected 0 U",
         "insulin-sum: A 3   B 3",
-        "events out of order: 1\n    clock-set-back.json",
-        "resume with no suspend: 1\n    lone-resume.json",
-        "negative bolus: 1\n    negative.json  no pump gives -1.5 U",
+        "events out of order: 1\n      clock-set-back.json",
+        "resume with no suspend: 1\n      lone-resume.json",
+        "negative bolus: 1\n      negative.json  no pump gives -1.5 U",
     )

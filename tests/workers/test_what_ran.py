@@ -285,7 +285,7 @@ def test_changed_data_and_a_module_that_no_record_loaded_are_not_passed_over(pro
     project.compare(a="before", b="after").equivalent(
         1,
         f"changed lines: 1   run: 0   not run: 1\n  not run: {rare}:2\n"
-        "  not measured: tables/curve.json (data, or code that gave no coverage)\n"
+        "  not measured: tables/curve.json (data, or code that gave no coverage)\n",
         "  also changed, but not loaded by the algorithm: tools/plot.sh\n",
         "Changed lines not run: 1 of 1. Changed, but not measured: 1 file.",
     )
@@ -319,7 +319,7 @@ def test_a_file_that_a_rare_branch_may_load_by_its_name_cannot_pass_the_gate(pro
     project.compare("--orefval-coverage=require", a="before", b="after").expect(
         2,
         "INCOMPLETE",
-        f"  not measured: {rare} (the algorithm may load it, but no record did)\n"
+        f"  not measured: {rare} (the algorithm may load it, but no record did)\n",
         "  also changed, but not loaded by the algorithm: tools/plot.sh\n",
     )
 
