@@ -38,7 +38,7 @@ def is_jetlag_run(config: pytest.Config) -> bool:
 
 
 def is_switched_on(config: pytest.Config) -> bool:
-    """Whether this process is the one that the user started, with something for us to do."""
+    """Say whether this process is the one that the user started, with something for us to do."""
     return not hasattr(config, "workerinput") and _is_given(config, *_SWITCHES)
 
 

@@ -1,1 +1,1 @@
-"""What every other folder needs: errors, settings, files, child processes, the cache and the guard."""
+"""Every other folder needs these: errors, settings, files, child processes, the cache and the guard."""

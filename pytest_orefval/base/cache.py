@@ -11,11 +11,7 @@ from typing import Literal
 from filelock import FileLock
 
 from pytest_orefval.base.files import explaining_os_errors, lock_folder, remove_tree
-from pytest_orefval.base.private import (
-    FOLDER_MODE,
-    create_private_folder,
-    keep_out_of_git,
-)
+from pytest_orefval.base.private import FOLDER_MODE, create_private_folder, keep_out_of_git
 
 Kind = Literal["builds", "environments", "index", "results", "scratch"]
 

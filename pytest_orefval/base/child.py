@@ -36,7 +36,7 @@ class CrashError(Exception):
 
 
 class Loan(NamedTuple):
-    """What another process needs to talk to a child of ours: its id, and our ends of its three pipes."""
+    """Another process needs this to talk to a child of ours: its id, and our ends of its three pipes."""
 
     pid: int
     input: int
@@ -113,7 +113,7 @@ class Child:
         return last_lines(self._log)
 
     def kill(self) -> None:
-        """From any thread. An exchange that is under way raises CrashError."""
+        """Any thread may call this. An exchange that is under way raises CrashError."""
         self._process.kill()
 
     def close(self, *, gently: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""What a user's shell command names. We read it as the shell would, as far as that needs no running."""
+"""We read a user's shell command for what it names, as the shell would, but without running it."""
 
 import glob
 import os
@@ -42,7 +42,7 @@ def named_paths(command: str, cwd: Path, variables: Mapping[str, str]) -> list[P
 
 
 def named_programs(command: str, variables: Mapping[str, str]) -> list[Path]:
-    """Those that are found on PATH."""
+    """These are found on PATH."""
     found = (shutil.which(name) for name in _names(command, variables) if "/" not in name)
     return list(map(Path, filter(None, found)))
 
@@ -51,7 +51,7 @@ def replace_paths(command: str, variables: Mapping[str, str], replacement: Calla
     """The command, with each path outside its own folder that it reads put through `replacement`."""
     variables, previous = dict(variables), ""
     elsewhere: list[Path] = []
-    """Where `cd` has led."""
+    """`cd` has led here."""
 
     def in_path(text: str) -> str:
         path = Path(*elsewhere[-1:], os.path.expanduser(text))  # noqa: PTH111

@@ -1,4 +1,4 @@
-"""Writing and deleting files without losing any of the user's."""
+"""These write and delete files without losing any of the user's."""
 
 import fcntl
 import hashlib
@@ -40,7 +40,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 
 
 def is_litter(name: str) -> bool:
-    """What the Finder leaves behind, or `replacing` when it is killed."""
+    """The Finder leaves such files behind, and so does `replacing` when it is killed."""
     return bool(re.fullmatch(r"\.DS_Store|\._.*", name)) or is_partial(name)
 
 
@@ -90,7 +90,7 @@ def explaining_os_errors(doing: str) -> Iterator[None]:
 
 
 def identity(path: Path) -> tuple[int, int]:
-    """What is the same for every name of a file, through links and on a disk that ignores case."""
+    """The result is the same for every name of a file, through links and on a disk that ignores case."""
     status = path.stat()
     return status.st_dev, status.st_ino
 

@@ -194,7 +194,7 @@ class _Guard:
 
 
 def is_the_users(path: Path) -> bool:
-    """For what lies in an output folder or the cache."""
+    """Say this of what lies in an output folder or the cache."""
     is_ours = path.name in (*KINDS, OUTPUT_MARK, ".gitignore", ".gitkeep") or has_mark(path, PAGE.ours)
     is_ours = is_ours or is_our_report(path)
     return not (is_ours or is_litter(path.name) or looks_like_output(path) or looks_like_leftover(path))

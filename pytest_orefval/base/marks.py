@@ -1,4 +1,4 @@
-"""How we know what we, or Trio's oref-validator, wrote."""
+"""These marks tell us what we, or Trio's oref-validator, wrote."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from pytest_orefval.base.files import read_end
 
 OUTPUT_MARK = ".orefval-output"
-"""In every folder for reports that we created."""
+"""This is in every folder for reports that we created."""
 
 JOURNAL = ".orefval-unfinished"
-"""In an output tree until its manifest is written."""
+"""This is in an output tree until its manifest is written."""
 
 SUPERSEDED = ".orefval-superseded"
 """A file with this suffix lies beside an output tree that a later run has set out to replace."""
@@ -40,7 +40,7 @@ _OWN_REPORTS = {
 
 
 def has_mark(file: Path, pattern: bytes) -> bool:
-    """Whether the pattern is found near the file's start or its end."""
+    """Say whether the pattern is found near the file's start or its end."""
     if not file.is_file():
         return False
     with file.open("rb") as stream:

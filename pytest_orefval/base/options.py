@@ -10,13 +10,13 @@ from typing import NamedTuple
 from pytest_orefval.base.errors import OrefvalError
 
 WORKER_INPUT_KEY = "orefval"
-"""What switches the plugin on in an xdist worker, whose options count for nothing."""
+"""This switches the plugin on in an xdist worker, whose options count for nothing."""
 
 
 class Option(NamedTuple):
     name: str
     metavar: str | None
-    """None for a switch."""
+    """A switch has none."""
     help: str
     repeatable: bool = False
 
@@ -111,7 +111,7 @@ class OptionValue(NamedTuple):
 
 
 class Options:
-    """What the user wrote, by option name. Default folders are looked for in `current`, then in `project`."""
+    """These are as the user wrote them. Default folders are looked for in `current`, then in `project`."""
 
     def __init__(
         self, values: Mapping[str, OptionValue], current: Path, project: Path, problem: str | None = None
@@ -120,7 +120,7 @@ class Options:
 
     @classmethod
     def of(cls, values: Mapping[str, object]) -> "Options":
-        """From flags or keyword arguments, in the current folder. None and False stand for no value."""
+        """Take flags or keyword arguments, in the current folder. None and False stand for no value."""
         here = Path.cwd()
         listed = {name: each if isinstance(each, list | tuple) else [each] for name, each in values.items()}
         texts = {
@@ -139,7 +139,7 @@ class Options:
                 raise OrefvalError(f"--orefval-{name} is empty. Is a shell variable not set?")
 
     def naming_files(self) -> "Options":
-        """Those that the guard needs. Reading them cannot fail, however wrong the rest are."""
+        """Keep those that the guard needs. Reading them cannot fail, however wrong the rest are."""
         kept = {n: value for n, value in self._values.items() if n in _NAMING_FILES and not _is_empty(value)}
         return Options(kept, self.current, self.project)
 

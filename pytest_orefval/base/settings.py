@@ -1,4 +1,4 @@
-"""What the user asked for, checked, with defaults filled in and paths made absolute."""
+"""The settings are what the user asked for, checked, with defaults filled in and paths made absolute."""
 
 import hashlib
 import os
@@ -24,13 +24,13 @@ DEFAULT_OUTPUT = "output"
 DEFAULT_BUILD = "./build.sh"
 
 RevisionCount = Literal[1, 2] | None
-"""How many a command takes. One defaults to the checkout as it stands, and None takes any that are named."""
+"""A command takes so many. One defaults to the checkout as it stands, and None takes any that are named."""
 
 
 class RevisionSpec(NamedTuple):
     text: str
     base: Path
-    """Where a relative dir:PATH starts from."""
+    """A relative dir:PATH starts from here."""
 
     @property
     def folder(self) -> Path | None:
@@ -48,7 +48,7 @@ class Settings:
     revisions: tuple[RevisionSpec, ...]
     project: Path
     repo: Path | None
-    """None for the repository around `project`."""
+    """None stands for the repository around `project`."""
     corpus: Path
     output: Path
     cache: Path
@@ -76,12 +76,12 @@ class Settings:
     examples: int = 3
     timeout: float = 120.0
     cache_limit: int = 8192
-    """In MiB."""
+    """This is in MiB."""
     junit: Path | None = None
     output_file: Path | None = None
-    """For a command whose --output is a file."""
+    """A command has this if its --output is a file."""
     saves_result: bool = False
-    """Whether `output` is written to."""
+    """This says whether `output` is written to."""
     trees: tuple[Path, ...] = ()
     """An output tree for each side, or none."""
     strip: bool = False
@@ -99,7 +99,7 @@ class Settings:
 
     @property
     def corpus_root(self) -> Path:
-        """What the records' paths start from. A corpus may be a single file."""
+        """The records' paths start from here. A corpus may be a single file."""
         return self.corpus.parent if self.corpus.is_file() else self.corpus
 
     @property
@@ -245,7 +245,7 @@ def _revisions(options: Options, count: RevisionCount, repo: Path | None) -> tup
 
 
 def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: bool) -> bool:
-    """Whether the repository lies in a folder like that of Trio's own validator."""
+    """Say whether the repository lies in a folder like that of Trio's own validator."""
     if repo is None or repo.name != DEFAULT_REPO or not (repo.parent / DEFAULT_BUILD).is_file():
         return False
     if harness is not None:

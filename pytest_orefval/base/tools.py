@@ -1,4 +1,4 @@
-"""Running git and npm."""
+"""This module runs git and npm."""
 
 import os
 import shutil
@@ -46,7 +46,7 @@ def checkout_around(path: Path) -> Path | None:
 
 
 def is_tracked(path: Path) -> bool:
-    """Whether git tracks the file, or for `folder/*` any file in it. If git cannot say, it may."""
+    """Say whether git tracks the file, or for `folder/*` any file in it. If git cannot say, it may."""
     root = checkout_around(path.parent)
     if root is None:
         return False

@@ -7,10 +7,7 @@ from typing import Self
 
 import msgspec
 
-from pytest_orefval.base.private import (
-    create_private_folder,
-    open_output_folder,
-)
+from pytest_orefval.base.private import create_private_folder, open_output_folder
 from pytest_orefval.base.section import Entry, Section, Text, plain, quoted
 from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
 from pytest_orefval.base.text import counted

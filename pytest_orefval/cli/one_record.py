@@ -13,9 +13,7 @@ import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.guard import NEW_FILE, FileKind, Output
-from pytest_orefval.base.private import (
-    write_private,
-)
+from pytest_orefval.base.private import write_private
 from pytest_orefval.base.settings import RevisionCount, Settings
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.base.values import render

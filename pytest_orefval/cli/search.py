@@ -8,9 +8,7 @@ import click
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.guard import NEW_FOLDER, Output
-from pytest_orefval.base.private import (
-    IGNORE_FILE,
-)
+from pytest_orefval.base.private import IGNORE_FILE
 from pytest_orefval.base.processes import usable_cores
 from pytest_orefval.checks.search import SearchCheck
 from pytest_orefval.cli import flags as shared

@@ -1,4 +1,4 @@
-"""What a differing determination means for the person wearing the pump. Nothing here bears on a verdict."""
+"""This says what a differing determination means for the pump's wearer. It has no bearing on a verdict."""
 
 from collections.abc import Collection, Iterator
 from decimal import Decimal
@@ -58,16 +58,16 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
     a: Command = Command()
     b: Command = Command()
     rate_change: str | None = None
-    """In U/h, if both sides set a temp basal."""
+    """This is in U/h, if both sides set a temp basal."""
     units_change: str | None = None
     unsent_because: str = ""
-    """What keeps one side's answer from the pump."""
+    """This keeps one side's answer from the pump."""
     amount: str | None = None
-    """How much more insulin B gives over 30 minutes, in U, if that is known."""
+    """B gives this much more insulin over 30 minutes, in U, if that is known."""
     longer: tuple[str, str] | None = None
     """The same until the last temp basal ends, and its minutes, if that is another amount."""
     running: str = ""
-    """What a pump that is left alone goes on with. It is a value from the record."""
+    """A pump that is left alone goes on with this. It is a value from the record."""
 
     @property
     def has_changed(self) -> bool:
@@ -75,7 +75,7 @@ class Dose(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def may_be_more(self) -> bool:
-        """Whether it might give more insulin, though the outputs do not show that."""
+        """It might give more insulin, though the outputs do not show that."""
         open_ended = {"not-a-number", "zero-temp-lost", "other-command", "unsent-gained", "unsent-lost"}
         return not (self.amount or "more" in self.consequences or open_ended.isdisjoint(self.consequences))
 
@@ -172,7 +172,7 @@ def dose_of(
 
 
 def _direction(extra: Extra) -> str | None:
-    """By the half hour, since the next cycle comes long before its end. By what follows if that is even."""
+    """The half hour decides, since the next cycle comes long before its end. If it is even, the rest does."""
     amount = extra.in_half_hour or extra.in_all
     return None if amount is None else "more" if amount > 0 else "less" if amount else "same-insulin"
 
@@ -193,7 +193,7 @@ def _running(a: Determination, b: Determination, inputs: DosingInputs | None) ->
 
 
 def _of_temp_basal(a: Determination, b: Determination) -> Iterator[str]:
-    """As far as the two outputs show it."""
+    """This goes only as far as the two outputs show."""
     if (a.temp, a.cancels) == (b.temp, b.cancels):
         return
     yield from _of_zero_temp(a.is_zero_temp, b.is_zero_temp)

@@ -1,4 +1,4 @@
-"""From each side's answer for a record to its outcome. Every way of replaying ends here."""
+"""Each side's answer to a record leads to its outcome. Every way of replaying ends here."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What routing found in each file last time, so that an unchanged file is not read again."""
+"""The index has what routing found in each file last time, so that an unchanged file is not read again."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
     timezone: str
     function: str
     cause: str = ""
-    """Why it is no record."""
+    """This says why it is no record."""
     is_broken: bool = False
     digest: str = ""
 

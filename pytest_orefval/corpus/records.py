@@ -1,4 +1,4 @@
-"""Reading one record file: its bytes, its zone and its function."""
+"""This module reads one record file: its bytes, its zone and its function."""
 
 import os
 import re

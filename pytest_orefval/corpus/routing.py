@@ -1,4 +1,4 @@
-"""Sorting a corpus into records, by their own zone and function, and selecting among them."""
+"""Routing sorts a corpus into records, by their own zone and function. Filters then select among them."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ class Corpus:
     skipped: dict[str, list[str]]
     """The paths of the files that are no record, by cause."""
     broken_files: int = 0
-    """Those of them that may once have been records."""
+    """So many of them may once have been records."""
 
 
 def route(

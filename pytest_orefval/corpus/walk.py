@@ -1,4 +1,4 @@
-"""Listing the JSON files under a corpus root."""
+"""This module lists the JSON files under a corpus root."""
 
 import heapq
 import os

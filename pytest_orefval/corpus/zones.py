@@ -1,4 +1,4 @@
-"""Which zone names can be replayed, and what their offsets are."""
+"""This module knows which zone names can be replayed, and what their offsets are."""
 
 import difflib
 import hashlib

@@ -3,9 +3,7 @@
 from pathlib import Path
 
 from pytest_orefval.base.marks import LCOV_MARK, has_mark
-from pytest_orefval.base.private import (
-    write_private,
-)
+from pytest_orefval.base.private import write_private
 from pytest_orefval.coverage.measure import Coverage
 
 FILE_NAME = "coverage.lcov"

@@ -1,1 +1,1 @@
-"""Explaining a difference: the noise check, bisecting and minimising."""
+"""These modules explain a difference: they check for noise, bisect and minimise."""

@@ -1,1 +1,1 @@
-"""Making a corpus from the files that people have. docs/guides/importing.md is its guide."""
+"""These modules make a corpus from the files that people have. docs/guides/importing.md is their guide."""

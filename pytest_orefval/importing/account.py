@@ -1,4 +1,4 @@
-"""What an import has to tell: what it made, what it left out and why, and what it assumed."""
+"""An import tells what it made, what it left out and why, and what it assumed."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -57,4 +57,4 @@ class Account:
     def left_out_lines(self) -> Iterator[str]:
         for cause, times in self._left_out.most_common():
             files = list(self._files[cause])
-            yield f"{times:9}  {cause}" + f" ({first_of(files, 5)})" * bool(files)
+            yield f"{times:9}  {cause}" + (f" ({first_of(files, 5)})" if files else "")

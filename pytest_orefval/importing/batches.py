@@ -20,7 +20,7 @@ def is_record(row: Row) -> bool:
 
 
 def record_from(row: Row, zone: str) -> Row:
-    """With every digit and date as it was."""
+    """Every digit and date stays as it was."""
     if row["function"] not in OREF_FUNCTIONS:
         raise LeftOutError("it is of none of oref's five functions")
     payload = row.get(key := f"{row['function']}Input")

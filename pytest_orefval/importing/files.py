@@ -24,7 +24,7 @@ from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.corpus.walk import walk
 
 BAD_LINE = object()
-"""In place of the row on a line that is not JSON."""
+"""This stands in for the row on a line that is not JSON."""
 
 _CHUNK = 2**16
 _NOT_JSON = "it is not JSON, which has no NaN, no comments, no trailing commas and no text around it"
@@ -54,7 +54,7 @@ class SourceFile(NamedTuple):
 class Source(NamedTuple):
     files: list[SourceFile]
     has: Callable[[PurePosixPath], bool]
-    """Whether there is a file or folder of any kind at a path."""
+    """Say whether there is a file or folder of any kind at a path."""
 
 
 def open_source(path: Path, held: ExitStack) -> Iterator[Source]:
@@ -162,7 +162,7 @@ def rows_of(file: SourceFile) -> Iterator[Any]:
 
 
 def whole(file: SourceFile) -> Any:
-    """For a small file that is one value. Raises BadFileError."""
+    """Read a small file that is one value, or raise BadFileError."""
     with _reading(file) as text:
         return _decode(b"".join(iter(text.read, b"")))
 

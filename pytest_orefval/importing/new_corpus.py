@@ -13,11 +13,7 @@ import msgspec
 
 from pytest_orefval.base.files import explaining_os_errors, remove_tree, short_hash
 from pytest_orefval.base.json_text import MAX_DEPTH, nests_too_deep
-from pytest_orefval.base.private import (
-    FILE_MODE,
-    FOLDER_MODE,
-    create_private_folder,
-)
+from pytest_orefval.base.private import FILE_MODE, FOLDER_MODE, create_private_folder
 from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.importing.account import Account
 from pytest_orefval.importing.values import LeftOutError, Row
@@ -83,7 +79,7 @@ class NewCorpus:
 
 @contextmanager
 def new_corpus(folder: Path, account: Account) -> Iterator[NewCorpus]:
-    """For a folder that is new or empty."""
+    """The folder must be new or empty."""
     was_there, partial = folder.exists(), folder / f".{uuid.uuid4().hex}.partial"
     with explaining_os_errors(f"write to {folder}"):
         try:

@@ -14,15 +14,10 @@ from pytest_orefval.importing.values import LeftOutError, Row, moment, number, s
 from pytest_orefval.oref.logs import reading_at
 from pytest_orefval.oref.payloads import Part
 from pytest_orefval.oref.profile import FROM_SCHEDULES, SHOWN_UNITS, basal_entries, preferences_of
-from pytest_orefval.oref.pump import BOLUS, kind_of, pump_event
+from pytest_orefval.oref.pump import BOLUS, kind_of, of_kind, pump_event
 from pytest_orefval.oref.schedules import BASAL_RATES, SCHEDULES, glucose_units
 from pytest_orefval.oref.state import IOB_TOTALS, current_temp, custom_variables
-from pytest_orefval.oref.trio_types import (
-    DIRECTIONS,
-    EVENT_TYPES,
-    MEAL_NUMBERS,
-    REQUIRED_SETTINGS,
-)
+from pytest_orefval.oref.trio_types import DIRECTIONS, EVENT_TYPES, MEAL_NUMBERS, REQUIRED_SETTINGS
 
 _TEXT_THAT_IS_READ = ("curve", SHOWN_UNITS, Part.MODEL, "start", "temp", *glucose_units(None, None))
 _SCHEDULES = {key for each in SCHEDULES for key in (each.in_profile, each.entries)}
@@ -105,7 +100,7 @@ class OrefFiles:
         time, kind = time_of(row, "created_at", "timestamp", zone=self._zone), kind_of(row)
         if kind is None:
             raise LeftOutError("it has no `_type`")
-        event = {"_type": kind} | {key: n for key in _EVENT_NUMBERS if (n := _number(row, key)) is not None}
+        event = of_kind(kind) | {key: n for key in _EVENT_NUMBERS if (n := _number(row, key)) is not None}
         if kind not in EVENT_TYPES and not (kind in _WITH_CARBS and event.get("carb_input")):
             return time, None
         if row.get("temp") in ("absolute", "percent"):

@@ -35,7 +35,7 @@ def unwrapped(value: Any) -> Any:
 
 
 def number(row: Row, key: str) -> float | None:
-    """None if it is absent. What is there and is no number is never taken for absent."""
+    """Return None if it is absent. What is there and is no number is never taken for absent."""
     value = unwrapped(row.get(key))
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
@@ -79,7 +79,7 @@ def seconds(value: Any, zone: tzinfo | None = None) -> float | None:
 
 
 def time_of(row: Row, *keys: str, zone: tzinfo | None = None) -> float:
-    """From the first of the keys that holds one."""
+    """Take it from the first of the keys that holds one."""
     for key in keys:
         if (time := seconds(row.get(key), zone)) and time > _YEAR_2001:
             return time

@@ -1,4 +1,4 @@
-"""What Trio would tell the pump, given one determination."""
+"""This module works out what Trio would tell the pump, given one determination."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _NUMBER_KEYS = (
 
 
 class Command(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """What one side tells the pump, in the worker's digits."""
+    """One side tells the pump this, in the worker's digits."""
 
     rate: str | None = None
     """None leaves the pump alone."""
@@ -84,7 +84,7 @@ def has_trios_keys(output: Value) -> bool:
 
 
 def obstacles(output: Value, other: Value) -> set[str]:
-    """Why Trio would drop the whole determination: it cannot decode it, or finds no `deliverAt`."""
+    """Say why Trio would drop the whole determination: it cannot decode it, or finds no `deliverAt`."""
     fields = output if isinstance(output, dict) else {}
     # oref0 has added some of these as text for display, so only one that changes its type counts.
     shared = [key for key in _NUMBER_KEYS if isinstance(other, dict) and key in other]

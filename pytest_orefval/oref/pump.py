@@ -61,6 +61,10 @@ def suspend_marks(history: Sequence[Event]) -> list[tuple[float, bool]]:
     return sorted({(time, event.kind == RESUME) for time, event in events_of(history, SUSPEND, RESUME)})
 
 
+def of_kind(kind: str) -> Json:
+    return {"_type": kind}
+
+
 def kind_of(written: Json) -> Any:
     return written.get("_type")
 

@@ -11,16 +11,16 @@ from pytest_orefval.base.text import display_path
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Where a record belongs, as routing found it."""
+    """A record belongs here, as routing found."""
 
     file: bytes
     """Relative to the corpus root. Bytes, because a file name need not be text."""
     timezone: str
     function: str
     digest: str = ""
-    """Of its content, in a run that other machines take part in."""
+    """This is a hash of its content, in a run that other machines take part in."""
     check: str = ""
-    """For an item that does more with the record than replay it: `loop`, or an invariant."""
+    """An item has this if it does more with the record than replay it: `loop`, or an invariant."""
 
     @property
     def path(self) -> str:
@@ -32,12 +32,12 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def kind(self) -> str:
-        """What its item is named after."""
+        """Its item is named after this."""
         return self.check or self.function
 
 
 def item_key(path: str, check: str) -> str:
-    """What tells a run's items apart."""
+    """This tells a run's items apart."""
     return f"{check}[{path}]" if check else path
 
 

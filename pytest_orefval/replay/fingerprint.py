@@ -1,4 +1,4 @@
-"""Telling whether a side's worker is still the same program."""
+"""A fingerprint tells whether a side's worker is still the same program."""
 
 import hashlib
 import os
@@ -34,7 +34,7 @@ def sources_fingerprint(side: Side, build: Build) -> str:
 
 
 def side_key(side: Side, build: Build) -> bytes:
-    """Everything but the zone and the record that we know to bear on a side's answers."""
+    """Cover everything but the zone and the record that we know to bear on a side's answers."""
     declared = side.declared and msgspec.structs.replace(side.declared, coverage=b"")
     runtime = (declared, os.path.realpath(side.argv[0]), platform.platform(), sys.version)
     ingredients = (build.recipe.key, build.attempt, worker_fingerprint(side), runtime, build.environment.id)

@@ -1,4 +1,4 @@
-"""Reusing kept answers, and checking a sample of them against the real thing."""
+"""Kept answers are reused, and a sample of them is checked against the real thing."""
 
 import os
 import random
@@ -26,7 +26,7 @@ Differences = Callable[[Side, Record, Answer, Answer], Sequence[str]]
 
 
 class StoreAccess(msgspec.Struct, frozen=True):
-    """How every process of one run uses the store."""
+    """Every process of one run uses the store in this way."""
 
     file: bytes
     side_keys: list[bytes]

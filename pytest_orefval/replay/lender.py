@@ -9,7 +9,7 @@ from pytest_orefval.replay.replayer import Running, released
 
 
 class WorkerLender:
-    """Only for workers that move between zones. Node takes seconds to optimise an algorithm anew."""
+    """It lends only workers that move between zones. Node takes seconds to optimise an algorithm anew."""
 
     def __init__(self, sides: Sequence[Side], running: Running) -> None:
         """The first job takes over what is running."""
@@ -18,7 +18,7 @@ class WorkerLender:
         self._children = {(0, side): child for side, child in enumerate(map(released, engines)) if child}
 
     def lend(self, job: int, zone: str) -> dict[int, Loan]:
-        """By side."""
+        """They are listed by side."""
         return {n: self._alive(job, n, zone).loan for n, side in enumerate(self._sides) if side.moves_zones}
 
     def close(self) -> None:

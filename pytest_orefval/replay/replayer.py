@@ -13,7 +13,7 @@ from pytest_orefval.replay.protocol import ProtocolEngine
 from pytest_orefval.replay.validator_engine import ValidatorEngine
 
 Running = dict[str, list[Engine]]
-"""For each zone, each side's engine."""
+"""This has each side's engine, for each zone."""
 
 
 def open_engine(
@@ -55,7 +55,7 @@ class Replayer:
         zone: str | None = None,
         known: Sequence[Sequence[Answer | None]] = (),
     ) -> list[tuple[Answer, ...]]:
-        """For each record of one zone, each side's answer. `known` has, by side, those not to ask for again.
+        """Get both sides' answers to records of one zone. `known` has, by side, those not to ask for again.
 
         A record's failure is an answer. A broken safety rail raises OrefvalError.
         """
@@ -73,7 +73,7 @@ class Replayer:
         return bool(self._kept) and all(kept.look_up(entry)[1] for kept in self._kept)
 
     def ask(self, side: int, entry: Input) -> Answer:
-        """For an input that only one side gets."""
+        """Only one side gets this input."""
         (answer,) = self._ask(side, self._engines_for(entry.record.timezone)[side], [entry])
         return answer
 

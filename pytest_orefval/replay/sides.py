@@ -1,4 +1,4 @@
-"""From the revisions that the user named to workers that are ready to replay."""
+"""The revisions that the user named become workers that are ready to replay."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -57,7 +57,7 @@ class SideReport(msgspec.Struct, rename="camel"):
     nondeterministic_keys: dict[str, list[str]] = {}
     is_sample: bool = False
     is_dirty: bool = False
-    """For a tree: it ran more than its commit."""
+    """The run that wrote a tree ran more than its commit."""
 
 
 class Sides:

@@ -44,7 +44,7 @@ class _Manifest(msgspec.Struct, rename="camel"):
 @dataclass(frozen=True)
 class _Ending:
     code: int | None
-    """None if it was stopped for making no progress."""
+    """It has none if it was stopped for making no progress."""
     log: str
 
     def describe(self, timeout: float) -> str:
@@ -62,7 +62,7 @@ class ValidatorEngine:
         """It is started anew for each batch."""
 
     def declaration(self) -> Declaration:
-        """From a run on one record with no payload, which tests the zone but cannot trap the algorithm."""
+        """Run one record with no payload, which tests the zone but cannot trap the algorithm."""
         probe = {"id": "00000000-0000-0000-0000-000000000000", "createdAt": 0, "resultType": "matching"}
         content = orjson.dumps({**probe, "timezone": self._zone, "function": "iob"})
         timeout = max(self._timeout, LEAST_SECONDS_TO_START)
@@ -152,7 +152,7 @@ class ValidatorEngine:
         return Declaration(runtime, manifest.nondeterministic_keys, manifest.build_configuration)
 
     def _read_answer(self, file: Path, entry: Input | None) -> Answer | None:
-        """None if it is not there, or is not whole."""
+        """Return None if it is not there, or is not whole."""
         try:
             if file.stat().st_size > MAX_REPLY_BYTES:
                 return Answer.failure(

@@ -1,4 +1,4 @@
-"""Choosing the worker for a built revision."""
+"""This module chooses the worker for a built revision."""
 
 import shutil
 import sys

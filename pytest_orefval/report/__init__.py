@@ -1,1 +1,1 @@
-"""Showing a verdict: the terminal, JUnit, Markdown and HTML. Nothing here decides one."""
+"""The terminal, JUnit, Markdown and HTML show a verdict. Nothing here decides one."""

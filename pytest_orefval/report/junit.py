@@ -8,10 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from pytest_orefval.base.files import explaining_os_errors, replacing
-from pytest_orefval.base.private import (
-    FILE_MODE,
-    keep_out_of_git,
-)
+from pytest_orefval.base.private import FILE_MODE, keep_out_of_git
 from pytest_orefval.base.text import counted, printable, printable_lines
 from pytest_orefval.corpus.records import SEE_IMPORT
 from pytest_orefval.corpus.routing import cause_with_files

@@ -1,4 +1,4 @@
-"""What our HTML pages share: escaping, and a policy that lets only our own style and script take effect."""
+"""Our HTML pages share their escaping, and a policy that lets only our own style and script take effect."""
 
 import base64
 import hashlib
@@ -15,7 +15,7 @@ LONGEST_TEXT = 1000
 class Inline(NamedTuple):
     text: str
     hash: str
-    """For the Content-Security-Policy."""
+    """The Content-Security-Policy needs this."""
 
 
 def inline(package: str, *names: str) -> Inline:

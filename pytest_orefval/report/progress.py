@@ -1,4 +1,4 @@
-"""How far a run has come: a bar on a terminal, and a line now and then in a log."""
+"""A bar on a terminal, or a line now and then in a log, shows how far a run has come."""
 
 import time
 from typing import TextIO

@@ -46,7 +46,7 @@ _MOST_FILES_IN_A_FOLDER = 1000  # A larger one is likely to be a toolchain or a 
 _LARGEST_SCRIPT = 2**20
 
 _Files = dict[bytes, tuple[tuple[int, int, int, int], str]]
-"""For each path in a build, its `stamp_of` and its content."""
+"""Each path in a build has its `stamp_of` and its content."""
 
 
 class _Stamp(msgspec.Struct):
@@ -56,7 +56,7 @@ class _Stamp(msgspec.Struct):
     run_id: str
     files: _Files
     with_coverage: bool | None = None
-    """None if the build does not ask, and so serves either way."""
+    """This is None if the build does not ask, and so serves either way."""
     rewritten: list[str] = []
     environment: str = ""
 
@@ -84,7 +84,7 @@ class Recipe:
         )
 
     def asks_about_coverage(self, root: Path) -> bool:
-        """Whether anything that the build may run names the variable. It is laid out in `root`."""
+        """Say whether anything that the build may run names the variable. It is laid out in `root`."""
         if not self.command:
             return False
         files = (*(each for each in self._programs if not lies_in(each, WORKERS)), *map(Path, _walk(root)))
@@ -107,7 +107,7 @@ class Recipe:
 
     @cached_property
     def _named_files(self) -> list[Path]:
-        """Those outside the copy, and those in each small folder that holds none of the run's own."""
+        """Take those outside the copy, and those in each small folder that holds none of the run's own."""
         ours = [*self.redirection.shared, *(folder for folder, _ in self.redirection.copies)]
         files = []
         for path in named_paths(self.command or "", Path(os.devnull), os.environ):

@@ -28,7 +28,7 @@ _WITH_LFS = ("filter.lfs.process=git-lfs filter-process", "filter.lfs.required=t
 
 
 def is_placeholder(path: Path) -> bool:
-    """Whether a checkout has only git's note of what belongs there: of a submodule, or of a file in LFS."""
+    """Say whether a checkout has only git's note of what belongs there: of a submodule, or of an LFS file."""
     if path.is_dir() and not path.is_symlink():
         return not any(path.iterdir())
     return has_mark(path, rb"\Aversion https://git-lfs\.github\.com/spec/")

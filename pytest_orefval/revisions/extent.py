@@ -7,27 +7,8 @@ from pathlib import Path, PurePosixPath
 
 _SCRIPTS = (".py", ".js", ".cjs", ".mjs", ".ts")
 _SOURCES = (*_SCRIPTS, ".swift")
-CODE_SUFFIXES = (
-    *_SOURCES,
-    *(
-        ".c",
-        ".cc",
-        ".cpp",
-        ".cs",
-        ".go",
-        ".h",
-        ".hpp",
-        ".java",
-        ".jl",
-        ".kt",
-        ".lua",
-        ".m",
-        ".pl",
-        ".pyx",
-        ".R",
-    ),
-    *(".rb", ".rs", ".sh", ".dylib", ".jar", ".so", ".wasm"),
-)
+_OTHER_CODE = "c cc cpp cs go h hpp java jl kt lua m pl pyx R rb rs sh dylib jar so wasm"
+CODE_SUFFIXES = (*_SOURCES, *(f".{suffix}" for suffix in _OTHER_CODE.split()))
 
 # These match whole names, since `latest` is no test and `test_strips.csv` is data.
 _FOLDER_APART = re.compile(

@@ -1,4 +1,4 @@
-"""Reading a git repository. Nothing here writes to the user's index, refs or work tree."""
+"""This module reads a git repository. Nothing here writes to the user's index, refs or work tree."""
 
 import os
 from collections.abc import Iterator, Mapping

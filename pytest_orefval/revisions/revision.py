@@ -22,7 +22,7 @@ class Revision:
     """A hash for each path, where they are known before it is laid out."""
     branch: str | None = None
     head: str | None = None
-    """For a folder that is a git checkout: its commit."""
+    """A folder that is a git checkout has its commit here."""
     is_dirty: bool = False
     uncommitted: Mapping[Path, Sequence[str]] = field(default_factory=dict)
     """Each work tree that has this branch, or HEAD, checked out has the paths that it has not committed."""

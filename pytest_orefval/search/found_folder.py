@@ -9,11 +9,7 @@ import msgspec
 from pytest_orefval.base.files import explaining_os_errors, is_litter
 from pytest_orefval.base.guard import FolderKind
 from pytest_orefval.base.marks import OUTPUT_MARK
-from pytest_orefval.base.private import (
-    IGNORE_FILE,
-    create_private_folder,
-    write_private,
-)
+from pytest_orefval.base.private import IGNORE_FILE, create_private_folder, write_private
 from pytest_orefval.search.results import Finding, doses_first
 
 FOUND = "found"

@@ -53,7 +53,7 @@ def _objections(name: str, options: Options, typed: Sequence[str]) -> Iterator[s
     elif name not in _ONLY_JETLAG | _BOTH_HALVES:
         switches = [each for each in ("planner", "plans") if each in options]
         configured = " ".join(f"-o orefval_{each}=" for each in switches if each not in typed)
-        hint = f". The configuration asks for that: {configured} switches it off" * bool(configured)
+        hint = f". The configuration asks for that: {configured} switches it off" if configured else ""
         yield f"it is for comparing oref, and this run judges jet-lag plans{hint}"
     elif name in _FOR_REVISIONS and "a" not in options:
         yield "it is for revisions, and --orefval-a and --orefval-b are not given"
@@ -70,7 +70,7 @@ def _objections(name: str, options: Options, typed: Sequence[str]) -> Iterator[s
 
 
 def set_aside(options: Options, typed: Sequence[str]) -> Options:
-    """Without the configured defaults that the options typed for this run rule out."""
+    """Drop the configured defaults that the options typed for this run rule out."""
     has_typed_revisions = "a" in typed or "b" in typed
     if has_typed_revisions:
         return options if "baseline" in typed else options.without("baseline")

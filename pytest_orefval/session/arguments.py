@@ -1,4 +1,4 @@
-"""What the paths and ids on pytest's command line mean for a comparison."""
+"""This module says what the paths and ids on pytest's command line mean for a comparison."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence

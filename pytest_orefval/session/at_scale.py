@@ -1,4 +1,4 @@
-"""What pytest needs to get through hundreds of thousands of items."""
+"""pytest needs these changes to get through hundreds of thousands of items."""
 
 import gc
 import sys

@@ -1,4 +1,4 @@
-"""What every run does in the process that the user started: collect once, hand out lanes, conclude."""
+"""In the process that the user started, every run collects once, hands out lanes, and concludes."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ _REPORT_ATTRIBUTE = "orefval_observation"
 PAIR_WAS_USED = "orefval_pair_was_used"
 
 _Sent = Observation | str
-"""What travels on a record's report: its observation, or the message of the safety rail that it broke."""
+"""A record's report carries its observation, or the message of the safety rail that it broke."""
 
 Others = Callable[[pytest.Collector], Sequence[pytest.Collector]]
 """Makes what stands beside the zones, under the given root."""
@@ -157,7 +157,7 @@ class RecordItems(AddedItems):
 
 
 class PairOfRun:
-    """What the `orefval_pair` fixture gives. Its use shows on reports, since it too compares records."""
+    """The `orefval_pair` fixture gives this. Its use shows on reports, since it too compares records."""
 
     def __init__(self, config: pytest.Config, setup: PairSetup) -> None:
         self.pair = Pair._of_run(setup)

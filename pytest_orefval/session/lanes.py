@@ -1,4 +1,4 @@
-"""Cutting a plan into lanes. A worker process serves one lane, and so one zone."""
+"""A plan is cut into lanes. A worker process serves one lane, and so one zone."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -24,16 +24,16 @@ _BIGGEST_BATCH, _SMALLEST_BATCH, _BATCH_WHEN_STOPPING_EARLY = 400, 40, 16
 
 
 class Assignment(msgspec.Struct):
-    """What a worker is told to collect."""
+    """A worker is told to collect this."""
 
     off_limits: list[bytes]
     arguments: list[bytes] = []
     """The paths of ordinary tests."""
     pair: PairSetup | None = None
-    """For their `orefval_pair`."""
+    """Their `orefval_pair` needs this."""
     records: list[Record] = []
     plan: LanePlan | None = None
-    """None if nothing is replayed, as with --setup-only."""
+    """There is none if nothing is replayed, as with --setup-only."""
     is_watched: bool = False
     """The controller gives the worker up if it falls silent."""
     jetlag: bytes = b""
@@ -41,7 +41,7 @@ class Assignment(msgspec.Struct):
 
 
 class Place(NamedTuple):
-    """Where a worker runs."""
+    """A worker runs here."""
 
     is_other_host: bool = False
     has_own_folder: bool = False
@@ -50,7 +50,7 @@ class Place(NamedTuple):
 @dataclass(eq=False)
 class Lane:
     zone: str | None
-    """None where TZ is left alone, as for ordinary tests."""
+    """There is none where TZ is left alone, as for ordinary tests."""
     is_ordinary: bool
     can_be_shared: bool = True
     ids: list[str] = field(default_factory=list)
@@ -58,7 +58,7 @@ class Lane:
     pending: deque[int] = field(default_factory=deque)
     """Positions in `ids` that no worker has yet."""
     batch_ends: list[int] = field(default_factory=list)
-    """Where its batches end, if its records are replayed in batches."""
+    """Its batches end here, if its records are replayed in batches."""
     finished: int = 0
     seconds: float = 0.0
 
@@ -72,7 +72,7 @@ class Lane:
 
 
 def cut_into_lanes(items: Sequence[pytest.Item], *, by_zone: bool = True) -> list[Lane]:
-    """In the order of their first items, which --ff and the like have chosen."""
+    """They come in the order of their first items, which --ff and the like have chosen."""
     lanes: list[Lane] = []
     filling: dict[tuple[bool, bool, str | None], Lane] = {}
     for item in items:

@@ -42,7 +42,7 @@ class _Worker:
     is_ready: bool = False
     has_crashed: bool = False
     indices: list[int] | None = None
-    """For each position in the lane, the index in this worker's own collection."""
+    """Each position in the lane has its index in this worker's own collection."""
     queued: deque[int] = field(default_factory=deque)
     last_batch: int = 0
     """Its size."""
@@ -119,7 +119,7 @@ class ZoneScheduler:
         self.fill_jobs()
 
     def mark_test_pending(self, item: str) -> None:
-        """For plugins that run a crashed item again."""
+        """Plugins call this to run a crashed item again."""
         lane = next(lane for lane in self._lanes if item in lane.ids)
         lane.pending.appendleft(lane.ids.index(item))
 

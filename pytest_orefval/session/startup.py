@@ -1,4 +1,4 @@
-"""From pytest's configuration to our settings."""
+"""pytest's configuration becomes our settings."""
 
 import argparse
 import os

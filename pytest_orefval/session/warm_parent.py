@@ -23,7 +23,7 @@ from pytest_orefval.base.child import Loan
 from pytest_orefval.base.helpers import command_to_call
 
 loans: dict[int, Loan] = {}
-"""In a forked worker: by side, the replay workers that the controller lends it."""
+"""The controller lends a forked worker these replay workers, by side."""
 
 _IMPORTED_AHEAD = (
     "execnet.gateway_base",
@@ -46,7 +46,7 @@ class _Order(msgspec.Struct):
 
 
 class Forked:
-    """As much of a `Popen` as execnet uses. Only the parent could learn the exit code."""
+    """This is as much of a `Popen` as execnet uses. Only the parent could learn the exit code."""
 
     def __init__(self, pid: int, requests: int, replies: int, lifeline: int) -> None:
         self.pid, self._lifeline = pid, os.fdopen(lifeline, "rb", buffering=0)

@@ -1,4 +1,4 @@
-"""Everything that we use of xdist and execnet beyond their documented hooks."""
+"""This is everything that we use of xdist and execnet beyond their documented hooks."""
 
 import copy
 import marshal
@@ -23,7 +23,7 @@ from pytest_orefval.session.lanes import Place
 from pytest_orefval.session.warm_parent import Forked
 
 Fork = Callable[[int, str], Forked]
-"""From a job's number and a zone to a new process that waits for execnet."""
+"""It takes a job's number and a zone, and gives a new process that waits for execnet."""
 
 _SECONDS_TO_EXIT = 10
 SECONDS_OF_SILENCE = 30
@@ -174,7 +174,11 @@ class Workers:
             self._watchdog.heard(node.gateway._io)
             name = event[0] if isinstance(event, tuple) else None
             for each in (
-                marshal.loads(event[1]["events"]) if name == _BUNDLE else [event] * (name != _HEARTBEAT)
+                marshal.loads(event[1]["events"])
+                if name == _BUNDLE
+                else []
+                if name == _HEARTBEAT
+                else [event]
             ):
                 process(each)
 
@@ -263,7 +267,7 @@ def send_in_bundles(config: pytest.Config) -> None:
 
 
 def send_heartbeats(config: pytest.Config) -> None:
-    """In a worker on another host."""
+    """A worker on another host calls this."""
     is_over = threading.Event()
     config.add_cleanup(is_over.set)
 
@@ -281,5 +285,5 @@ def _interactor(config: pytest.Config) -> Any:
 
 
 def is_stop_signal(error: BaseException) -> bool:
-    """Whether xdist raised it to end the run in order, as for -x. It is a KeyboardInterrupt."""
+    """Say whether xdist raised it to end the run in order, as for -x. It is a KeyboardInterrupt."""
     return type(error).__module__ == "xdist.dsession"

@@ -13,10 +13,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors, replacing
 from pytest_orefval.base.guard import FileKind, our_format
 from pytest_orefval.base.json_text import as_text
-from pytest_orefval.base.private import (
-    FILE_MODE,
-    keep_out_of_git,
-)
+from pytest_orefval.base.private import FILE_MODE, keep_out_of_git
 from pytest_orefval.compare.judgement import Judgement
 from pytest_orefval.oref.record import item_key
 from pytest_orefval.replay.answer import Answer, AnswerJson

@@ -14,10 +14,7 @@ from pytest_orefval.base.files import explaining_os_errors, is_stream, write_fil
 from pytest_orefval.base.guard import FileKind, FolderKind, Output
 from pytest_orefval.base.marks import REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
-from pytest_orefval.base.private import (
-    open_output_folder,
-    write_private,
-)
+from pytest_orefval.base.private import open_output_folder, write_private
 from pytest_orefval.base.settings import RevisionCount, Settings, read_settings
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.coverage.lcov import void_lcov

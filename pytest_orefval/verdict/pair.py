@@ -47,9 +47,9 @@ class PairResult:
     accepted: bool
     """They differ, but only within the accept rules."""
     keys: list[str]
-    """Those that differ, such as `output.rate`."""
+    """These differ, such as `output.rate`."""
     message: str
-    """Why it is neither the same nor accepted."""
+    """This says why it is neither the same nor accepted."""
     a: Answer
     b: Answer
 
@@ -69,7 +69,7 @@ class InvariantResult:
 
     @property
     def broken(self) -> bool:
-        """By B, whatever A does."""
+        """B breaks it, whatever A does."""
         return self.b.is_broken
 
     @property
@@ -135,7 +135,7 @@ class Pair:
         self.replayed = 0
 
     def replay(self, record: Mapping[str, Any] | bytes | _Place) -> PairResult:
-        """In the record's own zone. A failing side gives a result. A bad record raises OrefvalError."""
+        """Use the record's own zone. A failing side gives a result. A bad record raises OrefvalError."""
         replayer, entry = self._open(record)
         (answers,) = replayer.replay([entry])
         self.replayed += 1

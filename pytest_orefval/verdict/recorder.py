@@ -8,10 +8,7 @@ import msgspec
 
 from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.guard import is_of_kind
-from pytest_orefval.base.private import (
-    open_output_folder,
-    write_private,
-)
+from pytest_orefval.base.private import open_output_folder, write_private
 from pytest_orefval.base.text import printable
 from pytest_orefval.checks.evidence import CheckedItem
 from pytest_orefval.compare.judgement import Judgement, Outcome

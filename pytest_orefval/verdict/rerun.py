@@ -26,7 +26,7 @@ def rerun_command(rerun: Rerun, *more: str, corpus: Path | None = None) -> str:
 
 
 def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str]:
-    """Those with which pytest replays a record of this run again, in the current folder."""
+    """With these, pytest replays a record of this run again, in the current folder."""
     folder = settings.output / ".rerun"
     options = [
         *zip("ab", map(_pinned, settings.revisions, revisions), strict=False),
@@ -61,7 +61,7 @@ def _pinned(spec: RevisionSpec, revision: Revision) -> str:
 
 
 def from_here(path: Path | None) -> str | None:
-    """As our options read it: from the current folder, or from `~` where that would spell out the home."""
+    """Write it from the current folder, or from `~` where that would spell out the home."""
     if path is None:
         return None
     here, home = Path.cwd(), _home()

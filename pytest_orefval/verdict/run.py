@@ -15,9 +15,7 @@ from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import hash_of
 from pytest_orefval.base.section import quoted
-from pytest_orefval.base.settings import (
-    Settings,
-)
+from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.checks.interface import RunContext, checks_for, item_names
 from pytest_orefval.compare.accept import rule_warning_lines

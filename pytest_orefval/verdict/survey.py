@@ -1,4 +1,4 @@
-"""What is gathered for each function as records go by, and is too much to keep for each record."""
+"""A survey gathers for each function what is too much to keep for each record."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
@@ -32,9 +32,9 @@ class Timing(msgspec.Struct, array_like=True):
 
 class Survey(msgspec.Struct, rename="camel"):
     largest: dict[str, Largest] = {}
-    """For each key at which two numbers differed."""
+    """Each key at which two numbers differed has one."""
     kinds: tuple[list[str], list[str]] = msgspec.field(default_factory=lambda: ([], []))
-    """For each side, enough of the kinds of its answers to tell whether they vary."""
+    """Each side has enough of the kinds of its answers to tell whether they vary."""
     timings: list[Timing] = []
     not_numbers: set[str] = set()
     """The keys at which a difference had anything else on a side."""
@@ -85,7 +85,7 @@ class Variety:
         self._last: dict[tuple[str, int], bytes] = {}
 
     def news(self, function: str, answers: Sequence[Answer], masked: Collection[str]) -> tuple[str, ...]:
-        """For each side, its output's kind, or "" if that would tell nothing."""
+        """Return the kind of each side's output, or "" if that would tell nothing."""
         return tuple(self._kind(function, side, answer, masked) for side, answer in enumerate(answers))
 
     def _kind(self, function: str, side: int, answer: Answer, masked: Collection[str]) -> str:

@@ -1,1 +1,1 @@
-"""What the records' inputs add to a verdict. Nothing here bears on the verdict itself."""
+"""These modules add what the records' inputs tell. Nothing here bears on the verdict itself."""

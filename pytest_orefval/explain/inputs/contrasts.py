@@ -1,4 +1,4 @@
-"""What sets each function's differing records apart, worked out from a bounded sample of the records."""
+"""A contrast says what sets a function's differing records apart. It comes from a bounded sample."""
 
 import heapq
 import math
@@ -35,7 +35,7 @@ _BOTH: tuple[Group, ...] = ("dose", "differing")
 class Counted(msgspec.Struct, frozen=True, array_like=True):
     records: int
     read: int
-    """Those that the patterns are counted over."""
+    """The patterns are counted over these."""
 
 
 class Contrast(msgspec.Struct, frozen=True, rename="camel"):
@@ -56,10 +56,10 @@ class Table(msgspec.Struct):
 
 
 class Inputs(msgspec.Struct, rename="camel"):
-    """What a result holds of its records' inputs."""
+    """A result holds this much of its records' inputs."""
 
     constants: dict[str, Constants] = {}
-    """For each function."""
+    """Each function has its own."""
     contrasts: list[Contrast] = []
     tables: list[Table] = []
     """Only a shard has them, since only `merge` needs them."""
@@ -100,7 +100,7 @@ def study_run(
 
 
 def join_shards(shards: Sequence[Inputs | None], outcomes: Iterable[Outcome]) -> Inputs | None:
-    """None if a shard is from a release that did not look at inputs."""
+    """Return None if a shard is from a release that did not look at inputs."""
     known = [shard for shard in shards if shard is not None]
     if len(known) < len(shards):
         return None

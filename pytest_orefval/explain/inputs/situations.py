@@ -83,7 +83,7 @@ _DAY = 86_400
 
 
 def situations_in(payload: Payload, zone: str) -> dict[str, Value]:
-    """Those that the record does not show, or that cannot be read, are left out."""
+    """A situation is left out if the record does not show it, or if it cannot be read."""
     inputs = Inputs(payload, zone)
     found: dict[str, Value] = {"zone": zone}
     for topic in (_glucose, _targets, _insulin, _carbs, _pump, _time):

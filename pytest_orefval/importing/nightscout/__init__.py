@@ -1,1 +1,1 @@
-"""Rebuilding records from a Nightscout export: its entries, treatments and profile."""
+"""These modules rebuild records from a Nightscout export: its entries, treatments and profile."""

@@ -170,7 +170,7 @@ def _amount(row: Row, key: str) -> float | None:
 
 
 def _treatments_in(row: Row, event: str, time: float) -> Iterator[Treatment]:
-    """By its fields, since a `Meal Bolus` may have carbs, insulin or both."""
+    """Its fields decide, since a `Meal Bolus` may have carbs, insulin or both."""
     if kind := _SUSPENDS.get(event) or _SUSPENDS.get(str(row.get("notes")).strip().lower()):
         yield Treatment(time, kind)
         if kind == "suspend" and (minutes := _minutes(row)):

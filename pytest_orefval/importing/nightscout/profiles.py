@@ -176,7 +176,7 @@ class Timeline:
             )
 
     def at(self, time: float) -> Therapy | None:
-        """None under a switch to a profile that the export lacks."""
+        """There is none under a switch to a profile that the export lacks."""
         return self._therapies[bisect_right(self.changes, time) - 1]
 
 

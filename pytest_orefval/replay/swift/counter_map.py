@@ -36,7 +36,7 @@ def map_counters(regions: Mapping[str, Sequence[Region]], sources: SwiftSources)
     by_path: dict[str, list[Region]] = defaultdict(list)
     unsure = set()
     for compiled, its_regions in regions.items():
-        for path, is_exact in sources.originals(compiled).items():
+        for path, is_exact in sources.files_behind(compiled).items():
             by_path[path] += its_regions
             unsure |= set() if is_exact else {path}
     counter_map, segments = CounterMap(), list[tuple[RanIf, set[Name]]]()

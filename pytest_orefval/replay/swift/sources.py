@@ -41,7 +41,7 @@ class SwiftSources(msgspec.Struct, frozen=True):
             return Path(self.root, path).read_bytes()
         return b""
 
-    def originals(self, compiled: str) -> dict[str, bool]:
+    def files_behind(self, compiled: str) -> dict[str, bool]:
         """Return the files that the compiler's may be, and whether each is surely the text that it read."""
         root = Path(self.root).resolve()
         _, is_moved, inside = compiled.rpartition(self.root_suffix)

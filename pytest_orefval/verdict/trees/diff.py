@@ -1,4 +1,4 @@
-"""Comparing two finished trees, record by record."""
+"""Two finished trees are compared, record by record."""
 
 import os
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ class _Tree:
         return cls(folder, manifest, files)
 
     def objection(self) -> str | None:
-        """Why its files may not be those that its run wrote."""
+        """Each says why its files may not be those that its run wrote."""
         counts, ledger, held = self.manifest.counts, self.manifest.orefval, len(self.files)
         if is_superseded(self.folder):
             return (
@@ -76,7 +76,7 @@ class _Envelope:
     rest: dict[str, Value]
     """Its keys other than the status and the output or error."""
     null_keys: frozenset[str] = frozenset()
-    """Of the output, if the envelope was stripped."""
+    """The output lost these, if the envelope was stripped."""
 
 
 class TreeDiff:

@@ -45,7 +45,7 @@ def enveloped(record: bytes, answer: Answer, stripped: Collection[str] | None) -
 
 
 def answer_in(envelope: bytes) -> Answer:
-    """For one of our own."""
+    """The envelope must be one of our own."""
     written = msgspec.json.decode(envelope, type=AnswerJson)
     return Answer(written.status, written.body, source="resumed")
 

@@ -40,7 +40,7 @@ class Counts(msgspec.Struct, rename="camel"):
 
 
 class Origin(msgspec.Struct, rename="camel"):
-    """What a tree's envelopes depend on, besides the records. --resume needs all of it unchanged."""
+    """A tree's envelopes depend on this, besides the records. --resume needs all of it unchanged."""
 
     content: str
     build: str
@@ -60,7 +60,7 @@ class Hashes(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Ledger(msgspec.Struct, rename="camel", kw_only=True):
-    """What only our trees say: where they came from, and the hashes of their files."""
+    """Only our trees say where they came from, and give the hashes of their files."""
 
     version: Literal[1] = 1
     revision: str
@@ -69,7 +69,7 @@ class Ledger(msgspec.Struct, rename="camel", kw_only=True):
     broken_files: int = 0
     is_sample: bool = False
     options: list[tuple[str, str]] | None = None
-    """Those that it takes to build and run the revision again. Earlier releases did not write them."""
+    """It takes these to build and run the revision again. Earlier releases did not write them."""
     records: dict[str, Hashes] = {}
 
 

@@ -88,7 +88,7 @@ class Trees:
                     writer.write(observation.file, outcome.path, envelope, record_hash)
 
     def finish(self, jobs: int) -> None:
-        """Only for a run in which every planned record got its result."""
+        """Every planned record must have got its result."""
         for number, writer in enumerate(self._writers):
             with explaining_os_errors(f"finish {writer.folder}"):
                 writer.finish(self._manifest(number, jobs))

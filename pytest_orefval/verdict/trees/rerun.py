@@ -15,7 +15,7 @@ _SHARED = (*_FOLDERS, "known-function", "env", "timeout")
 
 
 def options_of_side(rerun: Sequence[str], letter: str) -> list[tuple[str, str]]:
-    """What a tree's manifest keeps of its run's options."""
+    """A tree's manifest keeps these of its run's options."""
     names = {name: name for name in (*_SHARED, *_OF_A_SIDE)} | {f"{n}-{letter}": n for n in _OF_A_SIDE}
     options = (option.removeprefix(_PREFIX).partition("=") for option in rerun)
     return [

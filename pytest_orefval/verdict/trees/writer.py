@@ -1,4 +1,4 @@
-"""Writing an output tree so that it can be stopped at any moment, and resumed.
+"""An output tree is written so that the run can be stopped at any moment, and resumed.
 
 An unfinished tree holds a journal: one line for its origin, then one for each envelope that is whole.
 A finished tree holds the same facts in its manifest, and no other file of ours, so `diff -r` works on it.
@@ -18,10 +18,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import is_litter, lock_folder, remove_tree, replacing, short_hash
 from pytest_orefval.base.guard import FolderKind, Output, check_outputs
 from pytest_orefval.base.marks import JOURNAL, MANIFEST, has_mark
-from pytest_orefval.base.private import (
-    FOLDER_MODE,
-    keep_out_of_git,
-)
+from pytest_orefval.base.private import FOLDER_MODE, keep_out_of_git
 from pytest_orefval.base.text import display_path
 from pytest_orefval.verdict.trees.envelope import ENVELOPE
 from pytest_orefval.verdict.trees.manifest import Hashes, Ledger, Manifest, Origin, read_manifest
