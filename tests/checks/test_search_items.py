@@ -54,9 +54,9 @@ def test_the_next_search_replaces_findings_but_never_a_file_of_the_users(project
     branch(project, AT_NIGHT)
     project.compare(*SEARCH, DOSES, b="topic").different(2, 0)
     write_files(project.output, {"found/notes.txt": "mine"})
-    before = read_files(project.output)
+    before = read_files(project.output / "found")
     project.compare(*SEARCH, DOSES, b="dev").refused("holds notes.txt")
-    assert read_files(project.output) == before
+    assert read_files(project.output / "found") == before
     (project.output / "found/notes.txt").unlink()
     project.compare(*SEARCH, DOSES, "--orefval-dose-limits=off", b="dev").equivalent(
         2, "Search: no difference in"

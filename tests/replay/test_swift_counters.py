@@ -185,16 +185,16 @@ def test_a_compiled_path_stands_for_a_file_only_if_the_text_is_surely_the_same(t
     write_files(tmp_path, {"copy/Dose.swift": "b", "edit/Dose.swift": "d", "copy/Patched.swift": "c"})
     (root / "link").symlink_to("a")
     for compiled in (f"{root}/a/Dose.swift", "a/Dose.swift", "link/Dose.swift", "/old/key/root/a/Dose.swift"):
-        assert found.originals(compiled) == {"a/Dose.swift": True}
-    assert found.originals(f"{tmp_path}/copy/Dose.swift") == {"b/Dose.swift": True}
+        assert found.files_behind(compiled) == {"a/Dose.swift": True}
+    assert found.files_behind(f"{tmp_path}/copy/Dose.swift") == {"b/Dose.swift": True}
     for folder in ("edit", "removed"):
-        assert found.originals(f"{tmp_path}/{folder}/Dose.swift") == {
+        assert found.files_behind(f"{tmp_path}/{folder}/Dose.swift") == {
             "a/Dose.swift": False,
             "b/Dose.swift": False,
         }
     for folder in (root, tmp_path / "copy"):
-        assert found.originals(f"{folder}/Patched.swift") == {"Patched.swift": False}
-    assert found.originals("/workers/main.swift") == {}
+        assert found.files_behind(f"{folder}/Patched.swift") == {"Patched.swift": False}
+    assert found.files_behind("/workers/main.swift") == {}
 
 
 def test_a_file_without_regions_is_listed_if_the_algorithm_needs_what_it_declares(tmp_path):
