@@ -12,27 +12,44 @@ const OTHER_OPERATOR = {
 const OTHER_FUNCTION = { min: "max", max: "min", floor: "ceil", round: "floor" };
 
 const isLogging = (node, source) =>
-  node.type === "CallExpression" && /^(console|process\.stderr)\./.test(source.slice(node.start, node.end));
+  node.type === "CallExpression" && /^(console[._]|process\.stderr\.)/.test(source.slice(node.start, node.end));
 const isText = (node) =>
   typeof node.value === "string" || (node.operator === "+" && node.left && (isText(node.left) || isText(node.right)));
+
+// A guard leaves, or holds a value within bounds.
+const LEAVING = /^(Return|Continue|Break|Throw)Statement$/;
+const statementsOf = (node) => (node.type === "BlockStatement" ? node.body : [node]);
+const doesMoreThanLog = (node, source) => !(node.expression && isLogging(node.expression, source));
+const isGuard = (node, source) => {
+  if (node.type !== "IfStatement" || node.alternate) return false;
+  const body = statementsOf(node.consequent).filter((each) => doesMoreThanLog(each, source));
+  return body.some((each) => LEAVING.test(each.type)) || (body.length === 1 && body[0].expression?.operator === "=");
+};
 
 // Every mutant of a file. Logging and the joining of text are left alone.
 function mutants(file) {
   const source = fs.readFileSync(file, "utf8");
   const found = [];
-  const add = (start, end, text) => {
+  const add = (start, end, text, kind = "operator") => {
     const lines = source.slice(0, start).split("\n");
-    found.push({ start, end, line: lines.length, column: lines.at(-1).length + 1, old: source.slice(start, end), new: text });
+    const place = { start, end, line: lines.length, column: lines.at(-1).length + 1 };
+    found.push({ ...place, kind, old: source.slice(start, end), new: text });
   };
   installed("acorn-walk").fullAncestor(installed("acorn").parse(source, { ecmaVersion: "latest" }), (node, _, above) => {
     if (above.some((each) => isLogging(each, source))) return;
-    if (node.left && OTHER_OPERATOR[node.operator] && !isText(node)) {
+    const value = above.some((each) => each.id?.name === "defaults") ? "default" : "value";
+    const isInAFunction = above.some((each) => each.type.startsWith("Function"));
+    if (isGuard(node, source)) add(node.start, node.end, ";", "guard");
+    else if (node.type === "ExpressionStatement" && isInAFunction && doesMoreThanLog(node, source) && !node.directive) {
+      add(node.start, node.end, ";", "statement");
+    } else if (node.left && OTHER_OPERATOR[node.operator] && !isText(node)) {
       const at = source.indexOf(node.operator, node.left.end);
       add(at, at + node.operator.length, OTHER_OPERATOR[node.operator]);
     } else if (node.operator === "!") add(node.start, node.start + 1, "");
-    else if (typeof node.value === "boolean") add(node.start, node.end, String(!node.value));
+    else if (typeof node.value === "boolean") add(node.start, node.end, String(!node.value), value);
     else if (typeof node.value === "number") {
-      add(node.start, node.end, String(Number.isInteger(node.value) ? node.value + 1 : +(node.value + 0.1).toFixed(6)));
+      const other = Number.isInteger(node.value) ? node.value + 1 : +(node.value + 0.1).toFixed(6);
+      add(node.start, node.end, String(other), value);
     } else if (node.object?.name === "Math" && OTHER_FUNCTION[node.property.name]) {
       add(node.property.start, node.property.end, OTHER_FUNCTION[node.property.name]);
     }

@@ -39,7 +39,7 @@ CHECKS = (
         "report|require|off",
         "whether to check doses against their settings; with require, B must keep them (default: report)",
     ),
-    Option("loop", None, "also run a whole loop cycle on each autosens and meal record, to compare its dose"),
+    Option("loop", None, "also run whole loop cycles, which follow the other functions to their dose"),
     Option("invariants", None, "also check on each iob record what must be true of any revision"),
     Option(
         "search", "SECONDS", "also vary records for this long, to find differences that the corpus misses"

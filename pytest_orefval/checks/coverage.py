@@ -11,7 +11,7 @@ from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.checks.evidence import Evidence
 from pytest_orefval.checks.interface import Assessment, Check, RunContext
 from pytest_orefval.coverage.lcov import write_lcov
-from pytest_orefval.coverage.measure import Coverage, FileCoverage, join_coverage, measure_coverage
+from pytest_orefval.coverage.measure import NO_EFFECT, Coverage, FileCoverage, join_coverage, measure_coverage
 
 _MOST_LINES_LISTED = 5_000
 
@@ -25,7 +25,7 @@ class ChangedLines(Check):
             self.coverage = Coverage("coverage is off; give --orefval-coverage=report")
         elif context.sides.started:
             with explaining_os_errors("read the changed files"):
-                self.coverage = measure_coverage(context.sides, context.covered)
+                self.coverage = measure_coverage(context.sides, context.ran)
 
     def save(self, output: Path) -> Sequence[str]:
         return list(filter(None, [write_lcov(output, self.coverage)]))
@@ -46,6 +46,10 @@ class ChangedLines(Check):
             [f"changed lines: not measured ({coverage.why_not})" if coverage.why_not else line],
             rows=[
                 *(Row(f"not run: {place}") for place in _places_not_run(coverage)),
+                *(
+                    Row(f"{NO_EFFECT}: {quoted(f'{path}:{line}')}")
+                    for path, line in _without_effect(coverage)
+                ),
                 *(Row(f"not measured: {quoted(path)} ({why})") for path, why in coverage.unmeasured.items()),
             ],
             notes=[f"also changed, but not loaded by the algorithm: {unloaded}"] if unloaded else (),
@@ -55,7 +59,8 @@ class ChangedLines(Check):
         if self.is_required and coverage.why_not:
             shortfalls.append("Every changed line must run, but they were not measured.")
         elif self.is_required and (not_run or coverage.unmeasured):
-            shortfalls.append("Every changed line must run.")
+            values = ", and every changed value must show an effect" if _without_effect(coverage) else ""
+            shortfalls.append(f"Every changed line must run{values}.")
         return Assessment([section], remarks=list(_remarks(coverage, evidence)), shortfalls=shortfalls)
 
 
@@ -64,13 +69,20 @@ _NOT_STORED = Coverage("this result holds no coverage; compare the two revisions
 
 def _remarks(coverage: Coverage, evidence: Evidence) -> Iterator[str]:
     if not_run := coverage.not_run:
-        yield f"Changed lines not run: {not_run} of {coverage.changed}."
+        values = len(_without_effect(coverage))
+        among = f", counting {counted(values, 'changed value')} with {NO_EFFECT}" if values else ""
+        yield f"Changed lines not run: {not_run} of {coverage.changed}{among}."
         if any("resumed" in outcome.sources for outcome in evidence.outcomes):
             yield "Resumed answers carry no coverage: run again without --resume to count theirs."
-        elif not (coverage.unmeasured or any(map(_ran_in_part, coverage.files.values()))):
+        elif not (values or coverage.unmeasured or any(map(_ran_in_part, coverage.files.values()))):
             yield "None of the changed code ran."
     if coverage.unmeasured:
         yield f"Changed, but not measured: {counted(len(coverage.unmeasured), 'file')}."
+
+
+def _without_effect(coverage: Coverage) -> list[tuple[str, int]]:
+    files = coverage.files.items()
+    return [(path, line) for path, file in files for why, line in file.not_run() if why == NO_EFFECT]
 
 
 def _ran_in_part(file: FileCoverage) -> bool:
@@ -115,7 +127,8 @@ def _marked_lines(file: FileCoverage, most: int) -> Iterator[ListedLine]:
             ("".join(text[column] for column in columns), is_unrun)
             for is_unrun, columns in groupby(range(len(text)), marked.__contains__)
         ]
-        yield ListedLine(sign, a or b, "" if unrun is None else "not run" if unrun else "run", parts)
+        state = "not run" if unrun else NO_EFFECT if sign == "+" and b in file.no_effect else "run"
+        yield ListedLine(sign, a or b, "" if unrun is None else state, parts)
 
 
 CHECK = ChangedLines

@@ -18,7 +18,7 @@ from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import CoveredSpans
+from pytest_orefval.replay.spans import Ran
 from pytest_orefval.search.results import Tries
 
 NO_THERAPY = "These are checks on software. They say nothing of anybody's therapy."
@@ -38,11 +38,14 @@ class RunContext(NamedTuple):
     settings: Settings
     sides: Sides
     pair: PairSetup
-    covered: Sequence[CoveredSpans]
+    ran: Ran
     jobs: int
     announce: Announce
     add: Callable[[Judgement], None]
     """This makes a judgement part of the evidence."""
+    records: Sequence[Record]
+    """This is the plan."""
+    evidence: Callable[[], Evidence]
 
 
 @dataclass(frozen=True)

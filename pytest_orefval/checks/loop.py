@@ -1,53 +1,60 @@
-"""This check follows each side's autosens, iob and meal to the dose that they lead to."""
+"""This check follows each side's profile, autosens, iob and meal to the dose that they lead to."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-
-import msgspec
+from itertools import islice
 
 from pytest_orefval.base.section import Section
 from pytest_orefval.checks.evidence import Evidence
-from pytest_orefval.checks.interface import Assessment, Check, Compared
-from pytest_orefval.compare.judgement import judge
+from pytest_orefval.checks.interface import Assessment, Check, Compared, RunContext
+from pytest_orefval.compare.cycles import follow_to_dose, judge_cycle
+from pytest_orefval.compare.ranking import worst_first
 from pytest_orefval.compare.setup import PairSetup
+from pytest_orefval.corpus.records import load
 from pytest_orefval.oref.record import Input
-from pytest_orefval.oref.seal import is_synthetic
-from pytest_orefval.replay.answer import Answer
-from pytest_orefval.replay.loop import ASSUMPTIONS, HISTORY_KEYS, Cycle
+from pytest_orefval.replay.loop import ASSUMPTIONS, CALLS_FROM, WHOLE_MOMENTS, Cycle
 from pytest_orefval.replay.replayer import Replayer
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
 
 _NAME = "loop"
-_CALLS_BEFORE_THE_DOSE = ("autosens", "iob", "meal")
+_MOST_FOLLOWED = 10
 
 
 class Loop(Check):
-    ITEMS = dict.fromkeys(HISTORY_KEYS, (_NAME,))
+    ITEMS = dict.fromkeys(WHOLE_MOMENTS, (_NAME,))
     NOUN = "loop cycle"
 
     def run_items(self, entries: Sequence[Input], replayer: Replayer, pair: PairSetup) -> Iterator[Compared]:
         for entry in entries:
-            cycle = Cycle(entry)
-            given, calls = zip(*(cycle.run(partial(replayer.ask, side)) for side in range(2)), strict=True)
-            answers = [msgspec.structs.replace(each[-1], coverage=b"") for each in calls]
-            judgement = pair.judge(cycle.dosing_input, answers, given)
-            judgement.amend(origin=_NAME, differed_earlier=tuple(_differing_functions(calls, pair)))
-            if judgement.answers or judgement.outcome.breaches:
-                judgement.amend(is_synthetic=is_synthetic(entry.content))
+            judgement, calls = judge_cycle(entry, Cycle(entry), replayer.ask, pair)
+            judgement.amend(origin=_NAME)
             yield Compared(judgement, calls)
 
+    def finish(self, context: RunContext) -> None:
+        """Follow the worst differences of each function in the records that had no cycle."""
+        outcomes = context.evidence().outcomes
+        cycled = {each.path for each in outcomes if each.origin == _NAME}
+        differing = worst_first(each for each in outcomes if each.differs and not each.origin)
+        paths = {
+            path
+            for function in CALLS_FROM
+            for path in islice(
+                (each.path for each in differing if each.function == function and each.path not in cycled),
+                _MOST_FOLLOWED,
+            )
+        }
+        records = [each for each in context.records if not each.check and each.path in paths] if paths else []
+        with Replayer(context.pair.sides, context.pair.timeout) as replayer:
+            for record in sorted(records, key=lambda each: each.timezone):
+                entry = load(context.settings.corpus_root, record)
+                if judgement := follow_to_dose(entry, replayer, context.pair, _NAME):
+                    context.add(judgement)
+
     def assess(self, evidence: Evidence) -> Assessment:
-        if any(outcome.origin == _NAME for outcome in evidence.outcomes):
+        if any(outcome.check == _NAME for outcome in evidence.outcomes):
             return Assessment([Section("loop cycles", notes=[f"assumed for each loop cycle: {ASSUMPTIONS}"])])
         why = "There is no loop cycle to compare: select one, of an autosens or meal record."
         return Assessment(shortfalls=() if evidence.is_shard else [why])
-
-
-def _differing_functions(calls: Sequence[Sequence[Answer]], pair: PairSetup) -> Iterator[str]:
-    for function, a, b in zip(_CALLS_BEFORE_THE_DOSE, *calls, strict=False):
-        if judge("", function, "", (a, b), pair.masks.get(function, ())).outcome.keys:
-            yield function
 
 
 CHECK = Loop

@@ -13,11 +13,13 @@ from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
 from pytest_orefval.base.text import counted
 from pytest_orefval.checks.evidence import Evidence, ItemResult
 from pytest_orefval.checks.interface import Assessment, Check, RunContext
-from pytest_orefval.compare.judgement import BEYOND_LIMITS
+from pytest_orefval.compare.judgement import BEYOND_LIMITS, Outcome
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.oref.record import Record
 from pytest_orefval.search.found_folder import FOUND, clear_found, read_found, write_found
 from pytest_orefval.search.results import Budget, Finding, Tries, changes_open_dose
+
+_NOT_FOLLOWED = "not followed to a dose"
 
 
 class SearchCheck(Check):
@@ -28,6 +30,7 @@ class SearchCheck(Check):
     seconds: float = 0.0
     was_interrupted: bool = False
     requires_limits: bool = False
+    went_quiet: bool = False
 
     def own_items(self, settings: Settings, records: Sequence[Record]) -> Sequence[str]:
         functions = set(settings.functions or (*OREF_FUNCTIONS, *(record.function for record in records)))
@@ -64,12 +67,14 @@ class SearchCheck(Check):
             search.run(budget, run.jobs)
         finally:
             self.seconds, self.was_interrupted = search.seconds, search.was_interrupted
+            self.went_quiet = search.went_quiet
             found = [(each.finding, each.content) for each in search.confirmed]
             self.found = write_found(folder, found)
             for each in search.confirmed:
                 run.add(msgspec.structs.replace(each.judgement, outcome=each.finding.outcome))
-            for covered, more in zip(run.covered, search.covered_by_side, strict=True):
-                covered.add(more.spans)
+                if each.followed and each.finding.followed:
+                    run.add(msgspec.structs.replace(each.followed, outcome=each.finding.followed))
+            run.ran.absorb([each.spans for each in (*search.ran.by_side, *search.ran.where_different)])
 
     def own_results(self) -> Mapping[str, ItemResult]:
         return {function: self._result_of(function) for function in self.tries}
@@ -85,6 +90,7 @@ class SearchCheck(Check):
     ) -> Mapping[tuple[Path, str], str]:
         """The guard has seen the output's `found/` if a shard has one."""
         parts = [(folder, part) for folder, part in shards if part]
+        self.went_quiet = all(part.went_quiet for _, part in parts)
         for _, part in parts:
             self.seconds = max(self.seconds, part.seconds)
             self.was_interrupted |= part.was_interrupted
@@ -150,10 +156,17 @@ class SearchCheck(Check):
             text = f"no difference{' outside the accept rules' if total.accepted else ''} in {tries}"
             limits = dict.fromkeys(limit for each in self.found for limit in each.outcome.broken_by(1))
             return f"{text}; B breaks a dose limit ({', '.join(limits)})" if limits else text
-        doses = sum(changes_open_dose(each.outcome) for each in found)
-        text = f"{counted(len(found), 'finding')} in {tries}, {doses or 'none'} with a changed dose"
-        if doses < sum(each.outcome.changes_dose for each in found):
+        doses, dosing = (
+            sum(each.changes_dose for each in found),
+            [each.dosing for each in found if each.dosing],
+        )
+        text = f"{counted(len(found), 'finding')} in {tries}"
+        if dosing:
+            text += f", {doses or 'none'} with a changed dose"
+        if doses < sum(each.changes_dose for each in dosing):
             text += " outside the accept rules"
+        if unfollowed := len(found) - len(dosing):
+            text += f", {unfollowed} {_NOT_FOLLOWED}"
         beyond = sum(bool(each.beyond_limits) for each in found)
         return f"{text}, {beyond} {BEYOND_LIMITS}" if beyond else text
 
@@ -166,6 +179,8 @@ class SearchCheck(Check):
         )
 
     def _notes(self) -> Iterator[Text]:
+        if self.went_quiet:
+            yield "stopped early: every changed line that can matter has run, and nothing new came of late"
         for function, tries in self.tries.items():
             text = f"{quoted(function)}: {tries.made} {'try' if tries.made == 1 else 'tries'}"
             if tries.made:
@@ -195,9 +210,15 @@ def _details(finding: Finding) -> Iterator[str]:
         yield from filter(None, (dose.summary(), dose.commands()))
     if not (outcome.passed or outcome.failed or changes_open_dose(outcome)):
         yield msgspec.structs.replace(outcome, dose=None).difference()
-    for breach in outcome.breaches:
+    if not outcome.passed and outcome.function != DOSING_FUNCTION:
+        yield from _where_it_led(finding.followed)
+    for breach in (finding.dosing or outcome).breaches:
         if breach.side == 1:
-            who = "only B breaks" if breach.limit in outcome.newly_broken else "both sides break"
+            who = (
+                "only B breaks"
+                if breach.limit in (finding.dosing or outcome).newly_broken
+                else "both sides break"
+            )
             yield f"{who} the dose limit {breach.limit}: {breach.detail}"
     edits = (
         f"{words} ({BEYOND_LIMITS})" if kind in finding.beyond_limits else words
@@ -207,12 +228,28 @@ def _details(finding: Finding) -> Iterator[str]:
     yield f"from {start}, " + (f"with {'; '.join(edits)}" if finding.edits else "as it stands")
 
 
+def _where_it_led(followed: Outcome | None) -> Iterator[str]:
+    if followed is None:
+        yield _NOT_FOLLOWED
+        return
+    cycle = f"in a loop cycle with {followed.assumed}" if followed.assumed else "in a loop cycle"
+    dose = followed.dose
+    yield from filter(
+        None,
+        (f"{cycle}: {dose.summary()}", dose.commands())
+        if dose and dose.has_changed
+        else [f"{cycle}: the same dose"],
+    )
+
+
 def _public_words(finding: Finding) -> str:
     """The edits of a user's record are only named, since they take values from it."""
     outcome = finding.outcome
     text = quoted(
         outcome.breach() if outcome.passed else outcome.difference(with_values=outcome.is_synthetic), 400
     )
+    if finding.followed and finding.followed.dose and finding.changes_dose:
+        text += f", which leads to {finding.followed.dose.effect}"
     edits = "; ".join(finding.edits.values() if outcome.is_synthetic else finding.edits).replace("`", "")
     if finding.beyond_limits:
         text += f", {BEYOND_LIMITS}"

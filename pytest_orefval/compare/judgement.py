@@ -24,6 +24,8 @@ from pytest_orefval.replay.answer import Answer, Source
 
 Emptiness = Literal["", "refused", "masked"]
 BEYOND_LIMITS = "beyond the app's limits"
+FOLLOWED = "-dose"
+"""An origin ends so if its check followed a difference to a dose."""
 
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -64,6 +66,14 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False, omit_defau
     """On the way to this answer, the sides differed in these functions."""
     is_beyond_limits: bool = False
     """The app would not allow the input's values."""
+    followed_from: str = ""
+    """This is the dose that a difference in a record of this function led to."""
+    assumed: str = ""
+    """That record had no glucose, and its loop cycle took this."""
+
+    @property
+    def check(self) -> str:
+        return self.origin.removesuffix(FOLLOWED)
 
     @property
     def key(self) -> str:
@@ -115,6 +125,11 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False, omit_defau
     @property
     def identical(self) -> bool:
         return not self.failed and not self.keys
+
+    @property
+    def differs(self) -> bool:
+        """Two failures are no difference."""
+        return "ok" in self.statuses and not self.identical
 
     @property
     def accepted(self) -> bool:
@@ -194,6 +209,8 @@ def judge(
     runs_in_trio: bool = False,
 ) -> Judgement:
     """With one side, a record passes if it got an answer."""
+    if answers[1:] and all(map(_is_no_profile, answers)) and answers[0].body == answers[1].body:
+        answers = [Answer.refusal(answers[0].fault.message)] * 2
     a, b = answers[0], answers[-1]
     comparison, dose = Comparison(), None
     if a.is_ok and b.is_ok and a.body != b.body:
@@ -260,6 +277,11 @@ def judge_input(
     if (not outcome.identical or outcome.breaches or outcome.emptiness) and is_synthetic(entry.content):
         judgement.amend(is_synthetic=True)
     return judgement
+
+
+def _is_no_profile(answer: Answer) -> bool:
+    """Trio's Swift throws this for settings that its JavaScript refuses."""
+    return answer.status == "error" and answer.fault.error_type == "ProfileError"
 
 
 def _emptiness(function: str, answer: Answer, masked: Collection[str]) -> Emptiness:

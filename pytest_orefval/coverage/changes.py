@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from pytest_orefval.coverage.code_lines import CodeLine, Source
@@ -21,6 +21,8 @@ class Change(NamedTuple):
 
     old: CodeLine | None
     new: CodeLine | None
+    block: int = 0
+    """Neighbouring changes have the same number here."""
 
 
 class Row(NamedTuple):
@@ -42,7 +44,7 @@ def changes_between(old: Source, new: Source) -> tuple[list[Change], list[Row]]:
         for tag, a_start, a_end, b_start, b_end in hunk:
             removed, added = old.code[a_start:a_end], new.code[b_start:b_end]
             if tag != "equal":
-                changes += _paired(removed, added)
+                changes += [each._replace(block=len(rows)) for each in _paired(removed, added)]
                 rows += [Row("-", line.number, 0, old.text[line.number - 1]) for line in removed]
             for line in added:
                 between = range(shown + 1, line.number) if shown else ()
@@ -85,6 +87,23 @@ def changed_files(builds: Sequence[Build], names_in_use: Collection[str] = ()) -
 def code_files(build: Build) -> list[str]:
     paths = build.recipe.revision.files or _files_in(build.revision_root)
     return [path for path in paths if not is_test_or_doc(path)]
+
+
+def module_name(path: str) -> str:
+    """Other code would load the file by this name."""
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("index", "__init__") else file.stem
+
+
+def is_named_elsewhere(build: Build, path: str, name: str) -> bool:
+    """Say whether another file in the same language has the name. All of Swift's files see each other."""
+    suffix = PurePosixPath(path).suffix
+    if suffix == ".swift" and name == module_name(path):
+        return True
+    others = (
+        build.revision_root / each for each in code_files(build) if each.endswith(suffix) and each != path
+    )
+    return any(file.is_file() and name.encode() in file.read_bytes() for file in others)
 
 
 def _files_in(root: Path) -> Iterator[str]:

@@ -5,7 +5,8 @@ import re
 import tokenize
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, cast
 
 MOST_BYTES = 1 << 20
 MOST_IN_A_LINE = 5_000
@@ -36,6 +37,10 @@ class CodeLine(NamedTuple):
     """This is equal for lines that differ only in spacing and comments. It includes the depth of nesting."""
     tokens: list[Token]
 
+    @property
+    def depth(self) -> int:
+        return cast(int, self.meaning[0])
+
 
 class Source(NamedTuple):
     text: list[str]
@@ -50,6 +55,7 @@ class _Word(NamedTuple):
     runs: bool
 
 
+@lru_cache(maxsize=64)  # A search reads the files, and then the count of changed lines does.
 def read_source(name: str, content: bytes) -> Source:
     if len(content) > MOST_BYTES:
         raise UnmeasurableError(f"larger than {MOST_BYTES >> 20} MiB")

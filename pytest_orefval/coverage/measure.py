@@ -2,21 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from pytest_orefval.base.processes import COVERAGE_VARIABLE
 from pytest_orefval.base.text import printable
-from pytest_orefval.coverage.changes import Change, Row, changed_files, changes_between, is_changed
+from pytest_orefval.coverage.changes import (
+    Change,
+    Row,
+    changed_files,
+    changes_between,
+    is_changed,
+    is_named_elsewhere,
+    module_name,
+)
 from pytest_orefval.coverage.code_lines import MOST_BYTES, CodeLine, Source, UnmeasurableError, read_source
+from pytest_orefval.coverage.harmless import UNUSED, harmless_changes
+from pytest_orefval.coverage.values import changed_values, constant_around, lines_naming
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import CoveredSpans, spans_of
+from pytest_orefval.replay.spans import CoveredSpans, Ran, spans_of
+from pytest_orefval.revisions.builds import Build
 from pytest_orefval.revisions.extent import Extent, is_package
 
 Unrun = dict[int, list[tuple[int, int]]]
 """Each line has the columns of the tokens that never ran, so that shards can join what they ran of it."""
+
+NO_EFFECT = "no effect seen"
 
 _ABSENT = Source([], [])
 _NEVER_LOADED = "the algorithm may load it, but no record did"
@@ -30,14 +44,25 @@ class FileCoverage(msgspec.Struct, omit_defaults=True):
     b: Unrun = {}
     """This has every line."""
     diff: list[Row] = []
+    no_effect: list[int] = []
+    """These lines of B have a changed value, and no input that ran them differs."""
+    harmless: dict[str, list[tuple[int, int]]] = {}
+    """These changes cannot change an answer, each for its reason."""
+
+    def untested(self) -> "FileCoverage":
+        harmless = {change for changes in self.harmless.values() for change in changes}
+        return msgspec.structs.replace(self, changes=[each for each in self.changes if each not in harmless])
 
     def not_run(self) -> Iterator[tuple[str, int]]:
         """Yield the side and number of each such line. An altered line must have run in both its forms."""
+        no_effect = set(self.no_effect)
         for a, b in self.changes:
             if self.b.get(b):
                 yield "B", b
             elif self.a.get(a):
                 yield "A", a
+            elif b in no_effect:
+                yield NO_EFFECT, b
 
 
 class Coverage(msgspec.Struct, rename="camel"):
@@ -57,6 +82,12 @@ class Coverage(msgspec.Struct, rename="camel"):
     def not_run(self) -> int:
         return sum(1 for file in self.files.values() for _ in file.not_run())
 
+    @property
+    def is_all_tested(self) -> bool:
+        """Every change that could change an answer has run."""
+        unrun = (any(file.untested().not_run()) for file in self.files.values())
+        return not (self.why_not or self.unmeasured or any(unrun))
+
 
 def covered_at_start(sides: Sequence[Side]) -> list[CoveredSpans]:
     covered_by_side = [CoveredSpans() for _ in sides]
@@ -65,14 +96,14 @@ def covered_at_start(sides: Sequence[Side]) -> list[CoveredSpans]:
     return covered_by_side
 
 
-def measure_coverage(sides: Sides, covered_by_side: Sequence[CoveredSpans]) -> Coverage:
-    """`covered_by_side` hold what the records ran, and gain what ran as the workers started."""
+def measure_coverage(sides: Sides, ran: Ran) -> Coverage:
+    """`ran` holds what the records ran, and gains what ran as the workers started."""
     for letter, side in zip("AB", sides.started, strict=True):
         if not side.gives_coverage:
             return Coverage(_why_not(letter, side))
     declared = covered_at_start(sides.started)
-    for covered, at_start in zip(covered_by_side, declared, strict=True):
-        covered.add(at_start.spans)
+    covered_by_side, differs = ran.by_side, any(each.spans for each in ran.where_different)
+    ran.add([each.spans for each in declared], differs=differs)
     roots = [build.revision_root for build in sides.builds]
     loaded = {path for covered in covered_by_side for path in covered.spans if _stays_inside(path)}
     extent, coverage = Extent(roots, loaded), Coverage()
@@ -88,7 +119,7 @@ def measure_coverage(sides: Sides, covered_by_side: Sequence[CoveredSpans]) -> C
                 coverage.unloaded.append(printable(path))
         elif is_one_sided or is_changed(sides.builds, path):
             try:
-                file = _changed_file(path, roots, covered_by_side, is_one_sided, is_in_tree)
+                file = _changed_file(path, sides.builds, ran, is_one_sided, is_in_tree)
                 coverage.files[printable(path)] = file
             except UnmeasurableError as error:
                 coverage.unmeasured[printable(path)] = str(error)
@@ -114,7 +145,9 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
             known = joined.files.setdefault(path, file)
             fuller = max(known, file, key=lambda each: len(each.changes))
             a, b = _unrun_in_both(known.a, file.a), _unrun_in_both(known.b, file.b)
-            joined.files[path] = FileCoverage(fuller.changes, a, b, fuller.diff)
+            measured = [each.no_effect for each in (known, file) if each.changes]
+            no_effect = [line for line in fuller.no_effect if all(line in each for each in measured)]
+            joined.files[path] = FileCoverage(fuller.changes, a, b, fuller.diff, no_effect, fuller.harmless)
     joined.files = {
         path: file for path, file in sorted(joined.files.items()) if path not in joined.unmeasured
     }
@@ -124,11 +157,12 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
 
 def _changed_file(
     path: str,
-    roots: Sequence[Path],
-    covered_by_side: Sequence[CoveredSpans],
+    builds: Sequence[Build],
+    ran: Ran,
     is_one_sided: bool,
     is_in_tree: bool,
 ) -> FileCoverage:
+    covered_by_side, roots = ran.by_side, [build.revision_root for build in builds]
     if any(covered.spans.get(path, []) is None for covered in covered_by_side):
         raise UnmeasurableError(
             "an installed package" if is_package(path) else "data, or code that gave no coverage"
@@ -141,15 +175,47 @@ def _changed_file(
         changes, diff = changes_between(_ABSENT, new)
     else:
         changes, diff = changes_between(old, _ABSENT)
-        changes += [Change(None, line) for _, line in changes_between(old, new)[0] if line]
+        changes += [Change(None, line) for _, line, _ in changes_between(old, new)[0] if line]
     # Outside the algorithm's tree, a file that one side does not load has no lines to run there.
     in_a, in_b = in_a or is_in_tree, in_b or is_in_tree
-    kept = [(old if in_a else None, new if in_b else None) for old, new in changes]
+    kept = [(old if in_a else None, new if in_b else None) for old, new, _ in changes]
+    numbers = [(old.number if old else 0, new.number if new else 0) for old, new in kept]
+    harmless: dict[str, list[tuple[int, int]]] = {}
+    is_named = partial(is_named_elsewhere, builds[0], path)
+    is_unused_file = not (new.code or path in covered_by_side[0].spans or is_named(module_name(path)))
+    reasons = [UNUSED] * len(changes) if is_unused_file else harmless_changes(changes, old, new, is_named)
+    for change, reason in zip(numbers, reasons, strict=True):
+        if reason:
+            harmless.setdefault(reason, []).append(change)
     return FileCoverage(
-        [(old.number if old else 0, new.number if new else 0) for old, new in kept if old or new],
+        [each for each in numbers if any(each)],
         _unrun([old for old, _ in kept if old], path, covered_by_side[0]),
         _unrun(new.code if in_b else [], path, covered_by_side[1]),
         diff,
+        [
+            each.lines[1]
+            for each in changed_values(changes, old, new)
+            if not any(
+                map(_has_effect, [path] * 2, (old, new), each.lines, roots, ran.by_side, ran.where_different)
+            )
+        ],
+        harmless,
+    )
+
+
+def _has_effect(
+    path: str, source: Source, number: int, root: Path, covered: CoveredSpans, differing: CoveredSpans
+) -> bool:
+    """Every input runs a module's constant, so there a line that reads it must have run."""
+    readers: list[tuple[str, CodeLine]] = []
+    if name := constant_around(source, number):
+        for other in covered.spans:
+            with suppress(UnmeasurableError):
+                if covered.spans[other] is not None and _stays_inside(other):
+                    readers += [(other, line) for line in lines_naming(name, _source(root, other))]
+    own = [(path, line) for line in source.code if line.number == number]
+    return any(
+        all(differing.has(file, start, end) for start, end, _ in line.tokens) for file, line in readers or own
     )
 
 

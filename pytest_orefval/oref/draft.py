@@ -1,6 +1,7 @@
 """A draft is a record while it is edited. Parts that no edit touches are not parsed, and keep their bytes."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -38,6 +39,8 @@ class Draft:
         self._original, self.zone, self.function = original, original.zone, original.function
         self._parts: Json = dict(original.inputs)
         self._ids = 0
+        self.added: Json = {}
+        """This has the entry that an edit last put into each log."""
 
     def __contains__(self, part: str) -> bool:
         value = self._parts.get(key_in(self._parts, part))
@@ -74,6 +77,7 @@ class Draft:
         listed, time = self[part], logged_at(part, entries[0])
         place = next((n for n, entry in enumerate(listed) if logged_at(part, entry) <= time), len(listed))
         listed[place:place] = entries
+        self.added[part] = entries[-1]
 
     def cut_log(self, part: str, since: float) -> bool:
         """Drop what is older, without parsing it. Say whether anything was."""
@@ -87,7 +91,7 @@ class Draft:
             kept.append(entry)
         return False
 
-    def move(self, seconds: int) -> None:
+    def move(self, seconds: float) -> None:
         """Make everything happen this much later."""
         for part in self._parts.keys() - _TIMELESS:
             _shift(self[part], seconds)
@@ -95,11 +99,22 @@ class Draft:
             variables["date"] = round(variables["date"] + seconds, 3)
         self[Part.CLOCK] = round(self[Part.CLOCK] + seconds, 3)
 
+    def time_under(self, key: str, minutes_ago: float) -> float | str:
+        """Return a time as a record would spell it under this key."""
+        time = self.ago(minutes_ago)
+        if key in _IN_SECONDS or key in _IN_MILLISECONDS:
+            return time if key in _IN_SECONDS else round(time * 1000)
+        return datetime.fromtimestamp(time, UTC).isoformat()
+
     def content(self) -> bytes:
         return msgspec.json.encode({**self._original.envelope, f"{self.function}Input": self._parts})
 
 
-def _shift(value: Any, seconds: int) -> None:
+def is_a_time(key: str) -> bool:
+    return key in _IN_SECONDS or key in _IN_MILLISECONDS or key.endswith(("_at", "_time"))
+
+
+def _shift(value: Any, seconds: float) -> None:
     if isinstance(value, list):
         for element in value:
             _shift(element, seconds)
@@ -107,8 +122,8 @@ def _shift(value: Any, seconds: int) -> None:
         for key, member in value.items():
             # A time of 0 means never.
             if key in _IN_SECONDS and member:
-                value[key] = member + seconds
+                value[key] = round(member + seconds, 3)
             elif key in _IN_MILLISECONDS and member:
-                value[key] = member + seconds * 1000
+                value[key] = member + round(seconds * 1000)
             elif isinstance(member, dict | list):
                 _shift(member, seconds)

@@ -23,14 +23,14 @@ def _holders(draft: Draft, keys: ScheduleKeys) -> list[Any]:
     return [*draft.each(keys.part), *in_profile]
 
 
-def _copies(draft: Draft, keys: ScheduleKeys) -> list[list[Json]]:
+def copies_of(draft: Draft, keys: ScheduleKeys) -> list[list[Json]]:
     return [holder[keys.entries] if keys.entries else holder for holder in _holders(draft, keys)]
 
 
 def _in_force(draft: Draft, keys: ScheduleKeys) -> list[Json]:
     """Return the entry for the record's time, from each copy of the schedule."""
     minute = draft.minute_of_day
-    return [[entry for entry in each if entry[keys.minute] <= minute][-1] for each in _copies(draft, keys)]
+    return [[entry for entry in each if entry[keys.minute] <= minute][-1] for each in copies_of(draft, keys)]
 
 
 def _glucose_schedules(draft: Draft) -> Iterator[tuple[Json, list[tuple[Json, str]]]]:
@@ -65,7 +65,7 @@ def follow_schedules(draft: Draft) -> None:
         for keys in (BASAL_RATES, SENSITIVITIES, CARB_RATIOS):
             for entry in _in_force(draft, keys)[-1:]:
                 profile[keys.present] = entry[keys.values[0]]
-        for entries in _copies(draft, BASAL_RATES)[-1:]:
+        for entries in copies_of(draft, BASAL_RATES)[-1:]:
             profile[HIGHEST_BASAL] = max(entry["rate"] for entry in entries)
         if has_temp_target(draft):
             aim_at(draft, profile["min_bg"], profile["max_bg"], is_temporary=True)
@@ -85,7 +85,7 @@ def aim_at(draft: Draft, low: float, high: float, *, is_temporary: bool) -> None
         # A temp target that the app would not allow is marked as such, and reaches the algorithm as it is.
         ends = (low, high) if is_temporary else map(PROFILE_TARGET.nearest, (low, high))
         present: Json = dict(zip(TARGET_RANGE, ends, strict=True))
-        for holder in (profile, *(entry for each in _copies(draft, TARGETS) for entry in each)):
+        for holder in (profile, *(entry for each in copies_of(draft, TARGETS) for entry in each)):
             for key in (*TARGET_RANGE, HAS_TEMP_TARGET):
                 holder.pop(key, None)
         for holder in (profile, *_in_force(draft, TARGETS)):
@@ -101,7 +101,7 @@ def widen_target(draft: Draft, width: float) -> None:
 
 
 def set_scheduled(draft: Draft, keys: ScheduleKeys, value: float, *, is_all_day: bool = False) -> None:
-    for entries in _copies(draft, keys) if is_all_day else [_in_force(draft, keys)]:
+    for entries in copies_of(draft, keys) if is_all_day else [_in_force(draft, keys)]:
         for entry in entries:
             entry[keys.values[0]] = value
     follow_schedules(draft)
@@ -109,7 +109,7 @@ def set_scheduled(draft: Draft, keys: ScheduleKeys, value: float, *, is_all_day:
 
 def add_entry(draft: Draft, keys: ScheduleKeys, minute: int, more: float) -> bool:
     """From this minute on, the value is `more` above the one before. Say whether the minute was free."""
-    copies = [each for each in _copies(draft, keys) if all(entry[keys.minute] != minute for entry in each)]
+    copies = [each for each in copies_of(draft, keys) if all(entry[keys.minute] != minute for entry in each)]
     for entries in copies:
         place = sum(entry[keys.minute] < minute for entry in entries)
         before = entries[place - 1]

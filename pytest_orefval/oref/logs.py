@@ -1,5 +1,6 @@
 """Besides the pump's history, the app logs glucose, carbs and temp targets. Every log runs newest first."""
 
+from datetime import UTC, datetime
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -16,6 +17,7 @@ _TIME_KEYS = {
     Part.CARBS: "created_at",
     Part.TEMP_TARGETS: "created_at",
 }
+LOGS = tuple(_TIME_KEYS)
 # Each arrow starts at this change over five minutes, in mg/dL.
 _ARROWS = {
     15: "DoubleUp",
@@ -27,7 +29,7 @@ _ARROWS = {
 }
 _PERSONAL = {"note", "notes", "name", "reason", "transmitterID", "device", "enteredBy", "foodType"}
 # oref0 reads a row differently if one of the first three entered it.
-_APPS = ("xdrip", "HAPP_App", "openaps://AndroidAPS", "Trio", "freeaps-x", "iAPS")
+APPS = ("xdrip", "HAPP_App", "openaps://AndroidAPS", "Trio", "freeaps-x", "iAPS")
 
 
 class Reading(msgspec.Struct, gc=False):
@@ -67,6 +69,24 @@ def logged_at(part: str, entry: Json) -> float:
     return time
 
 
+def put_at(part: str, entry: Json, time: float) -> Json:
+    """Move an entry to this time, under each key that it has for one."""
+    times = {**reading_at(time), "created_at": time, "actualDate": time, "timestamp": time}
+    entry.update({key: value for key, value in times.items() if key in entry or key == _TIME_KEYS[part]})
+    return entry
+
+
+def as_a_dexcom_receivers(reading: Json, *, keeps_time: bool) -> Json:
+    """A rig reads these from a receiver, with the level and the time under other keys."""
+    shown = datetime.fromtimestamp(reading["dateString"], UTC).isoformat(timespec="milliseconds")
+    kept = {
+        key: value
+        for key, value in reading.items()
+        if key != "sgv" and (keeps_time or key not in reading_at(0))
+    }
+    return {**kept, "glucose": level_of(reading), "display_time": shown}
+
+
 def impersonal(value: Any) -> Any:
     """Return a copy without the text that a person typed, or that names their devices."""
     if isinstance(value, list):
@@ -76,7 +96,7 @@ def impersonal(value: Any) -> Any:
     return {
         key: impersonal(member)
         for key, member in value.items()
-        if key not in _PERSONAL or (key == "enteredBy" and member in _APPS)
+        if key not in _PERSONAL or (key == "enteredBy" and member in APPS)
     }
 
 

@@ -91,3 +91,28 @@ def temp_basal_events(
 
 def lasting(duration_event: Json, minutes: float) -> Json:
     return {**duration_event, "duration (min)": minutes}
+
+
+TREATMENT_TYPES = (
+    "Temp Basal",
+    "Meal Bolus",
+    "Correction Bolus",
+    "Snack Bolus",
+    "Bolus Wizard",
+    "Carb Correction",
+)
+"""A rig mixes these rows of Nightscout into its history. Trio writes none of them."""
+MEDTRONIC_CARBS = ("BolusWizard", "JournalEntryMealMarker")
+
+
+def treatment_event(name: str, kind: str, time: float, *, is_pumps_type: bool) -> Json:
+    return {
+        "id": name,
+        "_type" if is_pumps_type else "eventType": kind,
+        "timestamp": time,
+        "created_at": time,
+    }
+
+
+def medtronic_carbs(name: str, kind: str, time: float, grams: float) -> Json:
+    return pump_event(name, kind, time) | {"carb_input": grams}

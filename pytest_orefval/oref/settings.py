@@ -170,6 +170,20 @@ OVERRIDE_PERCENTAGE = Limits(40, 150)
 OVERRIDE_TARGET = Limits(72, 270)
 OVERRIDE_SMB_MINUTES = Limits(0, 180, 5)
 CARBS = Limits(1, 300)
+RANGES = {
+    **{name: each.limits for name, each in SETTINGS.items() if each.limits},
+    "basal": BASAL_RATE,
+    "isf": ISF,
+    "carb_ratio": CARB_RATIO,
+    "target": TARGET,
+    "carbs": CARBS,
+    "temp_target": TEMP_TARGET,
+    "override_percentage": OVERRIDE_PERCENTAGE,
+    "override_target": OVERRIDE_TARGET,
+    "override_minutes": OVERRIDE_SMB_MINUTES,
+}
+"""This has every picker of numbers. The wide mix spans each."""
+
 PROFILE_TARGET = Limits(80, 200)
 """A profile's `min_bg` and `max_bg` are held to this."""
 

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from pytest_orefval.oref.logs import APPS
 from pytest_orefval.oref.payloads import Part, payload_for
 from pytest_orefval.oref.profile import NO_SETTINGS
+from pytest_orefval.oref.pump import MEDTRONIC_CARBS, TREATMENT_TYPES
 from pytest_orefval.oref.schedules import CARB_RATIOS, SCHEDULES, ScheduleKeys, glucose_units
 from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.oref.state import IOB_TOTALS, custom_variables
@@ -22,6 +24,18 @@ DIRECTIONS = (
     *(f"{size}{way}" for size in ("Triple", "Double", "Single", "FortyFive") for way in ("Up", "Down")),
     *("Flat", "NONE", "NOT COMPUTABLE", "RATE OUT OF RANGE"),
 )
+CURVES = ("rapid-acting", "ultra-rapid", "bilinear")
+ENUMERATIONS = {
+    "_type": (*EVENT_TYPES, *TREATMENT_TYPES, *MEDTRONIC_CARBS),
+    "eventType": TREATMENT_TYPES,
+    "enteredBy": APPS,
+    "direction": DIRECTIONS,
+    "type": ("sgv", "mbg", "cal"),
+    "temp": ("absolute", "percent"),
+    "curve": CURVES,
+    "units": ("mg/dL", "mmol/L", "grams", "exchanges"),
+}
+"""Trio, a rig or an earlier release of either writes these under each key."""
 MEAL_NUMBERS = (
     *("carbs", "mealCOB", "maxDeviation", "minDeviation", "slopeFromMaxDeviation", "slopeFromMinDeviation"),
     "lastCarbTime",
@@ -119,7 +133,7 @@ def _decoder(function: str) -> msgspec.json.Decoder[Any]:
     )
     profile = _object(
         {key: each.type for key, each in REQUIRED_SETTINGS.items()}
-        | {"target_bg": float | bool, "curve": _one_of("rapid-acting", "ultra-rapid", "bilinear")},
+        | {"target_bg": float | bool, "curve": _one_of(*CURVES)},
         {each.in_profile: _schedule(each) for each in SCHEDULES} | {Part.MODEL: str},
     )
     totals = _numbers(*IOB_TOTALS, "time")

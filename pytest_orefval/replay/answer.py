@@ -47,6 +47,10 @@ class Answer(msgspec.Struct, frozen=True, array_like=True):
     def failure(cls, status: str, message: str, seconds: float = 0.0, **details: str) -> "Answer":
         return cls(status, orjson.dumps({"errorType": status, "message": message, **details}), seconds)
 
+    @classmethod
+    def refusal(cls, why: str) -> "Answer":
+        return cls("ok", orjson.dumps({"error": why}))
+
     @property
     def is_ok(self) -> bool:
         return self.status == "ok"

@@ -64,3 +64,20 @@ def together(parts: Sequence[Spans]) -> Spans:
     for spans in parts:
         covered.add(spans)
     return covered.spans
+
+
+class Ran:
+    """This gathers what has run of both sides: for any input, and for those on which they differ."""
+
+    def __init__(self) -> None:
+        self.by_side = (CoveredSpans(), CoveredSpans())
+        self.where_different = (CoveredSpans(), CoveredSpans())
+
+    def add(self, spans_by_side: Sequence[Spans], *, differs: bool) -> tuple[Spans, ...]:
+        """Return what is new, for another's `absorb`."""
+        return self.absorb([*spans_by_side, *(spans_by_side if differs else ())])
+
+    def absorb(self, news: Sequence[Spans]) -> tuple[Spans, ...]:
+        parts = zip((*self.by_side, *self.where_different), news, strict=False)
+        new = tuple(covered.add(spans) for covered, spans in parts)
+        return new if any(new) else ()

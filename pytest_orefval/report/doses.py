@@ -31,6 +31,7 @@ class DoseImpact:
             if outcome.differed_earlier and not (outcome.failed or outcome.emptiness)
             for function in outcome.differed_earlier
         }
+        self._has_followed = any(each.followed_from for each in evidence.determinations)
         self._has_differences = bool(differing)
         self._unfollowed = sorted(differing - followed - {DOSING_FUNCTION})
 
@@ -46,10 +47,7 @@ class DoseImpact:
     def section(self) -> Section:
         if not self._has_differences:
             return Section(DOSE_IMPACT)
-        advice = (
-            "Each call is replayed alone. --orefval-loop follows iob, meal and autosens to their dose, "
-            "wherever they differ on the history of an autosens or meal record."
-        )
+        advice = "Each call is replayed alone. --orefval-loop follows a record's difference to its dose."
         return Section(
             DOSE_IMPACT,
             headline=" ".join(self._headline()),
@@ -79,6 +77,8 @@ class DoseImpact:
             )
         if self._unfollowed:
             yield self._not_measured()
+        elif self._has_followed and not self._changed:
+            yield "What differs before the dose may still change it in other loop cycles."
 
     def _not_measured(self) -> str:
         functions = first_of(list(map(quoted, self._unfollowed)), 5)
@@ -89,7 +89,7 @@ class DoseImpact:
         text = (
             f"The dose changed in {len(changed)} of {counted(len(evidence.determinations), 'determination')}"
         )
-        if found := len(changed) - len(evidence.of_the_plan(changed)):
+        if found := sum(each.check not in evidence.nouns for each in changed):
             text += f" ({found} found by search)"
         ways = {
             "more insulin": self._counts["more"],
@@ -127,4 +127,5 @@ class DoseImpact:
 def _example(outcome: Outcome, dose: Dose) -> Entry:
     name = quoted(outcome.key) + outcome.marks
     public = f"{name}: {dose.summary()}" if outcome.is_synthetic else ""
-    return Entry(name, public, list(filter(None, (dose.commands(), dose.summary()))))
+    assumed = outcome.assumed and f"assuming {outcome.assumed}"
+    return Entry(name, public, list(filter(None, (dose.commands(), dose.summary(), assumed))))

@@ -38,7 +38,7 @@ def worst_record(review: Review) -> Worst | None:
     if isinstance(worst, CheckedItem):
         name, why = worst.path, worst.result.message
     else:
-        folder = _folder_of(worst.origin, result)
+        folder = _folder_of(worst.check, result)
         name = (f"{from_here(folder)}/{worst.path}" if folder else worst.key) + worst.marks
         why = decision.objections.get(worst) or (
             worst.dose.summary() if worst.dose and worst.changes_dose else worst.difference()
@@ -52,14 +52,16 @@ def worst_record(review: Review) -> Worst | None:
 
 def command_for(item: Outcome | CheckedItem, result: Result) -> str:
     """The command is for a shell in the folder where the run began."""
-    name = item.check if isinstance(item, CheckedItem) else item.origin
-    if isinstance(item, Outcome) and (folder := _folder_of(name, result)):
-        return rerun_command(result.rerun, msgspec.structs.replace(item, origin="").item_id, corpus=folder)
+    name, folder = item.check, _folder_of(item.check, result)
+    if isinstance(item, Outcome) and (folder or item.followed_from):
+        record = msgspec.structs.replace(item, origin="", function=item.followed_from or item.function)
+        options = ["--orefval-loop"] if item.followed_from else []
+        return rerun_command(result.rerun, *options, record.item_id, corpus=folder)
     if check := result.checks.get(name):
         option = f"--orefval-{name}" if check.mode == "on" else f"--orefval-{name}={check.mode}"
         return rerun_command(result.rerun, option, item.item_id)
     return rerun_command(result.rerun, item.item_id)
 
 
-def _folder_of(origin: str, result: Result) -> Path | None:
-    return result.checks[origin].folder_of_inputs() if origin in result.checks else None
+def _folder_of(check: str, result: Result) -> Path | None:
+    return result.checks[check].folder_of_inputs() if check in result.checks else None

@@ -49,9 +49,10 @@ def _counts(review: Review) -> Iterator[Text]:
             len(evidence.of_the_plan(each)) for each in (evidence.accepted, evidence.differing)
         )
         yield f"of those differing, accepted: {accepted}   not accepted: {failed}"
-    if found := sum(every.values()) - len(evidence.planned):
-        differing = len(review.examples) - len(evidence.of_the_plan(review.examples))
-        yield f"found by search: {found}   differing: {differing}"
+    unplanned = [each for each in evidence.outcomes if each.origin not in evidence.nouns]
+    for words, are_followed in (("found by search", False), ("followed to a dose", True)):
+        if some := [each for each in unplanned if bool(each.followed_from) == are_followed]:
+            yield f"{words}: {len(some)}   differing: {sum(not each.identical for each in some)}"
     if missing:
         yield Entry(f"no result for {counted(len(missing), 'planned record')}: {first_of(missing, 3)}")
 

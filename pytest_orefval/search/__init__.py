@@ -1,1 +1,1 @@
-"""Varying records until two revisions disagree. docs/guides/searching.md says how it goes."""
+"""A search varies records until two revisions disagree. docs/guides/searching.md says how it goes."""

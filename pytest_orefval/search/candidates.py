@@ -1,29 +1,29 @@
-"""Keeping one try for each distinct difference."""
+"""A search keeps one try for each distinct difference."""
 
 from collections.abc import Hashable, Iterable, Sequence
 
 from pytest_orefval.replay.spans import CoveredSpans, Spans
 from pytest_orefval.search.results import changes_open_dose
-from pytest_orefval.search.sources import ChangedRange
+from pytest_orefval.search.sources import Site
 from pytest_orefval.search.tasks import Try
 from pytest_orefval.search.traces import kind_of_difference
 
 # One change shows in many ways, and each finding costs a person's time.
-_MOST_PATHS_FOR_A_KIND = 2
+_MOST_PATHS_FOR_A_KIND, _MOST_BEYOND_LIMITS = 2, 3
 
 
 class Candidates:
-    def __init__(self, changed_ranges: Sequence[ChangedRange]) -> None:
-        self._changed_ranges = changed_ranges
+    def __init__(self, sites: Sequence[Site]) -> None:
+        self._sites = sites
         self._by_kind: dict[Hashable, dict[Hashable, Try]] = {}
         self._keys_seen: dict[tuple[str, bool], set[str]] = {}
 
     def add(self, made: Try, coverage: Sequence[Spans]) -> bool:
-        """Whether it is the first of its kind."""
-        outcome, is_beyond = made.outcome, made.variation.is_beyond_limits
+        """Say whether it is the first of its kind."""
+        outcome, is_beyond = made.shown, made.variation.is_beyond_limits
         if (difference := kind_of_difference(outcome, made.failure)) is None:
             return False
-        kind = (outcome.function, is_beyond, difference)
+        kind = (made.outcome.function, is_beyond, difference)
         if is_new := kind not in self._by_kind:
             if _is_slight(made):
                 seen = self._keys_seen.setdefault((outcome.function, is_beyond), set())
@@ -50,13 +50,12 @@ class Candidates:
         for covered, spans in zip(covered_by_side, coverage, strict=True):
             covered.spans = spans
         return tuple(
-            covered_by_side[each.side].has(each.path, (each.start + each.end) // 2)
-            for each in self._changed_ranges
+            covered_by_side[each.side].has(each.path, (each.start + each.end) // 2) for each in self._sites
         )
 
 
 def distinct(tries: Iterable[Try]) -> list[Try]:
-    """Without those that show no more than others do. Changed doses come first."""
+    """Leave out those that show no more than others do. Changed doses come first."""
     kept: list[Try] = []
     for made in sorted(
         tries, key=lambda each: (each.variation.is_beyond_limits, _is_slight(each), _size(each))
@@ -65,20 +64,23 @@ def distinct(tries: Iterable[Try]) -> list[Try]:
         if _is_slight(made):
             # The first stays in any case: it is the plainest record that differs.
             keys = {key for other in others for key in other.outcome.open_keys}
-            is_shown = keys.issuperset(made.outcome.open_keys) and any(map(_is_slight, others))
+            is_shown = keys.issuperset(made.outcome.open_keys) and any(
+                _is_slight(each) or each.followed for each in others
+            )
         else:
             is_shown = any(_repeats(made, other) for other in others)
-        if not is_shown:
+        beyond = sum(other.variation.is_beyond_limits for other in others)
+        if not is_shown and beyond < _MOST_BEYOND_LIMITS:
             kept.append(made)
     return kept
 
 
 def _is_slight(made: Try) -> bool:
-    return not (made.outcome.failed or made.outcome.passed or changes_open_dose(made.outcome))
+    return not (made.outcome.failed or made.outcome.passed or changes_open_dose(made.shown))
 
 
 def _repeats(made: Try, other: Try) -> bool:
-    mine, theirs = (kind_of_difference(each.outcome, each.failure) for each in (made, other))
+    mine, theirs = (kind_of_difference(each.shown, each.failure) for each in (made, other))
     if made.outcome.passed:
         one, two = made.outcome, other.outcome
         return (

@@ -1,4 +1,4 @@
-"""`found/` in an output folder: the records that the latest search found."""
+"""`found/` in an output folder holds the records that the latest search found."""
 
 import re
 from collections.abc import Sequence
@@ -51,6 +51,7 @@ def write_found(folder: Path, found: Sequence[tuple[Finding, bytes]]) -> list[Fi
     for number, finding in enumerate(ordered, 1):
         name = f"finding-{number:02}.json"
         finding.outcome = msgspec.structs.replace(finding.outcome, path=name)
+        finding.followed = finding.followed and msgspec.structs.replace(finding.followed, path=name)
         write_private(folder / name, contents[id(finding)])
     return ordered
 

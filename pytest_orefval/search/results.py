@@ -8,6 +8,7 @@ import msgspec
 from pytest_orefval.compare.dose import DOSE_PATHS
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.ranking import worst_first
+from pytest_orefval.oref.determination import DOSING_FUNCTION
 
 ORIGIN = "search"
 
@@ -29,6 +30,16 @@ class Finding(msgspec.Struct, rename="camel"):
     beyond_limits: list[str] = []
     """The app would not allow these kinds."""
     failure: str = ""
+    followed: Outcome | None = None
+    """A loop cycle led from it to this determination."""
+
+    @property
+    def dosing(self) -> Outcome | None:
+        return self.outcome if self.outcome.function == DOSING_FUNCTION else self.followed
+
+    @property
+    def changes_dose(self) -> bool:
+        return bool(self.dosing and changes_open_dose(self.dosing))
 
 
 class Tries(msgspec.Struct, rename="camel"):
@@ -83,13 +94,14 @@ def changes_open_dose(outcome: Outcome) -> bool:
 
 def doses_first(found: list[Finding]) -> list[Finding]:
     """After the doses, the worst come first. What the app would not allow comes last."""
-    ranked = {id(outcome): n for n, outcome in enumerate(worst_first(each.outcome for each in found))}
+    shown = {id(each): (each.changes_dose and each.dosing) or each.outcome for each in found}
+    ranked = {id(outcome): n for n, outcome in enumerate(worst_first(shown.values()))}
     return sorted(
         found,
         key=lambda each: (
             bool(each.beyond_limits),
             each.outcome.passed,
-            not changes_open_dose(each.outcome),
-            ranked[id(each.outcome)],
+            not each.changes_dose,
+            ranked[id(shown[id(each)])],
         ),
     )

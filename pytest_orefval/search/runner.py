@@ -1,4 +1,4 @@
-"""Making tries: edit a record, replay it through both sides, and judge. This is what runs in each job."""
+"""Each job makes tries: it edits a record, replays it through both sides, and judges the answers."""
 
 import os
 import re
@@ -12,10 +12,14 @@ from random import Random
 import msgspec
 
 from pytest_orefval.base.helpers import read_setup, serve
+from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.compare.cycles import follow_to_dose
+from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.repeatability import STATUS, varying_keys
 from pytest_orefval.corpus.records import load
 from pytest_orefval.oref.record import Input
 from pytest_orefval.oref.seal import is_synthetic
+from pytest_orefval.oref.trio_types import why_undecodable
 from pytest_orefval.replay.answer import Answer
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.search.edits.editor import FOR_SPEED, Edited, Editor
@@ -41,7 +45,6 @@ __tracebackhide__ = True  # pytest would print the arguments, which are health d
 
 # An edit can send an algorithm into a loop, which must not use up the whole search.
 _MOST_SECONDS_FOR_A_TRY = 10.0
-_SHARE_BEYOND_LIMITS = 0.16
 _RATE = re.compile(rb'"rate": ?(\d{1,2}(?:\.\d{1,3})?)')
 _NUMBER = re.compile(rb"(?<=[: ])-?\d{1,4}(?:\.\d{1,3})?(?=[^\d:-])")
 
@@ -51,6 +54,7 @@ class TryRunner:
         self._pair, self._vocabulary = setup.pair, setup.vocabulary
         timeout = min(setup.pair.timeout, _MOST_SECONDS_FOR_A_TRY)
         self._replayer = Replayer(setup.pair.sides, timeout, most_zones=setup.zones)
+        self._has_two_workers = len({side.worker for side in setup.pair.sides}) > 1
         self._editor = cache(lambda function: Editor(function, setup.vocabulary))
         self._corpus = Path(os.fsdecode(setup.corpus))
         self._original = lru_cache(300)(lambda start: read_start(start, self._corpus))
@@ -60,14 +64,15 @@ class TryRunner:
 
     def run(self, batch: Batch) -> list[Try]:
         rng, words = Random(batch.seed), self._vocabulary
-        draws = Draws(rng, words.numbers, words.changed_numbers, (), rng.random() < _SHARE_BEYOND_LIMITS)
+        draws = Draws(rng, words.numbers, words.aims[batch.aim], (), batch.may_exceed_limits)
         proposals = self._proposals(batch, draws)
         if any(side.wants_batches for side in self._pair.sides):
             return [each for each, _ in self._try(batch.start, [next(proposals) for _ in range(batch.size)])]
         tries: list[Try] = []
         edits = next(proposals)
         while len(tries) < batch.size and time.time() < (batch.deadline or float("inf")):
-            ((made, answers),) = self._try(batch.start, [edits])
+            follows = batch.follows and not any(each.outcome.open_keys for each in tries)
+            ((made, answers),) = self._try(batch.start, [edits], follows=follows)
             tries.append(made)
             if "timeout" in made.outcome.statuses:
                 break
@@ -78,10 +83,10 @@ class TryRunner:
             edits = proposals.send(made)
         return tries
 
-    def settle(self, variation: Variation, deadline: float) -> Try:
-        """With as few edits as keep the kind of difference."""
+    def settle(self, variation: Variation, deadline: float, *, follows: bool) -> Try:
+        """Return it with as few edits as keep the kind of difference."""
         start, editor = variation.start, self._editor(variation.start.record.function)
-        ((best, _),) = self._try(start, [variation.edits])
+        ((best, _),) = self._try(start, [variation.edits], follows=follows)
         wanted, edits = _kind(best), best.variation.edits
         # Those at the end go first.
         names = sorted(edits, key=editor.beyond_limits(edits).__contains__)
@@ -92,7 +97,9 @@ class TryRunner:
             nonlocal best
             if time.time() > deadline:
                 raise TimeoutError
-            ((made, _),) = self._try(start, [{name: edits[name] for name in (*for_speed, *names)}])
+            ((made, _),) = self._try(
+                start, [{name: edits[name] for name in (*for_speed, *names)}], follows=follows
+            )
             if is_kept := _kind(made) == wanted:
                 best = made
             return is_kept
@@ -104,7 +111,7 @@ class TryRunner:
         return best
 
     def confirm(self, variation: Variation) -> Confirmed | None:
-        """In new workers, which must also agree with the used ones: noise and kept state are no findings."""
+        """New workers must agree with the used ones, since noise and kept state are no findings."""
         start, editor = variation.start, self._editor(variation.start.record.function)
         edited = self._edit(start, variation.edits)
         entry = Input(start.record, edited.content)
@@ -122,16 +129,35 @@ class TryRunner:
         if is_noise or kind_of_difference(outcome, judgement.message) is None:
             return None
         beyond_limits = editor.beyond_limits({name: variation.edits[name] for name in edited.words})
-        judgement.amend(
-            origin=ORIGIN,
-            is_synthetic=start.seed is not None or is_synthetic(load(self._corpus, start.record).content),
-            is_beyond_limits=bool(beyond_limits),
-        )
+        if (
+            not beyond_limits
+            and _is_refused_by_trio(entry)
+            and not _is_refused_by_trio(Input(start.record, self._original(start).content))
+        ):
+            beyond_limits = list(edited.words)
+        judgement.amend(origin=ORIGIN)
+        followed = self._follow(entry, outcome)
+        for each in filter(None, (judgement, followed)):
+            each.amend(
+                is_synthetic=start.seed is not None or is_synthetic(load(self._corpus, start.record).content),
+                is_beyond_limits=bool(beyond_limits),
+            )
         named_first = sorted(edited.words, key=lambda name: name not in editor.named_by_changes)
         words = {name: edited.words[name] for name in named_first}
         failure = judgement.message if outcome.failed else ""
-        finding = Finding(judgement.outcome, start.record.path, words, beyond_limits, failure)
-        return Confirmed(judgement, edited.content, finding)
+        finding = Finding(
+            judgement.outcome,
+            start.record.path,
+            words,
+            beyond_limits,
+            failure,
+            followed.outcome if followed else None,
+        )
+        return Confirmed(judgement, edited.content, finding, followed)
+
+    def _follow(self, entry: Input, outcome: Outcome) -> Judgement | None:
+        is_worth_it = not outcome.passed and outcome.differs and "timeout" not in outcome.statuses
+        return follow_to_dose(entry, self._replayer, self._pair, ORIGIN) if is_worth_it else None
 
     def _proposals(self, batch: Batch, draws: Draws) -> Generator[Edits, Try, None]:
         editor = self._editor(batch.start.record.function)
@@ -154,34 +180,47 @@ class TryRunner:
     def _edit(self, start: Start, edits: Edits) -> Edited:
         return self._editor(start.record.function).apply(self._original(start), edits)
 
-    def _try(self, start: Start, proposals: Sequence[Edits]) -> list[tuple[Try, Sequence[Answer]]]:
+    def _try(
+        self, start: Start, proposals: Sequence[Edits], *, follows: bool = False
+    ) -> list[tuple[Try, Sequence[Answer]]]:
         editor, edited = self._editor(start.record.function), [self._edit(start, each) for each in proposals]
         entries = [Input(start.record, each.content) for each in edited]
         replies = self._replayer.replay(entries)
         tries: list[tuple[Try, Sequence[Answer]]] = []
         for proposed, (_, words), entry, answers in zip(proposals, edited, entries, replies, strict=True):
             edits = {name: proposed[name] for name in words}
-            if any(each.status == "decodeError" for each in answers) and any(
-                editor.kinds[name].is_guessed for name in edits
+            kinds = [editor.kinds[name] for name in edits]
+            is_odd = any(kind.is_odd for kind in kinds)
+            # We may have guessed the wrong type for a new setting, and only Swift checks types at all.
+            if any(each.status == "decodeError" for each in answers) and (
+                any(kind.is_guessed for kind in kinds) or (is_odd and self._has_two_workers)
             ):
-                # We may have guessed the wrong type for a new setting, which is no fault of either side.
                 answers = (next(each for each in answers if not each.is_ok),) * 2
             judgement = self._pair.judge(entry, answers)
+            if is_odd and judgement.outcome.passed:
+                judgement.amend(breaches=(), unjudged=())  # A malformed record has no limits to keep.
             outcome = judgement.outcome
             trace = trace_of(answers[-1]) + ([] if outcome.identical else trace_of(answers[0]))
             made = Try(
-                Variation(start, edits, bool(editor.beyond_limits(edits))),
+                Variation(start, edits, bool(editor.beyond_limits(edits)), len(entry.content)),
                 outcome,
                 [answer.coverage for answer in answers],
                 list(dict.fromkeys([*trace, *outcome.broken_by(1)])),
                 judgement.message if outcome.failed else "",
             )
+            if follows and (followed := self._follow(entry, outcome)):
+                made.followed = followed.outcome
             tries.append((made, answers))
         return tries
 
 
 def _kind(made: Try) -> Hashable | None:
-    return kind_of_difference(made.outcome, made.failure)
+    return kind_of_difference(made.shown, made.failure)
+
+
+def _is_refused_by_trio(entry: Input) -> bool:
+    function = entry.record.function
+    return function in OREF_FUNCTIONS and why_undecodable(function, entry.content) is not None
 
 
 def serve_tries() -> None:
@@ -191,7 +230,7 @@ def serve_tries() -> None:
         if isinstance(task, Batch):
             return Reply(runner.run(task))
         if isinstance(task, Settle):
-            return Reply([runner.settle(task.variation, task.deadline)])
+            return Reply([runner.settle(task.variation, task.deadline, follows=task.follows)])
         return Reply(confirmed=runner.confirm(task.variation))
 
     with closing(TryRunner(read_setup(SearchSetup))) as runner:

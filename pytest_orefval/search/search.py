@@ -14,13 +14,15 @@ from pytest_orefval.base.helpers import Helpers
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, counted
 from pytest_orefval.compare.setup import PairSetup
+from pytest_orefval.coverage.measure import measure_coverage
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import CoveredSpans, spans_of
+from pytest_orefval.replay.spans import Ran, spans_of
 from pytest_orefval.search.candidates import Candidates, distinct
 from pytest_orefval.search.guide import Guide
 from pytest_orefval.search.results import Budget, Tries, changes_open_dose
 from pytest_orefval.search.runner import serve_tries
+from pytest_orefval.search.shares import Shares, cost_of
 from pytest_orefval.search.sources import read_sources
 from pytest_orefval.search.tasks import (
     Batch,
@@ -33,20 +35,13 @@ from pytest_orefval.search.tasks import (
     Try,
 )
 
-# For each function: its share of the time, and what a try costs in determinations. They are fixed, since
-# measured ones would make the findings depend on the machine.
-_SHARES = {
-    DOSING_FUNCTION: (14, 1),
-    "iob": (1, 12),
-    "meal": (1, 12),
-    "autosens": (1, 30),
-    "makeProfile": (0.4, 0.7),
-}
-_OF_ANOTHER_FUNCTION = (1, 1)
-_TIMES_THE_SHARE_IF_CHANGED, _MOST_SHARE_IF_UNCHANGED = 5, 2
-_BATCH, _WALK, _VALIDATOR_BATCH = 12, 28, 48
+_FIRST_BATCH, _BATCH, _WALK, _VALIDATOR_BATCH = 3, 12, 28, 48
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LINES = 120, 15
-_MOST_SECOND_CHANCES = 4
+_MOST_SECOND_CHANCES, _MOST_FOLLOWED = 4, 40
+# It has gone quiet after this much work with nothing new, counted in determinations.
+_QUIET, _QUIET_IF_HARMLESS = 4000, 800
+# So many batches may go beyond the app's limits, until a function has a finding and from then on.
+_SHARES_BEYOND_LIMITS = (0.45, 0.15)
 
 
 class Search:
@@ -60,7 +55,12 @@ class Search:
         announce: Announce,
     ) -> None:
         self._pair, self._starts, self._announce = pair, starts, announce
-        vocabulary, changed_ranges = read_sources(sides)
+        self._sides, (vocabulary, sites) = sides, read_sources(sides)
+        self._may_stop_early = (
+            not settings.has_two_implementations and settings.checks["dose-limits"] != "require"
+        )
+        at_start = measure_coverage(sides, Ran())
+        self._is_harmless = not any(file.untested().changes for file in at_start.files.values())
         zones = len({start.record.timezone for each in starts.values() for start in each})
         self._setup = SearchSetup(pair, vocabulary, os.fsencode(settings.corpus_root), zones)
         self._requires_limits = settings.checks["dose-limits"] == "require"
@@ -69,18 +69,22 @@ class Search:
             settings.has_two_implementations or len({each.content for each in sides.revisions}) > 1
         )
         self._seed, self._rng = seed, Random(f"search {seed}")
-        self._guides = {name: Guide(Random(f"guide {seed} {name}"), changed_ranges) for name in starts}
-        self._candidates = Candidates(changed_ranges)
-        self._spent = dict.fromkeys(starts, 0.0)
+        self._guides = {name: Guide(Random(f"guide {seed} {name}"), sites) for name in starts}
+        self._candidates = Candidates(sites)
+        self._shares = Shares(starts, sites, knows_every_change=not (at_start.why_not or at_start.unmeasured))
+        self._work = self._work_at_news = 0.0
+        self._news = (0, 0)
+        self._followed: Counter[str] = Counter()
+        self._with_findings: set[str] = set()
         self._starts_used: Counter[str] = Counter()
         self._second_chances: Counter[str] = Counter()
         self._corpus_starts: set[Start] = set()
         self._has_dose = self._has_failure = False
-        self.covered_by_side = [CoveredSpans() for _ in pair.sides]
+        self.ran = Ran()
         self.tries = {name: Tries() for name in starts}
         self.confirmed: list[Confirmed] = []
         self.seconds = 0.0
-        self.was_interrupted = self._is_hurried = False
+        self.was_interrupted = self.went_quiet = self._is_hurried = False
 
     def run(self, budget: Budget, job_count: int) -> None:
         """Ctrl-C or SIGTERM ends the tries, and what they found is still confirmed."""
@@ -119,10 +123,12 @@ class Search:
             is_over = not left or time.time() >= (deadline or float("inf"))
             # A batch is planned from all but the latest few, whatever the number of jobs, so that the
             # findings do not depend on it.
-            while waiting and (is_over or len(waiting) >= min(256, 8 + number // 8)):
+            most_waiting = 1 if number == len(self._starts) else min(256, 5 + number // 8)
+            while waiting and (is_over or (number >= len(self._starts) and len(waiting) >= most_waiting)):
                 for made in waiting.popleft().result().tries:
                     self._learn(made)
-                if budget.stops_at_first and self._has_failure:
+                self.went_quiet = bool(budget.seconds) and not is_over and self._is_quiet()
+                if self.went_quiet or (budget.stops_at_first and self._has_failure):
                     for future in waiting:
                         future.cancel()
                     return
@@ -135,48 +141,59 @@ class Search:
                 shown, kinds = time.monotonic(), counted(len(self._candidates), "kind")
                 self._announce(f"{self._tries_made:,} tries, {kinds} of difference")
 
-    def _plan(self, number: int, left: int, deadline: float | None) -> Batch:
-        function = min(self._spent, key=self._spent.__getitem__)
+    def _is_quiet(self) -> bool:
+        """Say whether every change is tested, and nothing new has come for a while."""
+        news, patience = (
+            (self._shares.progress, len(self._candidates)),
+            _QUIET_IF_HARMLESS if self._is_harmless else _QUIET,
+        )
+        if news != self._news and not self._is_harmless:
+            self._news, self._work_at_news = news, self._work
+        if self._work - self._work_at_news < patience or not self._may_stop_early:
+            return False
+        self._work_at_news += patience / 4  # Measuring takes time too.
+        is_compared = all(each.compared for each in self.tries.values())
+        return is_compared and measure_coverage(self._sides, self.ran).is_all_tested
+
+    def _next_function(self) -> str:
         for name, tries in self.tries.items():
             # A slow function gets few tries, and chance alone must not leave it with only refusals.
             if tries.made and not tries.compared and self._second_chances[name] < _MOST_SECOND_CHANCES:
-                function = name
                 self._second_chances[name] += 1
-                break
-        guide, (share, cost) = self._guides[function], _SHARES.get(function, _OF_ANOTHER_FUNCTION)
-        choice = guide.choose()
-        if function != DOSING_FUNCTION and guide.runs_changed_lines:
-            share *= _TIMES_THE_SHARE_IF_CHANGED
-        elif not guide.runs_changed_lines and any(each.runs_changed_lines for each in self._guides.values()):
-            share = min(share, _MOST_SHARE_IF_UNCHANGED)
-        is_batched = any(side.wants_batches for side in self._pair.sides)
-        walks = bool(
-            choice
-            and not (is_batched or choice.is_at_threshold)
-            and (cost <= 1 or guide.runs_changed_lines)
-            and self._rng.random() < 0.4
+                return name
+        return self._shares.next_function()
+
+    def _plan(self, number: int, left: int, deadline: float | None) -> Batch:
+        function, rng = self._next_function(), self._rng
+        guide, weights, cost = self._guides[function], self._shares.weights[function], cost_of(function)
+        choice, is_batched = guide.choose(weights), any(side.wants_batches for side in self._pair.sides)
+        can_walk = choice.parent and not (is_batched or choice.is_at_threshold) and (cost <= 1 or weights)
+        walks = bool(can_walk) and rng.random() < (0.4 if cost <= 1 else 0.2)
+        size = _WALK if walks else round((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 3))
+        # Until the first answers are in, nothing says which functions are worth a whole batch.
+        size = min(
+            left,
+            size
+            if self.tries[function].made or is_batched or not self._starts.keys() - {function}
+            else _FIRST_BATCH,
         )
-        size = (
-            _WALK if walks else max(2, round((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 3)))
-        )
-        size, seed = min(size, left), f"{self._seed} {number}"
-        self._spent[function] += size * cost / share
-        if choice:
-            return Batch(
-                seed,
-                size,
-                choice.parent.start,
-                choice.parent.edits,
-                False,
-                walks,
-                choice.focus,
-                guide.deciding_edits,
-                deadline,
-            )
+        self._shares.spend(function, size)
         starts, used = self._starts[function], self._starts_used[function]
-        self._starts_used[function] += 1
+        self._starts_used[function] += not choice.parent
         return Batch(
-            seed, size, starts[used % len(starts)], tries_start=used < len(starts), deadline=deadline
+            f"{self._seed} {number}",
+            size,
+            choice.parent.start if choice.parent else starts[used % len(starts)],
+            choice.parent.edits if choice.parent else None,
+            tries_start=not choice.parent and used < len(starts) and starts[0].seed is None,
+            walks=walks,
+            focus=choice.focus,
+            deciding_edits=guide.deciding_edits,
+            deadline=deadline,
+            aim=choice.aim,
+            may_exceed_limits=used > 0
+            and rng.random() < _SHARES_BEYOND_LIMITS[function in self._with_findings or not weights],
+            follows=function != DOSING_FUNCTION and self._followed[function] < _MOST_FOLLOWED,
         )
 
     def _learn(self, made: Try) -> None:
@@ -186,15 +203,20 @@ class Search:
         if (start := made.variation.start).seed is None and start not in self._corpus_starts:
             self._corpus_starts.add(start)
             tries.corpus_starts += 1
+        self._work += cost_of(outcome.function)
         if not outcome.failed:
-            for covered, spans in zip(self.covered_by_side, coverage, strict=True):
-                covered.add(spans)
+            self.ran.absorb(self._shares.learn(outcome.function, coverage, differs=outcome.differs))
         self._guides[outcome.function].learn(made, coverage)
         if outcome.passed and not (self._keeps_shared_breaches or outcome.newly_broken):
             return
         is_new = self._candidates.add(made, coverage)
         self._has_failure |= is_new and (self._requires_limits or not outcome.passed)
-        if is_new and changes_open_dose(outcome) and not self._has_dose:
+        if outcome.differs and not made.variation.is_beyond_limits:
+            self._with_findings.add(outcome.function)
+        self._followed[outcome.function] += (
+            0 if not made.followed else 4 if made.shown is made.followed else 1
+        )
+        if is_new and changes_open_dose(made.shown) and not self._has_dose:
             self._has_dose = True
             self._announce(f"try {self._tries_made:,} changes a dose. Going on: Ctrl-C keeps what was found")
 
@@ -206,7 +228,12 @@ class Search:
         try:
             deadline = time.time() + _SECONDS_TO_SETTLE
             unsettled = [] if self._is_hurried else tries
-            for n, future in enumerate([jobs.submit(Settle(each.variation, deadline)) for each in unsettled]):
+            for n, future in enumerate(
+                [
+                    jobs.submit(Settle(each.variation, deadline, each.shown is each.followed))
+                    for each in unsettled
+                ]
+            ):
                 (tries[n],) = future.result().tries
         except KeyboardInterrupt:
             self._interrupted(jobs)

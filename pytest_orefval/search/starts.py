@@ -1,4 +1,4 @@
-"""The records that a search starts from."""
+"""A search starts from these records."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _MOST_ZONES, _MOST_RECORDS, _SYNTHETIC_RECORDS = 3, 256, 24
 
 
 def choose_starts(functions: Sequence[str], records: Sequence[Record], seed: int) -> dict[str, list[Start]]:
-    """For each function, a sample of its records in the commonest zones, or else synthetic ones."""
+    """Each function gets a sample of its records in the commonest zones, or else synthetic ones."""
     by_size = [zone for zone, _ in Counter(sorted(record.timezone for record in records)).most_common()]
     zones, starts = by_size[:_MOST_ZONES], {}
     for function in functions:
@@ -49,7 +49,7 @@ def choose_starts(functions: Sequence[str], records: Sequence[Record], seed: int
 
 def _is_second_zone(function: str, number: int) -> bool:
     # A determination reads little of the zone, and one worker warms up sooner than two.
-    return function != DOSING_FUNCTION and number % 4 == 3
+    return function != DOSING_FUNCTION and number >= _SYNTHETIC_RECORDS * 3 / 4
 
 
 def read_start(start: Start, corpus: Path) -> Original:

@@ -1,4 +1,4 @@
-"""What passes between a search and the processes that make its tries."""
+"""These messages pass between a search and the processes that make its tries."""
 
 import msgspec
 
@@ -7,11 +7,11 @@ from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Record
 from pytest_orefval.search.edits.kinds import Edits
 from pytest_orefval.search.edits.vocabulary import Vocabulary
-from pytest_orefval.search.results import Finding
+from pytest_orefval.search.results import Finding, changes_open_dose
 
 
 class Start(msgspec.Struct, frozen=True):
-    """A record to edit: one of the corpus, or the synthetic one for a seed."""
+    """This record is edited. It is one of the corpus, or the synthetic one for a seed."""
 
     record: Record
     seed: int | None = None
@@ -21,6 +21,8 @@ class Variation(msgspec.Struct, frozen=True, array_like=True):
     start: Start
     edits: Edits
     is_beyond_limits: bool = False
+    size: int = 0
+    """The record has so many bytes, and takes time in proportion."""
 
 
 class Place(msgspec.Struct, frozen=True, array_like=True):
@@ -43,15 +45,19 @@ class Batch(msgspec.Struct, frozen=True, tag=True):
     size: int
     start: Start
     parent: Edits | None = None
-    """None for variations from scratch."""
+    """None stands for variations from scratch."""
     tries_start: bool = False
-    """Whether to begin with the record as it stands."""
+    """It begins with the record as it stands."""
     walks: bool = False
-    """Whether to slide a number to where the path through the code changes."""
+    """It slides a number to where the path through the code changes."""
     focus: Place | None = None
     deciding_edits: list[str] = []
-    """The kinds of edit that have flipped a branch at a change."""
+    """These kinds of edit have flipped a branch at a change."""
     deadline: float | None = None
+    aim: int = 0
+    may_exceed_limits: bool = False
+    follows: bool = False
+    """Its first difference is followed to a dose."""
 
 
 class Try(msgspec.Struct, array_like=True):
@@ -61,9 +67,15 @@ class Try(msgspec.Struct, array_like=True):
     trace: list[str]
     failure: str = ""
     threshold: tuple[bool, str, int] | None = None
-    """The branch that one step of a number would flip, if a walk ended here."""
+    """If a walk ended here, one step of a number would flip this branch."""
     deciding_edit: str = ""
-    """The kind of edit that has this number, if the branch lies at the batch's focus."""
+    """If the branch lies at the batch's focus, this kind of edit has that number."""
+    followed: Outcome | None = None
+
+    @property
+    def shown(self) -> Outcome:
+        """This is the dose that its difference led to, if that changed, and otherwise its own outcome."""
+        return self.followed if self.followed and changes_open_dose(self.followed) else self.outcome
 
 
 class Settle(msgspec.Struct, frozen=True, tag=True):
@@ -71,6 +83,7 @@ class Settle(msgspec.Struct, frozen=True, tag=True):
 
     variation: Variation
     deadline: float
+    follows: bool
 
 
 class Confirm(msgspec.Struct, frozen=True, tag=True):
@@ -81,6 +94,7 @@ class Confirmed(msgspec.Struct):
     judgement: Judgement
     content: bytes
     finding: Finding
+    followed: Judgement | None = None
 
 
 Task = Batch | Settle | Confirm

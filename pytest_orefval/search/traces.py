@@ -1,4 +1,4 @@
-"""Telling which way a record went through the code, and what kind of difference it shows."""
+"""An answer tells which way a record went through the code, and an outcome what kind of difference it is."""
 
 import re
 from collections.abc import Hashable
@@ -18,7 +18,7 @@ _MOST_CHARACTERS = 1000
 
 
 def trace_of(answer: Answer) -> list[str]:
-    """Without coverage: the reason with its digits taken out, its clauses, and the signs of the numbers."""
+    """Return the reason with its digits taken out, its clauses, and the signs of the numbers."""
     if not answer.is_ok:
         return [_NUMBER.sub("", answer.describe().partition("\n")[0])]
     try:
@@ -34,11 +34,13 @@ def trace_of(answer: Answer) -> list[str]:
         f"{key} {(value > 0) - (value < 0) if isinstance(value, int | float) else ''}"
         for key, value in sorted(output.items())[:100]
     )
-    return [f"all of {reason}", *_END_OF_A_CLAUSE.split(reason), *signs]
+    # Without a reason, the first number tells an answer that is held at a limit from one that is not.
+    first = next((f"{value:.2f}" for value in output.values() if isinstance(value, int | float)), "")
+    return [f"all of {reason or first}", *_END_OF_A_CLAUSE.split(reason), *signs]
 
 
 def kind_of_difference(outcome: Outcome, failure: str) -> Hashable | None:
-    """What taking an edit away must keep. None if the try is no finding."""
+    """Return what taking an edit away must keep, or None if the try is no finding."""
     if "ok" not in outcome.statuses:
         return None
     if outcome.passed:

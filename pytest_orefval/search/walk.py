@@ -1,4 +1,4 @@
-"""Sliding one number until a branch flips, and halving the way back to the two values on either side of it.
+"""A walk slides one number until a branch flips, and halves the way to the values on either side.
 
 Thresholds are mostly on computed values, such as a forecast, which no draw would meet exactly.
 """
@@ -14,13 +14,13 @@ _MOST_PROBES = 8
 NEAR_BYTES, _FAR_BYTES = 250, 10**6
 
 _Mark = tuple[str, int]
-"""Where running starts or stops in a file. With -1, a part of the trace."""
+"""Running starts or stops here in a file. With -1, it is a part of the trace."""
 
 
 def walk_to_a_threshold(
     editor: Editor, parent: Edits, focus: Place | None, deciding_edits: Sequence[str], draws: Draws
 ) -> Generator[Edits, Try, list[Edits]]:
-    """Yields edits to try, and is sent each try. Returns the edits that are worth varying further."""
+    """Yield edits to try, and take each try. Return the edits that are worth varying further."""
     here = yield parent
     marks, best = _marks(here, focus), None
     for _ in range(_MOST_PROBES):

@@ -37,6 +37,15 @@ class Chooser:
     def near(self, plain: float, limits: Limits, *, share: float = 1, skew: float = 1) -> float:
         return self.pick(_by_distance(plain, limits), share=share, skew=skew)
 
+    def or_anywhere(self, usual: float, limits: Limits, share: float) -> float:
+        """A `share` of the choices comes from the whole range, and half of those are its two ends."""
+        beyond = (self._fraction() - (1 - share)) / share if share else -1
+        if beyond < 0:
+            return usual
+        if beyond >= 0.5:
+            return limits.least if beyond < 0.75 else limits.most
+        return limits.nearest(limits.least + (limits.most - limits.least) * (2 * beyond) ** 2)
+
 
 @cache
 def _by_distance(plain: float, limits: Limits) -> list[float]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from pytest_orefval.oref import settings
 from pytest_orefval.oref.payloads import Json
@@ -19,8 +20,8 @@ _SHARES |= dict.fromkeys(("high_temptarget_raises_sensitivity", "low_temptarget_
 # Medtronic's x23 and x54 deliver finer rates. The app calls every other make 722.
 _MODELS = ("722", "723", "554", "522")
 
-# The app's picker starts at 1 g/U, but oref0 and earlier Trio make no profile below 3.
-_CARB_RATIO = settings.CARB_RATIO._replace(least=3)
+# So many settings lie anywhere in the app's range, whether or not they suit the person.
+_SHARE_ANYWHERE = 0.12
 _SIZES, _ENTRIES = Limits(-3, 2, 0.05), (1, 2, 3, 4, 5, 6, 8, 12, 24)
 
 
@@ -48,20 +49,35 @@ class Person:
         }
 
 
-def draw_person(choose: Chooser, sizes: Limits = _SIZES, entries: Sequence[int] = _ENTRIES) -> Person:
+def draw_person(
+    choose: Chooser,
+    sizes: Limits = _SIZES,
+    entries: Sequence[int] = _ENTRIES,
+    anywhere: float = _SHARE_ANYWHERE,
+) -> Person:
     """A size is how often a daily dose of 48 U is doubled. `entries` are the lengths of a schedule."""
     # The usual rules of thumb tie the schedules to the daily dose, from a small child's up.
     daily_dose = 48 * 2 ** choose.near(0, sizes, skew=2)
     isf, carb_ratio = (rule / daily_dose * choose.near(1, Limits(0.6, 1.6, 0.05)) for rule in (1920, 480))
-    basal = _schedule(choose, entries, daily_dose / 48, settings.BASAL_RATE)
+
+    def schedule(typical: float, allowed: Limits) -> Schedule:
+        return _schedule(choose, entries, choose.or_anywhere(typical, allowed, anywhere), allowed)
+
+    def widened(name: str, usual: Value) -> Any:
+        limits = SETTINGS[name].limits
+        return choose.or_anywhere(_number(usual), limits, anywhere / 2) if limits else usual
+
+    basal = schedule(daily_dose / 48, settings.BASAL_RATE)
     setup = PumpSetup(
         basal=basal,
-        isf=_schedule(choose, entries, isf, settings.ISF),
-        carb_ratio=_schedule(choose, entries, carb_ratio, _CARB_RATIO),
-        target=_schedule(choose, entries, choose.near(100, settings.TARGET, skew=2.5), settings.TARGET),
+        isf=schedule(isf, settings.ISF),
+        carb_ratio=schedule(carb_ratio, settings.CARB_RATIO),
+        target=schedule(choose.near(100, settings.TARGET, skew=2.5), settings.TARGET),
         action_hours=_number(choose.pick(SETTINGS["dia"].values)),
-        max_basal=_in_proportion(choose, "max_basal", max(basal.values()), Limits(1, 6, 0.5), 0.8),
-        max_bolus=_number(choose.pick(SETTINGS["maxBolus"].values, share=_USUAL_SHARE)),
+        max_basal=widened(
+            "max_basal", _in_proportion(choose, "max_basal", max(basal.values()), Limits(1, 6, 0.5), 0.8)
+        ),
+        max_bolus=widened("maxBolus", choose.pick(SETTINGS["maxBolus"].values, share=_USUAL_SHARE)),
         model=choose.pick(_MODELS, share=0.4),
         units=choose.maybe(0.3, "mmol/L", "mg/dL"),
     )
@@ -69,6 +85,7 @@ def draw_person(choose: Chooser, sizes: Limits = _SIZES, entries: Sequence[int] 
         name: _preference(choose, name) for name, each in SETTINGS.items() if each.preference
     }
     preferences["max_iob"] = _in_proportion(choose, "max_iob", daily_dose / 6, Limits(0.2, 2.5, 0.1), 0.93)
+    preferences = {name: widened(name, value) for name, value in preferences.items()}
     # The app has one control for the two.
     preferences["sigmoid"] &= preferences["useNewFormula"]
     # Trio's Swift takes the logarithm of 0 here, and traps. Such a record could compare nothing.

@@ -50,7 +50,7 @@ def typical_case(choose: Chooser, zone: str, scenario: Scenario) -> Case:
 
 def _ordinary_adult(choose: Chooser) -> Person:
     # Schedules that change often show a record that is replayed in the wrong zone.
-    person = draw_person(choose, sizes=Limits(-1, 0.5, 0.05), entries=range(4, 9))
+    person = draw_person(choose, sizes=Limits(-1, 0.5, 0.05), entries=range(4, 9), anywhere=0)
     microboluses, dynamic_isf = choose.chance(0.7), choose.chance(0.4)
     person = person.with_default_settings(
         **dict.fromkeys(("enableUAM", "enableSMB_always", "enableSMB_with_COB"), microboluses),
@@ -149,6 +149,10 @@ def _with_stressor(choose: Chooser, script: Script, scenario: Scenario) -> Scrip
     return script
 
 
+def _within(choose: Chooser, plain: float, limits: Limits, *, share: float = 1, skew: float = 1) -> float:
+    return choose.or_anywhere(choose.near(plain, limits, share=share, skew=skew), limits, 0.2)
+
+
 def _interval(choose: Chooser, longest_ago: int, most_steps: int) -> Interval:
     return Interval(choose.pick(range(longest_ago), skew=1.5), choose.pick(range(1, most_steps), skew=1.5))
 
@@ -175,7 +179,7 @@ def _bolus(choose: Chooser) -> Bolus:
 def _meal(choose: Chooser) -> Meal:
     return Meal(
         ago=choose.pick(range(125), skew=2),
-        grams=choose.near(30, settings.CARBS, skew=2.5),
+        grams=_within(choose, 30, settings.CARBS, skew=2.5),
         bolused=choose.pick((0, 0.3, 0.5, 0.7, 0.9, 1, 1, 1.2)),
         fat_and_protein=choose.pick(range(0, 100, 10), share=0.2),
         is_logged=not choose.chance(0.15),
@@ -186,7 +190,7 @@ def _temp_target(choose: Chooser, least_ago: int, most_ago: int) -> TempTarget:
     half_basal = settings.SETTINGS["half_basal_exercise_target"].limits
     assert half_basal
     return TempTarget(
-        glucose=choose.near(100, settings.TEMP_TARGET, skew=1.3),
+        glucose=_within(choose, 100, settings.TEMP_TARGET, skew=1.3),
         ago=round(choose.near(max(0, least_ago), Limits(least_ago, most_ago), skew=2)),
         length=choose.pick((12, 24, 36, 48, 6, 3)),
         half_basal_target=choose.maybe(0.2, choose.near(160, half_basal), None),
@@ -195,9 +199,9 @@ def _temp_target(choose: Chooser, least_ago: int, most_ago: int) -> TempTarget:
 
 
 def _override(choose: Chooser) -> Override:
-    smb, uam = (choose.near(30, settings.OVERRIDE_SMB_MINUTES) for _ in range(2))
-    percentage = choose.near(100, settings.OVERRIDE_PERCENTAGE, share=0.85)
-    target = choose.maybe(0.5, choose.near(100, settings.OVERRIDE_TARGET, skew=2), 0)
+    smb, uam = (_within(choose, 30, settings.OVERRIDE_SMB_MINUTES) for _ in range(2))
+    percentage = _within(choose, 100, settings.OVERRIDE_PERCENTAGE, share=0.85)
+    target = choose.maybe(0.5, _within(choose, 100, settings.OVERRIDE_TARGET, skew=2), 0)
     minutes = choose.pick((0, 60, 30, 120, 240, 720))
     isf, carb_ratio = choose.pick(((True, True), (True, False), (False, True), (False, False)))
     barred = choose.pick(("never", "never", "always", "by hour"))

@@ -12,6 +12,7 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
 from pytest_orefval.checks.evidence import CheckedItem, ItemResult
 from pytest_orefval.checks.interface import Compared, checks_for, item_names
+from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.repeatability import varying_keys
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.corpus.records import load
@@ -22,7 +23,7 @@ from pytest_orefval.replay.answer import Answer, cost_of
 from pytest_orefval.replay.hosts import HostPlan, start_on_host
 from pytest_orefval.replay.kept import KeptAnswers, StoreAccess
 from pytest_orefval.replay.replayer import Replayer, Running
-from pytest_orefval.replay.spans import CoveredSpans, Spans, spans_of, together
+from pytest_orefval.replay.spans import Ran, Spans, spans_of, together
 from pytest_orefval.verdict.recorder import Observation
 from pytest_orefval.verdict.survey import Variety
 from pytest_orefval.verdict.trees.envelope import answer_in, enveloped
@@ -58,7 +59,7 @@ class LaneJudge:
         self._ahead: dict[Record, Observation] = {}
         self._checks = checks_for(plan.checks)
         self._variety = Variety()
-        self._covered_by_side = [CoveredSpans() for side in plan.pair.sides if side.gives_coverage]
+        self._ran = Ran() if sum(side.gives_coverage for side in plan.pair.sides) > 1 else None
         self._constants = ConstantsWatch()
         self._held = ExitStack()
         self._replayer: Replayer | None = None
@@ -142,7 +143,8 @@ class LaneJudge:
         sources, seconds = cost_of([answer for each in calls for answer in each])
         judgement.amend(sources=sources, seconds=seconds)
         # What ran on the way to a failure was not compared.
-        return Observation(judgement, covered=() if judgement.outcome.failed else self._newly_covered(calls))
+        outcome = judgement.outcome
+        return Observation(judgement, covered=() if outcome.failed else self._newly_covered(calls, outcome))
 
     def _compare(self, replayer: Replayer, batch: Sequence[Input]) -> Iterator[Observation]:
         if not batch:
@@ -153,7 +155,7 @@ class LaneJudge:
     def _of_record(self, entry: Input, answers: Sequence[Answer]) -> Observation:
         plan, record = self._plan, entry.record
         masked = self._masks.get(record.function, [])
-        observation = Observation(covered=self._newly_covered([[answer] for answer in answers]))
+        observation, calls = Observation(), [[answer] for answer in answers]
         answers = [msgspec.structs.replace(answer, coverage=b"") for answer in answers]
         if plan.trees:
             written = [
@@ -169,6 +171,7 @@ class LaneJudge:
         observation.judgement = judgement = plan.pair.judge(entry, answers)
         sources, seconds = cost_of(answers)
         judgement.amend(sources=sources, seconds=seconds)
+        observation.covered = self._newly_covered(calls, judgement.outcome)
         if answers[1:]:
             a, b = answers
             observation.kinds = self._variety.news(record.function, answers, masked)
@@ -177,15 +180,12 @@ class LaneJudge:
                 observation.timing = (a.process, b.process), round(b.seconds / a.seconds, 5)
         return observation
 
-    def _newly_covered(self, calls: Sequence[Sequence[Answer]]) -> tuple[Spans, ...]:
+    def _newly_covered(self, calls: Sequence[Sequence[Answer]], outcome: Outcome) -> tuple[Spans, ...]:
         """This is soon nearly always nothing, so the controller has no more to do for a larger corpus."""
-        if len(self._covered_by_side) < 2:
+        if self._ran is None:
             return ()
-        news = tuple(
-            covered.add(together([spans_of(answer.coverage) for answer in answers]))
-            for covered, answers in zip(self._covered_by_side, calls, strict=True)
-        )
-        return news if any(news) else ()
+        spans = [together([spans_of(answer.coverage) for answer in answers]) for answers in calls]
+        return self._ran.add(spans, differs=outcome.differs)
 
     def _from_tree(self, side: int, entry: Input) -> Answer | None:
         hashes = self._plan.resumed[side].get(entry.record.path)

@@ -74,7 +74,7 @@ class Merge:
         }
         for folder, shard in self._shards:
             for outcome, answers in _with_answers(folder, shard):
-                if path := renamed.get(outcome.origin, {}).get((folder, outcome.path)):
+                if path := renamed.get(outcome.check, {}).get((folder, outcome.path)):
                     outcome = msgspec.structs.replace(outcome, path=path)
                 recorder.add(Observation(Judgement(outcome, answers)))
             for function, survey in shard.surveys.items():

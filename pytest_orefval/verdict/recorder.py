@@ -40,7 +40,7 @@ class Observation(msgspec.Struct, array_like=True):
     envelopes: list[bytes | None] = []
     """Each output tree gets one, unless it has the envelope already."""
     covered: tuple[Spans, ...] = ()
-    """On each side, this ran for the first time in the item's lane."""
+    """This is new to the `Ran` of the item's lane."""
     constants: Constants | None = None
     """The record's settings are here if they tell anything new."""
     item: CheckedItem | None = None

@@ -33,7 +33,7 @@ from pytest_orefval.replay.hosts import HostPlan, plan_for_host
 from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
-from pytest_orefval.replay.spans import CoveredSpans
+from pytest_orefval.replay.spans import Ran
 from pytest_orefval.verdict.decision import Decision, decide
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
@@ -76,7 +76,7 @@ class Run:
         self.recorder: Recorder | None = None
         """This is set once there is something to record."""
         self.store: StoreAccess | None = None
-        self._covered = (CoveredSpans(), CoveredSpans())
+        self._ran = Ran()
         self._began = time.time()
         self._trees = Trees(settings, self.result)
         self._held.callback(self._trees.close)
@@ -176,10 +176,12 @@ class Run:
             self.settings,
             self.sides,
             self.pair,
-            self._covered,
+            self._ran,
             jobs,
             announce,
             lambda judgement: self.recorder.add(Observation(judgement)) if self.recorder else None,
+            self.records,
+            self.result.evidence,
         )
 
     def lane_plan(
@@ -198,8 +200,7 @@ class Run:
         if observation.envelopes:
             self._trees.write(observation)  # A record that could not be written must have no result.
         self.recorder.add(observation)
-        for covered, spans in zip(self._covered, observation.covered, strict=False):
-            covered.add(spans)
+        self._ran.absorb(observation.covered)
 
     def look_for_noise(self) -> None:
         """This adds to the result, but never changes its verdict."""

@@ -142,5 +142,7 @@ def test_the_cache_command_shows_and_clears_only_what_is_ours(project):
     write_files(project.cache, theirs)
     project.orefval("cache").expect(0, None, "10 answers", "2 items")
     project.orefval("cache", "clear").expect(0, None)
-    assert {name for name in read_files(project.cache) if not name.endswith((".lock", "salt", ".gitignore"))} == set(theirs)
+    assert {
+        name for name in read_files(project.cache) if not name.endswith((".lock", "salt", ".gitignore"))
+    } == set(theirs)
     project.compare().equivalent(5, ALL_NEW)

@@ -1,1 +1,1 @@
-"""An edit leaves a record one that Trio decodes and that a phone could have made."""
+"""Most edits leave a record that a phone could have made. Those in disorder.py and fields.py do not."""

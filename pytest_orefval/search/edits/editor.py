@@ -10,16 +10,20 @@ from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.oref.draft import Draft, Original
 from pytest_orefval.oref.logs import point_arrows
 from pytest_orefval.oref.payloads import Part
-from pytest_orefval.search.edits import clock, glucose, history, state, therapy
+from pytest_orefval.search.edits import clock, disorder, glucose, history, state, therapy
+from pytest_orefval.search.edits.aims import Aim
+from pytest_orefval.search.edits.fields import field_kinds
 from pytest_orefval.search.edits.kinds import Draws, Edits, Kind, Range
-from pytest_orefval.search.edits.preferences import guessed_kind, setting_kinds
+from pytest_orefval.search.edits.plain import usual_payload
+from pytest_orefval.search.edits.preferences import default_kinds, guessed_kind, setting_kinds
 from pytest_orefval.search.edits.vocabulary import Vocabulary
 
 # A user's record may lack any part, or hold anything in its place.
 _DOES_NOT_FIT = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _OF_GLUCOSE = {kind.name for kind in glucose.KINDS.listed}
 _OF_THE_RUNNING_TEMP = ("no_temp", "temp_near_schedule", "unlogged_temp")
-FOR_SPEED = ("short_logs", "short_history")
+FOR_SPEED = ("short_logs", "short_history", "short_readings")
+_MOST_NAMES, _MOST_ODD_EDITS = 150, 3
 
 
 class Edited(NamedTuple):
@@ -28,9 +32,17 @@ class Edited(NamedTuple):
     """Each edit that changed something is put into words."""
 
 
+class _Odds(NamedTuple):
+    """These hold for one aim."""
+
+    aim: Aim
+    kinds: list[Kind]
+    weights: list[float]
+    """These add up the chances, and give none to the edits for speed."""
+
+
 class Editor:
     def __init__(self, function: str, vocabulary: Vocabulary) -> None:
-        guessed = [guessed_kind(field) for field in vocabulary.fields]
         # Later edits read what earlier ones wrote.
         in_order = (
             *clock.KINDS.listed,
@@ -39,23 +51,26 @@ class Editor:
             *glucose.KINDS.listed,
             *history.KINDS.listed,
             *state.KINDS.listed,
-            *guessed,
+            *(guessed_kind(field) for field in vocabulary.fields if not field.is_of_an_entry),
+            *default_kinds(),
+            *disorder.KINDS.listed,
+            *field_kinds(usual_payload(function), function, vocabulary),
         )
         self.kinds = {
-            kind.name: kind._replace(chance=_chance(kind, vocabulary))
+            kind.name: kind
             for kind in in_order
             if function in kind.functions or function not in OREF_FUNCTIONS
         }
+        self._order = {name: number for number, name in enumerate(self.kinds)}
         self.named_by_changes = {
-            name for name, kind in self.kinds.items() if _names(kind, vocabulary.changed_names)
+            name for name, kind in self.kinds.items() if _names(kind, vocabulary.aims[0].names)
         }
-        self._worth_changing = [kind for kind in self.kinds.values() if kind.name not in FOR_SPEED]
-        self._weights = list(accumulate(kind.chance for kind in self._worth_changing))
+        self._odds: dict[tuple[int, bool], _Odds] = {}
 
     def apply(self, original: Original, edits: Edits) -> Edited:
         """An edit that does not fit the record is left out."""
         draft, words = Draft(original), {}
-        for name in filter(edits.__contains__, self.kinds):
+        for name in sorted(edits, key=self._order.__getitem__):
             try:
                 if worded := self.kinds[name].apply(draft, *edits[name]):
                     words[name] = worded
@@ -72,16 +87,19 @@ class Editor:
 
     def from_scratch(self, draws: Draws) -> Edits:
         share = draws.rng.choice((0.4, 0.7, 1, 1))
-        return {
+        edits = {
             kind.name: tuple(domain.draw(draws) for domain in kind.domains)
-            for kind in self.kinds.values()
+            for kind in self._odds_for(draws).kinds
             if draws.rng.random() < kind.chance * (1 if kind.name in FOR_SPEED else share)
-            and (draws.may_exceed_limits or not kind.is_beyond)
         }
+        return self._with_few_odd(edits, draws)
 
     def vary(self, edits: Edits, draws: Draws) -> Edits:
         """Return a few more, fewer or other edits."""
         rng, varied = draws.rng, dict(edits)
+        draws.in_edits = sorted(
+            {each for values in edits.values() for each in values if not isinstance(each, str | bool)}
+        )
         for _ in range(rng.choice((1, 1, 2, 2, 3, 4, 6))):
             kind = self._any_kind(draws)
             if kind.name not in varied:
@@ -98,7 +116,7 @@ class Editor:
         # Or they would only ever pile up.
         if len(varied) > 12 and (name := rng.choice(list(varied))) not in FOR_SPEED and rng.random() < 0.5:
             del varied[name]
-        return varied
+        return self._with_few_odd(varied, draws)
 
     def any_number(self, edits: Edits, likely: Sequence[str], draws: Draws) -> tuple[Edits, str, int, Range]:
         """Pick a number to slide. Return the edits that have it, its kind, its position and its range."""
@@ -119,11 +137,23 @@ class Editor:
         kept = {name: values for name, values in edits.items() if name not in _OF_THE_RUNNING_TEMP}
         return {**kept, "running_temp": (near, *(domain.draw(draws) for domain in others))}
 
+    def _with_few_odd(self, edits: Edits, draws: Draws) -> Edits:
+        """Each may spoil the whole answer."""
+        odd = [name for name in edits if self.kinds[name].is_odd]
+        dropped = draws.rng.sample(odd, max(0, len(odd) - _MOST_ODD_EDITS))
+        return {name: values for name, values in edits.items() if name not in dropped}
+
     def _any_kind(self, draws: Draws) -> Kind:
-        while True:
-            (kind,) = draws.rng.choices(self._worth_changing, cum_weights=self._weights)
-            if draws.may_exceed_limits or not kind.is_beyond:
-                return kind
+        odds = self._odds_for(draws)
+        return draws.rng.choices(odds.kinds, cum_weights=odds.weights)[0]
+
+    def _odds_for(self, draws: Draws) -> _Odds:
+        if (key := (id(draws.aim), draws.may_exceed_limits)) not in self._odds:
+            allowed = (kind for kind in self.kinds.values() if draws.may_exceed_limits or not kind.is_beyond)
+            kinds = [kind._replace(chance=_chance(kind, draws.aim)) for kind in allowed]
+            weights = accumulate(0 if kind.name in FOR_SPEED else kind.chance for kind in kinds)
+            self._odds[key] = _Odds(draws.aim, kinds, list(weights))
+        return self._odds[key]
 
 
 def with_value(edits: Edits, name: str, position: int, value: float | str) -> Edits:
@@ -135,15 +165,16 @@ def _names(kind: Kind, names: list[str]) -> bool:
     return any(map(re.compile(kind.words).search, names))
 
 
-def _chance(kind: Kind, vocabulary: Vocabulary) -> float:
+def _chance(kind: Kind, aim: Aim) -> float:
     """The chance is higher for what the changed lines name, unless they name nearly everything."""
-    is_small_change = len(vocabulary.changed_names) < 150
-    if _names(kind, vocabulary.changed_names):
-        raised = min(0.6, 0.25 + 2 * kind.chance) if is_small_change else min(0.4, 0.05 + 1.3 * kind.chance)
-    elif is_small_change and len(vocabulary.deciding_names) < 150 and _names(kind, vocabulary.deciding_names):
-        raised = min(0.5, 0.15 + 1.5 * kind.chance)
-    elif is_small_change and _names(kind, vocabulary.nearby_names):
-        raised = min(0.45, 1.7 * kind.chance)
+    if len(aim.names) > _MOST_NAMES:
+        raised = min(0.4, 1.3 * kind.chance + (0 if kind.is_odd else 0.05)) if _names(kind, aim.names) else 0
+    elif _names(kind, aim.names):
+        raised = min(0.7, 0.3 + 2 * kind.chance)
+    elif _names(kind, aim.guarding):
+        raised = min(0.6, 0.2 + 2 * kind.chance)
+    elif len(aim.deciding) < _MOST_NAMES and _names(kind, aim.deciding):
+        raised = min(0.5, (0.02 if kind.is_odd else 0.15) + 1.5 * kind.chance)
     else:
-        raised = 0
+        raised = min(0.45, (4 if kind.is_odd else 1.7) * kind.chance) if _names(kind, aim.nearby) else 0
     return max(kind.chance, raised)

@@ -8,7 +8,7 @@ from pytest_orefval.search.edits.kinds import FROM_HISTORY, SWITCH, Choice, Kind
 
 KINDS = Kinds(FROM_HISTORY)
 
-_AGE = Range(0, 1440, 1, (0, 300), (0, 30, 180, 300, 360, 480))
+AGE = Range(0, 1440, 1, (0, 300), (0, 30, 60, 180, 300, 360, 480), finest=0.5)
 _WITH_CARBS = ("meal", "autosens")
 
 
@@ -33,7 +33,12 @@ def events_left_out(draft: Draft, kind: str) -> str:
 
 
 @KINDS.add(
-    Range(0.025, 25, 0.025, (0.05, 6), (0.05, 0.1, 1)), _AGE, SWITCH, chance=0.3, words="bolus|insulin"
+    Range(0.025, 25, 0.025, (0.05, 6), (0.05, 0.1, 1)),
+    AGE,
+    SWITCH,
+    chance=0.3,
+    words="bolus|insulin",
+    times=2,
 )
 def bolus(draft: Draft, units: float, age: float, is_external: bool) -> str:
     draft.log(Part.HISTORY, pump.bolus_event(draft.new_id(), draft.ago(age), units, is_external=is_external))
@@ -42,21 +47,22 @@ def bolus(draft: Draft, units: float, age: float, is_external: bool) -> str:
 
 @KINDS.add(
     Range(0, 15, 0.025, (0, 4), (0, 0)),
-    _AGE,
+    AGE,
     Range(0, 240, 1, (10, 120), (0, 30, 60, 120)),
     Choice(("absolute",), ("percent",)),
     chance=0.35,
     words="temp(basal|history)|duration|split",
+    times=2,
 )
 def temp_basal(draft: Draft, rate: float, age: float, minutes: int, temp: str) -> str:
-    forget_events(draft, pump.TEMP_RATE, age, age - minutes)
+    forget_events(draft, pump.TEMP_RATE, age, age - minutes + 0.01)
     draft.log(Part.HISTORY, *pump.temp_basal_events(draft.new_id(), draft.ago(age), rate, minutes, temp))
     return (
         f"a temp basal of {rate:g}{'%' if temp == 'percent' else ' U/h'} for {minutes} min, set {when(age)}"
     )
 
 
-@KINDS.add(_AGE, Range(1, 600, 1, (5, 120)), chance=0.25, words="suspend|resume")
+@KINDS.add(AGE, Range(1, 600, 1, (5, 120)), chance=0.25, words="suspend|resume", times=2)
 def suspend(draft: Draft, age: float, minutes: float) -> str:
     forget_events(draft, (pump.TEMP_RATE, pump.BOLUS, pump.SUSPEND, pump.RESUME), age, age - minutes)
     _log_event(draft, pump.SUSPEND, age)
@@ -66,10 +72,23 @@ def suspend(draft: Draft, age: float, minutes: float) -> str:
     return f"the pump suspended for {minutes:g} min, {when(age)}"
 
 
-KINDS.listed.append(KINDS.listed[-1]._replace(name="second_suspend", chance=0.08))
+@KINDS.add(
+    AGE,
+    Range(0, 120, 1, (0, 40), (0,)),
+    Range(1, 120, 1, (1, 60)),
+    Range(0, 4, 0.05),
+    chance=0.1,
+    words="suspend|resume",
+)
+def suspend_in_a_temp(draft: Draft, age: float, after: int, minutes: int, rate: float) -> str:
+    temp = temp_basal(draft, rate, age + after, 60, "absolute")
+    for kind, ago in ((pump.SUSPEND, age), (pump.RESUME, age - minutes)):
+        if ago >= 0:
+            _log_event(draft, kind, ago)
+    return f"{temp}, and the pump suspended for {min(age, minutes):g} min, {when(age)}"
 
 
-@KINDS.add(_AGE, chance=0.08, words="suspend|resume")
+@KINDS.add(AGE, chance=0.08, words="suspend|resume")
 def long_suspend(draft: Draft, age: float) -> str:
     forget_events(draft, "", 10**5, age)
     _log_event(draft, pump.RESUME, age)
@@ -78,7 +97,7 @@ def long_suspend(draft: Draft, age: float) -> str:
 
 @KINDS.add(
     Choice(("Rewind", "Rewind", "Rewind", "Prime", "PumpAlarm", "PumpBattery", "Site Change")),
-    _AGE,
+    AGE,
     chance=0.15,
     words="rewind|prime|sitechange",
 )
@@ -98,15 +117,13 @@ def no_earlier_carbs(draft: Draft) -> str | None:
     Range(-240, 1440, 1, (0, 400), (0, 240, 360)),
     chance=0.5,
     words="carb|cob|meal",
+    times=3,
     functions=_WITH_CARBS,
 )
 def carbs(draft: Draft, grams: float, age: float) -> str:
     # The app enters fat and protein as carbs that are yet to come.
     draft.log(Part.CARBS, trio_carb_entry(draft.new_id(), draft.ago(age), grams, is_fat_or_protein=age < 0))
     return f"{grams:g} g of carbs {when(age)}"
-
-
-KINDS.listed.append(KINDS.listed[-1]._replace(name="more_carbs", chance=0.2))
 
 
 @KINDS.add(Range(0, 10, 0.5, None, (0, 2)), words="duplicate|timestamp", functions=_WITH_CARBS)

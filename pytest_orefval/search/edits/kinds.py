@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
 from pytest_orefval.oref.settings import Limits, Value, tidy
+from pytest_orefval.search.edits.aims import Aim
 
 Edits = dict[str, tuple[Value, ...]]
 """Each kind of edit that is made has its values here."""
@@ -16,6 +17,8 @@ DETERMINATION = ("determineBasal",)
 FROM_HISTORY = ("iob", "meal", "autosens")
 WITH_GLUCOSE = ("determineBasal", "meal", "autosens")
 
+_SHARE_AIMED = 0.25
+
 
 @dataclass
 class Draws:
@@ -23,9 +26,11 @@ class Draws:
 
     rng: Random
     in_source: Sequence[float] = ()
-    in_changes: Sequence[float] = ()
+    aim: Aim = field(default_factory=Aim)
     in_answer: Sequence[float] = ()
     may_exceed_limits: bool = False
+    in_edits: Sequence[float] = ()
+    """Other edits of the record have these, and two inputs that are equal make a tie."""
     suggested_rate: float | None = None
     """It comes from the latest answer that had one."""
 
@@ -60,7 +65,9 @@ class Range:
         rng = draws.rng
         least, most = self._ends(draws)
         luck = rng.random()
-        if self.beyond and draws.may_exceed_limits and rng.random() < 0.15:
+        if rng.random() < _SHARE_AIMED and (aimed := self._aimed(draws)) is not None:
+            return aimed
+        if self.beyond and draws.may_exceed_limits and rng.random() < 0.08:
             return tidy(rng.choice((least, least, most)))
         if luck < 0.4 and (marks := self._landmarks(draws, least, most)):
             return self.snap(rng.choice(marks) + rng.choice((-1, 0, 0, 0, 1)) * self.step, draws)
@@ -77,24 +84,33 @@ class Range:
         (least, most), step = self._ends(draws), (finely and self.finest) or self.step
         return tidy(min(most, max(least, round(value / step) * step)))
 
+    def _aimed(self, draws: Draws) -> float | None:
+        """Return a changed value or one beside it. An input with limits may go as far as it takes."""
+        rng, aim = draws.rng, draws.aim
+        is_free = self.beyond and draws.may_exceed_limits
+        numbers = aim.scaled if rng.random() < 0.3 else aim.values or (aim.numbers if is_free else ())
+        if not (within := [each for each in numbers if is_free or self.allows(each)]):
+            return None
+        step = rng.choice((self.step, self.finest or self.step))
+        value = round(rng.choice(within) / step + rng.choice((-1, 0, 0, 0, 1))) * step
+        return tidy(value if is_free else min(self.most, max(self.least, value)))
+
     def _ends(self, draws: Draws) -> tuple[float, float]:
         return self.beyond if self.beyond and draws.may_exceed_limits else (self.least, self.most)
 
     def _landmarks(self, draws: Draws, least: float, most: float) -> Sequence[float]:
         rng = draws.rng
         luck = rng.random()
-        if luck < 0.1 and self.notable and draws.in_changes:
+        if luck < 0.1 and self.notable and draws.aim.numbers:
             # Thresholds are often written as an offset: `normalTarget + 10`.
-            return [rng.choice(self.notable) + rng.choice((-1, 1)) * rng.choice(draws.in_changes)]
-        numbers = (
-            draws.in_changes
-            if luck < 0.3
-            else draws.in_source
-            if luck < 0.45
-            else draws.in_answer
-            if luck < 0.55
-            else ()
+            return [rng.choice(self.notable) + rng.choice((-1, 1)) * rng.choice(draws.aim.numbers)]
+        lists = (
+            (0.3, draws.aim.numbers),
+            (0.42, draws.in_source),
+            (0.5, draws.in_answer),
+            (0.62, draws.in_edits),
         )
+        numbers = next((each for most_luck, each in lists if luck < most_luck), ())
         within = numbers[bisect_left(numbers, least) : bisect_right(numbers, most)]
         return within or (self.notable if luck < 0.93 else (least, most))
 
@@ -108,7 +124,9 @@ class Choice:
         return value not in self.beyond
 
     def draw(self, draws: Draws) -> Value:
-        return draws.rng.choice((*self.values, *self.beyond) if draws.may_exceed_limits else self.values)
+        values = (*self.values, *self.beyond) if draws.may_exceed_limits else self.values
+        named = [each for each in draws.aim.texts if each in values] if isinstance(values[0], str) else []
+        return draws.rng.choice(named if named and draws.rng.random() < 0.6 else values)
 
     def nudge(self, value: Value, draws: Draws) -> Value:
         return self.draw(draws)
@@ -133,6 +151,8 @@ class Kind(NamedTuple):
     """The app never does this, whatever the values."""
     is_guessed: bool = False
     """All that we know of the input comes from reading the source."""
+    is_odd: bool = False
+    """It leaves the record malformed, or at odds with itself."""
 
     def exceeds_limits(self, values: Sequence[Value]) -> bool:
         return self.is_beyond or not all(
@@ -148,6 +168,7 @@ class Kinds:
     """A module lists its kinds in the order in which they are applied."""
 
     functions: Sequence[str] = OREF_FUNCTIONS
+    are_odd: bool = False
     listed: list[Kind] = field(default_factory=list)
 
     def add(
@@ -157,10 +178,22 @@ class Kinds:
         words: str = "(?!)",
         functions: Sequence[str] = (),
         is_beyond: bool = False,
+        times: int = 1,
     ) -> Callable[[_Apply], _Apply]:
         def register(apply: _Apply) -> _Apply:
-            applies_to = functions or self.functions
-            self.listed.append(Kind(apply.__name__, apply, domains, chance, words, applies_to, is_beyond))
+            kind = Kind(
+                apply.__name__,
+                apply,
+                domains,
+                chance,
+                words,
+                functions or self.functions,
+                is_beyond or self.are_odd,
+                is_odd=self.are_odd,
+            )
+            self.listed.append(kind)
+            for number in range(2, times + 1):
+                self.listed.append(kind._replace(name=f"{kind.name}_{number}", chance=chance / 2))
             return apply
 
         return register

@@ -15,8 +15,9 @@ from pytest_orefval.oref.settings import (
     Value,
     peak_minutes,
 )
+from pytest_orefval.search.edits.aims import plain_name
 from pytest_orefval.search.edits.kinds import SWITCH, Choice, Kind, Range
-from pytest_orefval.search.edits.vocabulary import Field, plain_name
+from pytest_orefval.search.edits.vocabulary import Field
 
 # Most of the algorithm lies behind these.
 _CHANCES = {
@@ -25,9 +26,13 @@ _CHANCES = {
     "enableUAM": 0.5,
     "useNewFormula": 0.3,
     "max_basal": 0.3,
+    "curve": 0.3,
 }
 _CHANCE_OF_A_SWITCH, _CHANCE_OF_A_NUMBER = 0.25, 0.12
-_BEYOND: dict[str, Sequence[Value]] = {"curve": ("bilinear",), "bolus_increment": (0, 0.01, 0.5, 1)}
+_BEYOND: dict[str, Sequence[Value]] = {
+    "curve": ("bilinear", "bilinear"),
+    "bolus_increment": (0, 0.01, 0.5, 1),
+}
 
 
 def setting_kinds() -> Iterator[Kind]:
@@ -38,6 +43,21 @@ def setting_kinds() -> Iterator[Kind]:
         elif len(setting.values) > 1:
             chance = _CHANCES.get(name, _CHANCE_OF_A_SWITCH if setting.type is bool else _CHANCE_OF_A_NUMBER)
             yield Kind(name, partial(_set, setting), (_domain_of(setting),), chance, words)
+
+
+def default_kinds() -> Iterator[Kind]:
+    """makeProfile has a default for each preference, as a rig's or an older app's may lack it."""
+    for name, setting in SETTINGS.items():
+        if setting.preference:
+            words = f"^{plain_name(name)}$"
+            yield Kind(f"default {name}", partial(_leave_out, [name]), (), 0.01, words, ("makeProfile",))
+    yield Kind("default preferences", partial(_leave_out, None), (), 0.1, "default", ("makeProfile",))
+
+
+def _leave_out(names: list[str] | None, draft: Draft) -> str | None:
+    preferences = draft[Part.PREFERENCES]
+    gone = [preferences.pop(name) for name in names or list(preferences) if name in preferences]
+    return None if not gone else f"no `{names[0]}` in the preferences" if names else "no preferences"
 
 
 def _domain_of(setting: Setting) -> Range | Choice:

@@ -123,8 +123,8 @@ def carbs_on_board(draft: Draft, left: int, absorbed: int, age: float) -> str | 
 
 
 @KINDS.add(
-    Range(-10, 0, 0.01, (-2, 0), (0, 0)),
-    Range(0, 10, 0.01, (0, 3), (0, 0)),
+    Range(-10, 0, 0.01, (-2, 0), (0, 0), finest=0.001),
+    Range(0, 10, 0.01, (0, 3), (0, 0), finest=0.001),
     chance=0.25,
     words="slope|uam|deviation",
 )

@@ -14,16 +14,20 @@ KINDS = Kinds()
 _WITH_TEMP_TARGETS = ("autosens", "makeProfile")
 _BASAL_RATE = Range(0.05, 30, 0.025, (0.2, 2.5), (0.05, 0.5, 1, 1, 2, 10), beyond=(0, 35))
 _SCALED = ("basal, ISF and carb ratio", "basal and ISF", "basal and carb ratio", "basal")
-_SCHEDULES = {"basal": BASAL_RATES, "isf": SENSITIVITIES, "carb ratio": CARB_RATIOS, "target": TARGETS}
+SCHEDULES = {"basal": BASAL_RATES, "isf": SENSITIVITIES, "carb ratio": CARB_RATIOS, "target": TARGETS}
 
 
 @KINDS.add(
-    Choice(tuple(_SCHEDULES)), Range(-30, 600, 1, (0, 90), (0, 30)), words="schedule|offset|lookup|split"
+    Choice(tuple(SCHEDULES)),
+    Range(-30, 600, 1, (0, 90), (0, 30)),
+    words="schedule|offset|lookup|split",
+    chance=0.1,
+    times=2,
 )
 def schedule_change(draft: Draft, name: str, minutes: int) -> str | None:
     # The app's schedules change on the half hour.
     start = (draft.minute_of_day - minutes) % 1440 // 30 * 30
-    is_new = schedules.add_entry(draft, _SCHEDULES[name], start, 0.25 if name == "basal" else 2)
+    is_new = schedules.add_entry(draft, SCHEDULES[name], start, 0.25 if name == "basal" else 2)
     return f"a new {name} entry at {start // 60:02}:{start % 60:02}" if is_new else None
 
 
@@ -106,6 +110,13 @@ def _log_temp_target(draft: Draft, glucose: float, started: float, minutes: floa
 def target_range(draft: Draft, width: float) -> str:
     schedules.widen_target(draft, width)
     return f"a target range {width:g} wide"
+
+
+@KINDS.add(chance=0.6, functions=("autosens",))
+def open_autosens_limits(draft: Draft) -> str:
+    """A ratio that is held at a limit shows nothing of what led to it."""
+    draft[Part.PROFILE].update(autosens_min=0.5, autosens_max=2)
+    return "`autosens_min` at 0.5 and `autosens_max` at 2"
 
 
 @KINDS.add(SWITCH, chance=0.15, words="units|mmol|convertbg")

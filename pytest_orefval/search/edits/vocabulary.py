@@ -1,18 +1,18 @@
 """A vocabulary holds the names and numbers in a revision, since a new setting is in no old record."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from pytest_orefval.oref.payloads import Part
 from pytest_orefval.oref.settings import Value, tidy
 from pytest_orefval.oref.trio_types import KNOWN_KEYS
+from pytest_orefval.search.edits.aims import Aim, plain_name
 
-_MOST_FIELDS, _MOST_EXAMPLES, _LARGEST_NUMBER = 60, 6, 2000
+_MOST_FIELDS, _MOST_EXAMPLES, _LARGEST_NUMBER = 120, 6, 2000
 
 _COMMENT = re.compile(r"(?m)(?:^|\s)(?://|# ).*|/\*(?s:.{0,5000}?)\*/")
-_NAME = re.compile(r"\w+")
 _NUMBER = re.compile(r"(?<![\w.])\d{0,6}\.?\d{1,6}(?![\w.])")
 _LITERAL = r"""(true|false|True|False|-?\d{1,6}(?:\.\d{1,6})?\b|"[\w /-]{1,40}"|'[\w /-]{1,40}')"""
 _READING = re.compile(
@@ -25,8 +25,23 @@ _ARITHMETIC_AFTER, _ARITHMETIC_BEFORE = (
     re.compile(r"\s*[-*/<>]"),
     re.compile(r"(?:[-*/<>]=?|m(?:in|ax)\([^()]*)\s*$"),
 )
-_ASSIGNED = re.compile(r"(?<![\w.])(\w+)\s*(?::\s*\w+\??\s*)?[-+*/]?=(?![=>])")
-_STEPS_BACK = 3
+_TEXT_COMPARED = re.compile(r"""(?<!\w)(\w+)["'\])]{0,2}\s*[!=]==?\s*["']([\w /:-]{1,40})["']""")
+_LOGS = {
+    Part.CARBS: "carb",
+    Part.TEMP_TARGETS: "temp_?target",
+    Part.GLUCOSE: "glucose|reading",
+    Part.HISTORY: "history|event",
+}
+# These give a variable an entry of a list: `x = list[i]`, `for x in list` and `list.map(x =>`.
+_ENTRY_OF = re.compile(
+    r"(?<![\w.])(?P<a>\w+) = (?P<list_a>[\w.]+)\[\w+\]"
+    r"""|\bfor \(?(?:const |let |var )?(?P<b>\w+) (?:in|of) (?P<list_b>[\w.\["']+)"""
+    r"|(?<![\w.])(?P<list_c>[\w.]+)(?:\(|, ?)(?:function ?\w* ?\(|\(?(?=\w+\)? =>))(?P<c>\w+)"
+)
+_MEMBER = re.compile(
+    r"""(?<![\w.])([\w.]+?)(\[[\w +-]{1,20}\])?\??(?:\.get\(["']|\[["']|\.)"""
+    r"""([a-zA-Z_]\w{2,60})\b(?![(\w]| ?=[^=])["'\])]{0,2}"""
+)
 _CODING_KEY = re.compile(r'case (\w+) = "(\w+)"')
 
 _NO_INPUTS = ("length", "count", "first", "last", "isEmpty", "json", "swift")
@@ -38,49 +53,29 @@ class Field(msgspec.Struct, frozen=True):
     holder: str
     name: str
     examples: tuple[Value, ...]
+    is_of_an_entry: bool = False
+    """It is read of one entry of the log, which Trio may write too."""
 
 
 class Vocabulary(msgspec.Struct, frozen=True):
     fields: list[Field] = []
     numbers: list[float] = []
-    changed_numbers: list[float] = []
-    changed_names: list[str] = []
-    nearby_names: list[str] = []
-    """These are in the lines around a change, which often decide whether it runs."""
-    deciding_names: list[str] = []
-    """These give the changed lines their values, or are in the conditions that they lie under."""
+    texts: dict[str, list[str]] = {}
+    """The source compares each of these plain names with these texts."""
+    aims: list[Aim] = msgspec.field(default_factory=lambda: [Aim()])
+    """The first is for all the changes together."""
 
 
-def plain_name(name: str) -> str:
-    """The result is the same for `half_basal_exercise_target` and Swift's `halfBasalExerciseTarget`."""
-    return name.replace("_", "").lower()
-
-
-def harvest(sources: Iterable[str], changed: str, nearby: str = "", deciding: str = "") -> Vocabulary:
-    whole, *parts = (_COMMENT.sub(" ", text) for text in ("\n".join(sources), changed, nearby, deciding))
-    names = [sorted({*map(plain_name, _NAME.findall(text))}) for text in parts]
-    fields = sorted(_fields(whole), key=lambda field: plain_name(field.name) not in names[0])
-    return Vocabulary(fields[:_MOST_FIELDS], _numbers(whole), _numbers(parts[0]), *names)
-
-
-def deciding_lines(text: Sequence[str], first: int, last: int) -> list[str]:
-    """Return the lines that `text[first:last]` is nested under, or that set a variable that it reads."""
-    above = [line for line in (_COMMENT.sub("", line) for line in reversed(text[:first])) if line.strip()]
-    found, depth = [], _indentation(text[first])
-    for line in above:
-        if 0 < _indentation(line) < depth:
-            found.append(line)
-            depth = _indentation(line)
-    reading = text[first:last]
-    for _ in range(_STEPS_BACK):
-        wanted = {*_NAME.findall(_COMMENT.sub(" ", "\n".join(reading)))}
-        reading = [line for line in above if wanted.intersection(_ASSIGNED.findall(line))]
-        found += reading
-    return list(dict.fromkeys(found))
-
-
-def _indentation(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def harvest(sources: Iterable[str], aims: list[Aim]) -> Vocabulary:
+    whole, named = _COMMENT.sub(" ", "\n".join(sources)), {*aims[0].names, *aims[0].guarding}
+    fields = sorted(
+        [*_fields(whole), *_fields_of_entries(whole)], key=lambda each: plain_name(each.name) not in named
+    )
+    texts: dict[str, list[str]] = {}
+    for name, text in dict.fromkeys(_TEXT_COMPARED.findall(whole)):
+        if text not in _TYPE_NAMES:
+            texts.setdefault(plain_name(name), []).append(text)
+    return Vocabulary(fields[:_MOST_FIELDS], _numbers(whole), texts, aims)
 
 
 def _numbers(text: str) -> list[float]:
@@ -102,6 +97,25 @@ def _fields(source: str) -> Iterator[Field]:
         # Most of what the source reads of glucose it has worked out itself.
         if holder != Part.GLUCOSE or isinstance(examples[0], str):
             yield Field(holder, keys.get(name, name), examples)
+
+
+def _fields_of_entries(source: str) -> Iterator[Field]:
+    """Yield what the source reads of an entry in a log, going by the names of its variables."""
+    lists: dict[str, set[str]] = {}
+    for found in _ENTRY_OF.finditer(source):
+        variable, listed = (
+            found["a"] or found["b"] or found["c"],
+            found["list_a"] or found["list_b"] or found["list_c"],
+        )
+        lists.setdefault(variable, set()).add(listed)
+    uses: dict[tuple[str, str], list[re.Match[str]]] = {}
+    for use in _MEMBER.finditer(source):
+        for listed in [use[1]] if use[2] else sorted(lists.get(use[1], ())):
+            part = next((part for part, words in _LOGS.items() if re.search(words, listed.lower())), None)
+            if part and use[3] not in _NO_INPUTS:
+                uses.setdefault((part, use[3]), []).append(use)
+    for (part, name), places in uses.items():
+        yield Field(part, name, _examples(source, name, places), is_of_an_entry=True)
 
 
 def _examples(source: str, name: str, uses: list[re.Match[str]]) -> tuple[Value, ...]:
