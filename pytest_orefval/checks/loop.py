@@ -32,12 +32,15 @@ class Loop(Check):
 
     def finish(self, context: RunContext) -> None:
         """Follow the worst differences of each function in the records that had no cycle."""
-        outcomes = context.evidence().outcomes
+        evidence = context.evidence()
+        outcomes = evidence.outcomes
         cycled = {each.path for each in outcomes if each.origin == _NAME}
+        # Another shard may have a record's cycle.
+        functions = CALLS_FROM.keys() - (WHOLE_MOMENTS if evidence.is_shard else ())
         differing = worst_first(each for each in outcomes if each.differs and not each.origin)
         paths = {
             path
-            for function in CALLS_FROM
+            for function in functions
             for path in islice(
                 (each.path for each in differing if each.function == function and each.path not in cycled),
                 _MOST_FOLLOWED,

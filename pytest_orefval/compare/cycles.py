@@ -36,7 +36,7 @@ def judge_cycle(
 
 
 def follow_to_dose(entry: Input, replayer: Replayer, pair: PairSetup, check: str) -> Judgement | None:
-    """Return the first cycle that changes the dose, or else the worst. None means that none reached a dose."""
+    """Return the first cycle with more or less insulin, or else the worst, unless none reaches a dose."""
     function, ask, judgements = entry.record.function, cache(replayer.ask), []
     if function not in CALLS_FROM:
         return None
@@ -45,7 +45,11 @@ def follow_to_dose(entry: Input, replayer: Replayer, pair: PairSetup, check: str
         outcome = judgement.outcome
         if function in outcome.differed_earlier and not (outcome.failed or outcome.emptiness):
             judgement.amend(origin=check + FOLLOWED, followed_from=function, assumed=str(situation or ""))
-            if outcome.changes_dose and not outcome.passed:
+            if (
+                not outcome.passed
+                and outcome.dose
+                and {"more", "less"}.intersection(outcome.dose.consequences)
+            ):
                 return judgement
             judgements.append(judgement)
     differing = {id(each.outcome): each for each in judgements if not each.outcome.identical}

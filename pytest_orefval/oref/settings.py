@@ -25,7 +25,7 @@ class Limits(NamedTuple):
 
     def nearest(self, value: float) -> float:
         held = min(self.most, max(self.least, value))
-        return tidy(self.least + round((held - self.least) / self.step) * self.step)
+        return min(self.most, tidy(self.least + round((held - self.least) / self.step) * self.step))
 
 
 def tidy(number: float) -> float:

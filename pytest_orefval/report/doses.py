@@ -13,6 +13,7 @@ from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.report.review import Review
 
 DOSE_IMPACT = "dose impact"
+_OTHER_CYCLES = "What differs before the dose may still change it in other loop cycles."
 _MOST_EXAMPLES = 10
 _SIGNS = {"more": 1, "less": -1}
 
@@ -43,6 +44,8 @@ class DoseImpact:
             yield f"Within the accept rules, the dose changed in {accepted} of search's tries."
         if self._unfollowed and is_pass:
             yield self._not_measured()
+        elif is_pass and self._has_followed and not self._changed:
+            yield _OTHER_CYCLES
 
     def section(self) -> Section:
         if not self._has_differences:
@@ -78,7 +81,7 @@ class DoseImpact:
         if self._unfollowed:
             yield self._not_measured()
         elif self._has_followed and not self._changed:
-            yield "What differs before the dose may still change it in other loop cycles."
+            yield _OTHER_CYCLES
 
     def _not_measured(self) -> str:
         functions = first_of(list(map(quoted, self._unfollowed)), 5)

@@ -53,8 +53,8 @@ class _Examples(Generic[_Thing]):
         for thing in things:
             old = self.shown_by.setdefault(thing, variation)
             # Now and then a newer example takes over, so that the search drifts.
-            most = old.size * (1.3 if replaces else 0.7)
-            if (variation.is_beyond_limits, variation.size) < (old.is_beyond_limits, most):
+            most = old.cost * (1.3 if replaces else 0.7)
+            if (variation.is_beyond_limits, variation.cost) < (old.is_beyond_limits, most):
                 self.shown_by[thing] = variation
 
     def rare(self, rng: Random) -> _Thing:

@@ -25,6 +25,7 @@ from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.search.edits.editor import FOR_SPEED, Edited, Editor
 from pytest_orefval.search.edits.kinds import Draws, Edits
 from pytest_orefval.search.results import ORIGIN, Finding
+from pytest_orefval.search.shares import cost_of
 from pytest_orefval.search.shrink import shrink_lists
 from pytest_orefval.search.starts import read_start
 from pytest_orefval.search.tasks import (
@@ -202,7 +203,7 @@ class TryRunner:
             outcome = judgement.outcome
             trace = trace_of(answers[-1]) + ([] if outcome.identical else trace_of(answers[0]))
             made = Try(
-                Variation(start, edits, bool(editor.beyond_limits(edits)), len(entry.content)),
+                Variation(start, edits, bool(editor.beyond_limits(edits)), cost_of(entry)),
                 outcome,
                 [answer.coverage for answer in answers],
                 list(dict.fromkeys([*trace, *outcome.broken_by(1)])),

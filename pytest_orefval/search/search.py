@@ -8,6 +8,7 @@ from collections import Counter, deque
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from itertools import count
+from math import ceil
 from random import Random
 
 from pytest_orefval.base.helpers import Helpers
@@ -22,7 +23,7 @@ from pytest_orefval.search.candidates import Candidates, distinct
 from pytest_orefval.search.guide import Guide
 from pytest_orefval.search.results import Budget, Tries, changes_open_dose
 from pytest_orefval.search.runner import serve_tries
-from pytest_orefval.search.shares import Shares, cost_of
+from pytest_orefval.search.shares import Shares, usual_cost
 from pytest_orefval.search.sources import read_sources
 from pytest_orefval.search.tasks import (
     Batch,
@@ -40,8 +41,8 @@ _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LINES = 120, 15
 _MOST_SECOND_CHANCES, _MOST_FOLLOWED = 4, 40
 # It has gone quiet after this much work with nothing new, counted in determinations.
 _QUIET, _QUIET_IF_HARMLESS = 4000, 800
-# So many batches may go beyond the app's limits, until a function has a finding and from then on.
-_SHARES_BEYOND_LIMITS = (0.45, 0.15)
+# So many batches may go beyond the app's limits: with a finding, without one, and with lines yet to run.
+_SHARES_BEYOND_LIMITS = (0.15, 0.3, 0.55)
 
 
 class Search:
@@ -128,7 +129,9 @@ class Search:
                 for made in waiting.popleft().result().tries:
                     self._learn(made)
                 self.went_quiet = bool(budget.seconds) and not is_over and self._is_quiet()
-                if self.went_quiet or (budget.stops_at_first and self._has_failure):
+                has_tried_each = all(each.made for each in self.tries.values())
+                is_done = budget.stops_at_first and self._has_failure and has_tried_each
+                if self.went_quiet or (is_done and not self._owed_a_chance()):
                     for future in waiting:
                         future.cancel()
                     return
@@ -155,21 +158,27 @@ class Search:
         is_compared = all(each.compared for each in self.tries.values())
         return is_compared and measure_coverage(self._sides, self.ran).is_all_tested
 
-    def _next_function(self) -> str:
-        for name, tries in self.tries.items():
-            # A slow function gets few tries, and chance alone must not leave it with only refusals.
-            if tries.made and not tries.compared and self._second_chances[name] < _MOST_SECOND_CHANCES:
-                self._second_chances[name] += 1
-                return name
-        return self._shares.next_function()
+    def _owed_a_chance(self) -> list[str]:
+        """A function may get few tries, and chance alone must not leave it with only refusals."""
+        return [
+            name
+            for name, tries in self.tries.items()
+            if tries.made and not tries.compared and self._second_chances[name] < _MOST_SECOND_CHANCES
+        ]
 
     def _plan(self, number: int, left: int, deadline: float | None) -> Batch:
-        function, rng = self._next_function(), self._rng
-        guide, weights, cost = self._guides[function], self._shares.weights[function], cost_of(function)
+        if owed := self._owed_a_chance():
+            self._second_chances[function := owed[0]] += 1
+            starts = self._starts[function]
+            start = starts[self._second_chances[function] % len(starts)]
+            return Batch(f"{self._seed} {number}", min(left, 2), start, tries_start=True, deadline=deadline)
+        function, rng = self._shares.next_function(), self._rng
+        guide, weights = self._guides[function], self._shares.weights[function]
         choice, is_batched = guide.choose(weights), any(side.wants_batches for side in self._pair.sides)
-        can_walk = choice.parent and not (is_batched or choice.is_at_threshold) and (cost <= 1 or weights)
-        walks = bool(can_walk) and rng.random() < (0.4 if cost <= 1 else 0.2)
-        size = _WALK if walks else round((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 3))
+        cost = choice.parent.cost if choice.parent else usual_cost(function)
+        can_walk = choice.parent and not (is_batched or choice.is_at_threshold) and (cost < 2 or weights)
+        walks = bool(can_walk) and rng.random() < min(0.4, 1 / cost)
+        size = _WALK if walks else ceil((_VALIDATOR_BATCH if is_batched else _BATCH) / max(1, cost / 3))
         # Until the first answers are in, nothing says which functions are worth a whole batch.
         size = min(
             left,
@@ -177,7 +186,10 @@ class Search:
             if self.tries[function].made or is_batched or not self._starts.keys() - {function}
             else _FIRST_BATCH,
         )
-        self._shares.spend(function, size)
+        self._shares.spend(function, size * cost)
+        need = (
+            0 if not weights else 2 if self._shares.has_unrun_sites else function not in self._with_findings
+        )
         starts, used = self._starts[function], self._starts_used[function]
         self._starts_used[function] += not choice.parent
         return Batch(
@@ -191,8 +203,7 @@ class Search:
             deciding_edits=guide.deciding_edits,
             deadline=deadline,
             aim=choice.aim,
-            may_exceed_limits=used > 0
-            and rng.random() < _SHARES_BEYOND_LIMITS[function in self._with_findings or not weights],
+            may_exceed_limits=used > 0 and rng.random() < _SHARES_BEYOND_LIMITS[need],
             follows=function != DOSING_FUNCTION and self._followed[function] < _MOST_FOLLOWED,
         )
 
@@ -203,8 +214,8 @@ class Search:
         if (start := made.variation.start).seed is None and start not in self._corpus_starts:
             self._corpus_starts.add(start)
             tries.corpus_starts += 1
-        self._work += cost_of(outcome.function)
-        if not outcome.failed:
+        self._work += min(made.variation.cost, usual_cost(outcome.function))
+        if "ok" in outcome.statuses:
             self.ran.absorb(self._shares.learn(outcome.function, coverage, differs=outcome.differs))
         self._guides[outcome.function].learn(made, coverage)
         if outcome.passed and not (self._keeps_shared_breaches or outcome.newly_broken):

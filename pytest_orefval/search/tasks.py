@@ -21,8 +21,8 @@ class Variation(msgspec.Struct, frozen=True, array_like=True):
     start: Start
     edits: Edits
     is_beyond_limits: bool = False
-    size: int = 0
-    """The record has so many bytes, and takes time in proportion."""
+    cost: float = 1
+    """A try of it takes about as long as so many small determinations."""
 
 
 class Place(msgspec.Struct, frozen=True, array_like=True):

@@ -79,6 +79,13 @@ def test_each_side_gets_its_own_answers_and_the_pump_that_the_history_shows(proj
     assert a["trioCustomOrefVariables"]["currentTDD"] == 26
 
 
+def test_a_differing_iob_record_is_followed_to_its_dose_and_shards_keep_it(project):
+    project.record("i.json", history=HISTORY, profile=PROFILE)
+    phrases = ("followed to a dose: 1   differing: 1", "loop-dose[i.json]", "assuming glucose at 130")
+    project.compare(LOOP, "-ki.json", "--orefval-shard=1/1", b="faster").expect(1, "DIFFERENT", *phrases)
+    project.orefval("merge", "output", "--output=joined").expect(1, "DIFFERENT", *phrases)
+
+
 def test_a_revision_against_itself_shows_no_change(project):
     project.compare(LOOP, b="dev").equivalent(2, "all 2 records and 2 loop cycles match")
 

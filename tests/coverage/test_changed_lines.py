@@ -100,7 +100,9 @@ def test_a_module_that_only_one_shard_loads_is_measured_as_in_the_whole_run(proj
         for part in "12"
     ]
     assert sum("not measured: rates/high.py" in each.text for each in shards) == 1
-    project.orefval("merge", "s1", "s2", "--coverage=require").equivalent(2, "lines: 1   run: 1")
+    project.orefval("merge", "s1", "s2", "--coverage=require").expect(
+        2, "INCOMPLETE", "lines: 1   run: 0", "no effect seen: rates/high.py:1"
+    )
 
 
 def test_trees_hold_no_coverage_and_say_so(project):
@@ -132,3 +134,31 @@ def test_our_tracefile_does_not_outlast_a_failed_run_and_another_tools_is_left_a
     write_files(project.output, {"coverage.lcov": "TN:\nSF:theirs.c\n"})
     project.compare(b="topic").equivalent(2, "coverage.lcov is not ours")
     assert (project.output / "coverage.lcov").read_text() == "TN:\nSF:theirs.c\n"
+
+
+WITH_A_FACTOR = """\
+_FACTOR = 0.5
+
+def iob(payload):
+    if payload["rate"] > 50:
+        return {"rate": payload["rate"] * _FACTOR, "note": "old"}
+    return {"rate": payload["rate"], "note": "old"}
+"""
+
+
+def test_a_changed_value_has_run_only_once_a_record_that_reads_it_differs(project):
+    changed = WITH_A_FACTOR.replace("0.5", "5.0")
+    project.commit("dev", {"oref.py": WITH_A_FACTOR})
+    project.commit("factor", {"oref.py": changed})
+    required, unseen = "--orefval-coverage=require", "run: 0   not run: 1\n  no effect seen: oref.py:1\n"
+    run = project.compare_in_workers(required, "--orefval-html=r.html", b="factor")
+    assert "None of the changed code ran" not in run.expect(2, "INCOMPLETE", unseen).text
+    assert '<td class="no-effect-seen">' in (project.root / "r.html").read_text()
+    # A difference elsewhere says nothing of it.
+    project.commit("worded", {"oref.py": changed.replace('"rate"], "note": "old"', '"rate"], "note": "new"')})
+    project.compare(b="worded").different(0, 2, "no effect seen: oref.py:1")
+    project.record("highest.json", rate=60)
+    project.compare(b="factor").different(2, 1, "run: 1   not run: 0")
+    for part in "12":
+        project.compare(f"--orefval-shard={part}/2", f"--orefval-output=s{part}", b="factor")
+    project.orefval("merge", "s1", "s2").different(2, 1, "run: 1   not run: 0")

@@ -8,7 +8,7 @@ from pytest_orefval.coverage.code_lines import UnmeasurableError, read_source
 
 def changes(name, old, new):
     found, _ = changes_between(read_source(name, old.encode()), read_source(name, new.encode()))
-    return [tuple(line.number if line else None for line in change) for change in found]
+    return [tuple(line.number if line else None for line in change[:2]) for change in found]
 
 
 @pytest.mark.parametrize(

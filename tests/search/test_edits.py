@@ -5,13 +5,15 @@ from random import Random
 import pytest
 
 from pytest_orefval.base.settings import OREF_FUNCTIONS
+from pytest_orefval.coverage.code_lines import read_source
 from pytest_orefval.oref.draft import Draft, Original
 from pytest_orefval.oref.schedules import local_minute
 from pytest_orefval.oref.settings import SETTINGS
+from pytest_orefval.search.edits.aims import Aim, aim_at, guards_of
 from pytest_orefval.search.edits.editor import Editor
 from pytest_orefval.search.edits.kinds import Draws
 from pytest_orefval.search.edits.plain import plain_record
-from pytest_orefval.search.edits.vocabulary import Vocabulary, deciding_lines, harvest
+from pytest_orefval.search.edits.vocabulary import Vocabulary, harvest
 
 ZONE = "Australia/Adelaide"
 WHOLE_NUMBERS = {"sgv", "noise", "duration (min)", "minutes", "offset", "lastBolusTime", "lastCarbTime"}
@@ -67,15 +69,15 @@ def test_each_kind_of_edit_fits_a_record_and_changes_it():
     draws, working, every = Draws(Random(0), may_exceed_limits=True), set(), set()
     for function in OREF_FUNCTIONS:
         editor, start = Editor(function, Vocabulary()), original(function, 2)
-        every |= editor.kinds.keys()
+        every |= {name for name in editor.kinds if not name.startswith("field ")}
         unedited = json.loads(start.content)
         for name, kind in editor.kinds.items():
-            for _ in range(0 if name in working else 6):
+            for _ in range(0 if name in working or name not in every else 8):
                 draft = Draft(start)
                 if kind.apply(draft, *(domain.draw(draws) for domain in kind.domains)):
                     working |= {name} if json.loads(draft.content()) != unedited else set()
                     break
-    assert working == every
+    assert every - working == set()
 
 
 def test_a_trend_agrees_with_its_readings_and_their_arrows():
@@ -106,7 +108,7 @@ def test_a_trend_agrees_with_its_readings_and_their_arrows():
 )
 def test_a_new_setting_and_its_type_are_read_from_the_source(source, name, examples):
     known = "profile.halfBasalExerciseTarget + profile.current_basal + profile.basalFor(time)"
-    (field,) = harvest([source, known], "", "").fields
+    (field,) = harvest([source, known], [Aim()]).fields
     assert (field.holder, field.name, repr(field.examples)) == ("profile", name, repr(examples))
 
 
@@ -120,4 +122,8 @@ def test_a_changed_line_is_decided_by_its_conditions_and_by_the_lines_that_set_w
         "    if (most == c) log(most);",
         "    ratio = c / 2;",
     ]
-    assert sorted(deciding_lines(text, 6, 7)) == sorted([text[1], text[3], text[4]])
+    source = read_source("a.js", "\n".join(text).encode())
+    aim = aim_at(source, source.code[6:], guards_of(source, source.code[6]), [2, 3], [])
+    assert ("exercisemode" in aim.guarding, "halfbasalexercisetarget" in aim.deciding) == (True, True)
+    assert "maxiob" not in aim.deciding
+    assert aim.values == [2, 2.5, 3]

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from datetime import datetime
 from itertools import pairwise
+from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -18,7 +19,9 @@ from pytest_orefval.oref import settings
 from pytest_orefval.oref.seal import is_synthetic
 from pytest_orefval.oref.settings import SETTINGS
 from pytest_orefval.oref.trio_types import why_undecodable
+from pytest_orefval.simulation.chooser import Chooser
 from pytest_orefval.synth import ZONES, Scenario, make_record, write_corpus
+from pytest_orefval.synth.cases import wide_case
 from support.project import BERLIN, read_files
 
 pytestmark = pytest.mark.xdist_group("wide")
@@ -255,3 +258,25 @@ print(len([json.dumps(output, allow_nan=False) for output in outputs]))
 """
     command, sample = [sys.executable, "-B", "-c", code], FIXTURES / "sample" / "dev"
     assert int(subprocess.check_output(command, cwd=sample, input=json.dumps(calls), text=True)) == len(calls)
+
+
+def test_the_mix_spans_each_of_the_apps_ranges_with_its_ends():
+    seen = {name: set() for name in settings.RANGES}
+    for seed in range(1500):
+        case = wide_case(Chooser(Random(seed).random), "UTC")
+        setup, script = case.person.setup, case.script
+        values = {name: [value] for name, value in case.person.preferences.items()}
+        values |= {"dia": [setup.action_hours], "max_basal": [setup.max_basal], "maxBolus": [setup.max_bolus]}
+        values |= {name: getattr(setup, name).values() for name in ("basal", "isf", "carb_ratio", "target")}
+        values |= {"carbs": [script.meal.grams]} if script.meal else {}
+        values |= {"temp_target": [script.temp_target.glucose]} if script.temp_target else {}
+        if override := script.override:
+            values |= {
+                "override_percentage": [override.percentage],
+                "override_minutes": [override.smb_minutes],
+            }
+            values |= {"override_target": [override.target]} if override.target else {}
+        for name in seen.keys() & values.keys():
+            seen[name].update(values[name])
+    spanned = {name: (min(values), max(values)) for name, values in seen.items()}
+    assert spanned == {name: limits[:2] for name, limits in settings.RANGES.items()}

@@ -155,10 +155,9 @@ def test_an_accepted_change_in_iob_is_never_no_dose_changed_unless_it_was_follow
     project.record("i.json", rate=5)
     project.record("m.json", function="meal", pumpHistory=[])
     accept, unmeasured = project.accepting(rule("output.rate", "iob")), "the change in iob is not measured"
-    for more in ([], ["--orefval-loop"]):
-        run = project.compare(accept, REPORTS[1], *more, b="tenth").expect(0, "ACCEPTED")
-        assert unmeasured in run.verdict
-        assert "No dose changed" not in run.text + (project.root / "comment.md").read_text()
-    project.record("m.json", function="meal", pumpHistory=[{}])
-    run = project.compare(accept, "--orefval-loop", b="tenth").expect(0, "ACCEPTED", "No dose changed in 2")
+    run = project.compare(accept, REPORTS[1], b="tenth").expect(0, "ACCEPTED")
+    assert unmeasured in run.verdict
+    assert "No dose changed" not in run.text + (project.root / "comment.md").read_text()
+    run = project.compare(accept, "--orefval-loop", b="tenth").expect(0, "ACCEPTED", "No dose changed in 3")
     assert unmeasured not in run.text
+    assert "may still change it in other loop cycles" in run.verdict

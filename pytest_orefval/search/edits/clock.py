@@ -59,9 +59,9 @@ def round_times(draft: Draft, minutes: int) -> str:
     return "every time on a whole minute" if minutes == 1 else "every time on a multiple of 5 min"
 
 
-@KINDS.add(Choice((2.5, 3, 3, 4, 4, 6, 9, 12)), chance=0.92, functions=("autosens", "meal"))
+@KINDS.add(Choice((2.5, 3, 4, 4, 6.5, 6.5, 9, 12)), chance=0.92, functions=("autosens", "meal"))
 def short_readings(draft: Draft, hours: float) -> str | None:
-    hours /= 2 if draft.function == "meal" else 1  # autosens needs 90 minutes to say anything.
+    hours /= 2 if draft.function == "meal" else 1  # Trio's autosens needs 6 hours to say anything.
     return f"only {hours:g} h of readings" if draft.cut_log(Part.GLUCOSE, draft.ago(hours * 60)) else None
 
 

@@ -18,7 +18,11 @@ _SECONDS = Range(-10, 10, 0.5, (-3, 3), (0, 0, 0), finest=0.001)
 _OF_TREATMENTS = "eventtype|enteredby|createdat|^insulin$|^absolute$|nscarbs"
 _AMOUNTS = (
     *("insulin", "carbs", "insulin carbs", "insulin carbs", "rate duration", "absolute duration"),
-    *("rate absolute duration", "rate absolute duration amount", "insulin carbs rate absolute duration"),
+    *(
+        "rate absolute duration",
+        *["rate absolute duration amount"] * 2,
+        "insulin carbs rate absolute duration amount",
+    ),
 )
 
 
@@ -26,7 +30,7 @@ _AMOUNTS = (
     Range(-60, 1440, 1, (0, 300), (0, 360)),
     Choice((*pump.TREATMENT_TYPES, "Temp Basal", "Note")),
     SWITCH,
-    Choice((*APPS[:3], *APPS[:4])),
+    Choice((*APPS[:3], *["Loop"] * 4)),
     Choice(_AMOUNTS),
     Range(0, 10, 0.05, (0, 4), (0, 1)),
     _GRAMS,

@@ -39,6 +39,8 @@ class _Odds(NamedTuple):
     kinds: list[Kind]
     weights: list[float]
     """These add up the chances, and give none to the edits for speed."""
+    named: list[Kind]
+    """The changed lines name half of these, and the lines that decide them name the rest."""
 
 
 class Editor:
@@ -61,6 +63,7 @@ class Editor:
             for kind in in_order
             if function in kind.functions or function not in OREF_FUNCTIONS
         }
+        self._for_speed = [self.kinds[name] for name in FOR_SPEED if name in self.kinds]
         self._order = {name: number for number, name in enumerate(self.kinds)}
         self.named_by_changes = {
             name for name, kind in self.kinds.items() if _names(kind, vocabulary.aims[0].names)
@@ -100,8 +103,13 @@ class Editor:
         draws.in_edits = sorted(
             {each for values in edits.values() for each in values if not isinstance(each, str | bool)}
         )
-        for _ in range(rng.choice((1, 1, 2, 2, 3, 4, 6))):
-            kind = self._any_kind(draws)
+        # Half of the variations keep to what the changed lines read.
+        named = self._odds_for(draws).named if rng.random() < 0.5 else []
+        # An odd edit that was kept is likely to be why the record gets there.
+        named = named + [self.kinds[name] for name in edits if self.kinds[name].is_odd] * (len(named) // 4)
+        draws.share_aimed = 0.5 if named else 0.2
+        for _ in range(rng.choice((1, 1, 2, 2, 3) if named else (1, 1, 2, 2, 3, 4, 6))):
+            kind = rng.choice(named) if named else self._any_kind(draws)
             if kind.name not in varied:
                 varied[kind.name] = tuple(domain.draw(draws) for domain in kind.domains)
             elif not kind.domains or rng.random() < 0.25:
@@ -113,6 +121,9 @@ class Editor:
                 varied = with_value(varied, kind.name, position, value)
         if draws.suggested_rate is not None and "running_temp" in self.kinds and rng.random() < 0.12:
             varied = self._following_advice(varied, draws.suggested_rate, draws)
+        for kind in self._for_speed:
+            if rng.random() < (0.1 if kind.name in varied else 0.5):
+                varied[kind.name] = tuple(domain.draw(draws) for domain in kind.domains)
         # Or they would only ever pile up.
         if len(varied) > 12 and (name := rng.choice(list(varied))) not in FOR_SPEED and rng.random() < 0.5:
             del varied[name]
@@ -152,7 +163,15 @@ class Editor:
             allowed = (kind for kind in self.kinds.values() if draws.may_exceed_limits or not kind.is_beyond)
             kinds = [kind._replace(chance=_chance(kind, draws.aim)) for kind in allowed]
             weights = accumulate(0 if kind.name in FOR_SPEED else kind.chance for kind in kinds)
-            self._odds[key] = _Odds(draws.aim, kinds, list(weights))
+            direct, indirect = (
+                [kind for kind in kinds if _names(kind, names) and not (kind.is_odd and is_far)]
+                for names, is_far in (
+                    (draws.aim.names, False),
+                    (draws.aim.guarding + draws.aim.deciding, True),
+                )
+            )
+            named = direct * (1 + len(indirect) // max(1, len(direct))) + indirect
+            self._odds[key] = _Odds(draws.aim, kinds, list(weights), named)
         return self._odds[key]
 
 

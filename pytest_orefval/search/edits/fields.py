@@ -18,7 +18,7 @@ _Path = tuple[str, ...]
 
 _ENTRY, _EVERY, _ADDED = "[]", "every", "added"
 _ABSENT, _NULL, _ZERO, _SET = "absent", "null", "zero", "set"
-_WHICH = Choice((_EVERY, _EVERY, _ADDED, _ADDED, 0, 0, 0, 1, 1, 2, 3, 4, 6, 9, 14, -1, -1, -2))
+_WHICH = Choice((_EVERY, _EVERY, _EVERY, *[_ADDED] * 8, 0, 0, 0, 1, 1, 2, 3, 4, 6, 9, 14, -1, -1, -2))
 _MINUTES_AGO = Range(-120, 1500, 1, (-10, 120), (0,), finest=0.5)
 _CHANCE = 0.002
 
@@ -27,6 +27,8 @@ def field_kinds(payload: Json, function: str, vocabulary: Vocabulary) -> Iterato
     """There is a kind for each field of this usual payload, and of a log's entries that the source reads."""
     history = key_of(Part.HISTORY, function)
     examples: dict[_Path, Any] = dict(_fields((), payload))
+    for part in (Part.PROFILE, Part.GLUCOSE, history):  # No caller is without these.
+        examples.pop((part,), None)
     usual = set(examples)
     for each in vocabulary.fields:
         part = history if each.holder == Part.HISTORY else each.holder
@@ -79,7 +81,7 @@ def _values(key: str, example: object, vocabulary: Vocabulary) -> Range | Choice
         return Choice((*known, *aimed[:40], example.upper(), "other"))
     if isinstance(example, int | float):
         size = max(1, abs(example))
-        step = 1 if size > 20 else 0.05
+        step = 1 if size > 20 else 0.01
         return Range(-size, 4 * size, step, (0, 2 * size), (0, example), (-size, 20 * size), finest=0.0001)
     return None
 
@@ -98,6 +100,8 @@ def _edit(path: _Path, name: str, draft: Draft, way: str, which: str | int, valu
     else:
         holders, name = [each for each in holders if key in each] or holders, f"{name}`"
     if way == _ABSENT:
+        if key not in holders[0]:
+            return None
         for holder in holders:
             del holder[key]
         return f"no `{name}"

@@ -17,8 +17,6 @@ DETERMINATION = ("determineBasal",)
 FROM_HISTORY = ("iob", "meal", "autosens")
 WITH_GLUCOSE = ("determineBasal", "meal", "autosens")
 
-_SHARE_AIMED = 0.25
-
 
 @dataclass
 class Draws:
@@ -31,6 +29,8 @@ class Draws:
     may_exceed_limits: bool = False
     in_edits: Sequence[float] = ()
     """Other edits of the record have these, and two inputs that are equal make a tie."""
+    share_aimed: float = 0.25
+    """So many numbers are changed values, where a range allows them."""
     suggested_rate: float | None = None
     """It comes from the latest answer that had one."""
 
@@ -65,7 +65,7 @@ class Range:
         rng = draws.rng
         least, most = self._ends(draws)
         luck = rng.random()
-        if rng.random() < _SHARE_AIMED and (aimed := self._aimed(draws)) is not None:
+        if rng.random() < draws.share_aimed and (aimed := self._aimed(draws)) is not None:
             return aimed
         if self.beyond and draws.may_exceed_limits and rng.random() < 0.08:
             return tidy(rng.choice((least, least, most)))
@@ -125,7 +125,12 @@ class Choice:
 
     def draw(self, draws: Draws) -> Value:
         values = (*self.values, *self.beyond) if draws.may_exceed_limits else self.values
-        named = [each for each in draws.aim.texts if each in values] if isinstance(values[0], str) else []
+        texts, names = draws.aim.texts, {*draws.aim.names}
+        named = [
+            each
+            for each in values
+            if isinstance(each, str) and (each in texts or names.intersection(each.split()))
+        ]
         return draws.rng.choice(named if named and draws.rng.random() < 0.6 else values)
 
     def nudge(self, value: Value, draws: Draws) -> Value:

@@ -31,7 +31,7 @@ def schedule_change(draft: Draft, name: str, minutes: int) -> str | None:
     return f"a new {name} entry at {start // 60:02}:{start % 60:02}" if is_new else None
 
 
-@KINDS.add(_BASAL_RATE, SWITCH, chance=0.4, words="basal")
+@KINDS.add(_BASAL_RATE, SWITCH, chance=0.3, words="basal")
 def basal_rate(draft: Draft, rate: float, is_all_day: bool) -> str:
     schedules.set_scheduled(draft, BASAL_RATES, rate, is_all_day=is_all_day)
     return f"a scheduled basal of {rate:g} U/h" + (" all day" if is_all_day else "")

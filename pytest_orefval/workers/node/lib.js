@@ -15,6 +15,14 @@ function inMgDl(schedule, list, keys) {
   return { ...schedule, units: "mg/dL" };
 }
 
+// Older lib/ refuses an ISF schedule without the numbers that a pump gives its entries.
+// They are not enumerable, so that no answer repeats them.
+function numberEntries(isf) {
+  const first = isf?.sensitivities?.[0];
+  if (first !== Object(first)) return;
+  for (const key of ["i", "x"]) if (!(key in first)) Object.defineProperty(first, key, { value: 0, writable: true });
+}
+
 const CALLS = {
   iob(load, { history, profile, clock, autosens }) {
     return load("iob")({ history, profile, clock, ...(autosens && { autosens }) });
@@ -104,6 +112,7 @@ function openLib(revisionRoot) {
   const algorithm = (functionName, payload) => {
     if (!Object.hasOwn(CALLS, functionName)) throw new Error(`oref0's lib/ has no function ${functionName}`);
     modules.forgetState();
+    numberEntries(payload.isf ?? payload.profile?.isfProfile);
     return CALLS[functionName](load, payload);
   };
   return Object.assign(algorithm, { coverage, forgetZone: () => modules.forgetZone() });
