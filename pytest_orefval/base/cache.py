@@ -13,7 +13,7 @@ from filelock import FileLock
 from pytest_orefval.base.files import explaining_os_errors, lock_folder, remove_tree
 from pytest_orefval.base.private import FOLDER_MODE, create_private_folder, keep_out_of_git
 
-Kind = Literal["builds", "environments", "index", "results", "scratch"]
+Kind = Literal["builds", "environments", "index", "packages", "results", "scratch"]
 
 BUILD_STAMP = "finished"
 
@@ -22,6 +22,7 @@ _OUR_NAMES: dict[Kind, re.Pattern[str]] = {
     "builds": re.compile(r"[0-9a-f]{32}(-\d+)?"),
     "environments": re.compile(r"[0-9a-f]{32}"),
     "index": re.compile(r"[0-9a-f]{32}\.v\d+\.index"),
+    "packages": re.compile(r"npm-[0-9a-f]{32}"),
     "results": re.compile(r"answers\.v\d+\.sqlite(-wal|-shm)?"),
     "scratch": re.compile(r"orefval-[0-9a-f]{32}"),
 }

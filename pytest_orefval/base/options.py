@@ -34,6 +34,7 @@ class Option(NamedTuple):
 
 
 CHECKS = (
+    Option("review", None, "do all that is known to test the change, and pass only if all of it was tested"),
     Option(
         "dose-limits",
         "report|require|off",
@@ -54,7 +55,7 @@ CHECKS = (
 
 OPTIONS = (
     Option(
-        "a", "REV", "the revision to compare against: a branch, tag, commit, dir:PATH or npm:NAME@VERSION"
+        "a", "REV", "the revision to compare against: a commit, BASE...BRANCH, dir:PATH or npm:NAME@VERSION"
     ),
     Option("b", "REV", "the revision under test"),
     Option("repo", "DIR", "the git repository that holds them (default: Trio, else the one around rootdir)"),
@@ -85,6 +86,13 @@ OPTIONS = (
     Option("shard", "I/N", "replay only the I-th of N even parts of the plan, counted from 1"),
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),
     *CHECKS,
+    Option("seed", "N", "another seed gives other synthetic records and other tries (default: 0)"),
+    Option(
+        "algorithm", "PATH", "the algorithm's code (default: the tree that a worker loads)", repeatable=True
+    ),
+    Option(
+        "callers", "PATH", "code that prepares the algorithm's inputs, which a review names", repeatable=True
+    ),
     Option("accept", "FILE", "a TOML file of rules for the differences that are meant"),
     Option("markdown", "FILE", "write a comment for a pull request to this file"),
     Option("html", "FILE", "write a report as one page, or draw the jet-lag plans there"),
@@ -108,6 +116,7 @@ class OptionValue(NamedTuple):
     texts: Sequence[str]
     base: Path
     """The folder that relative paths in it start from."""
+    is_configured: bool = False
 
 
 class Options:
@@ -119,14 +128,27 @@ class Options:
         self._values, self.current, self.project, self._problem = values, current, project, problem
 
     @classmethod
-    def of(cls, values: Mapping[str, object]) -> "Options":
+    def of(cls, values: Mapping[str, object], problem: str | None = None) -> "Options":
         """Take flags or keyword arguments, in the current folder. None and False stand for no value."""
         here = Path.cwd()
         listed = {name: each if isinstance(each, list | tuple) else [each] for name, each in values.items()}
         texts = {
             name: [str(v) for v in vs if v is not None and v is not False] for name, vs in listed.items()
         }
-        return cls({name: OptionValue(each, here) for name, each in texts.items() if each}, here, here)
+        return cls(
+            {name: OptionValue(each, here) for name, each in texts.items() if each}, here, here, problem
+        )
+
+    def over(self, defaults: "Options") -> "Options":
+        values = {**defaults._values, **self._values}
+        return Options(values, self.current, defaults.project, self._problem or defaults._problem)
+
+    def typed(self, *names: str) -> list[str]:
+        """Return these as flags, if they were given for this very run."""
+        given = ((name, self._values[name]) for name in names if name in self)
+        return [
+            f"--{name}={text}" for name, value in given if not value.is_configured for text in value.texts
+        ]
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -179,11 +201,16 @@ class Options:
         values = self._values[name].texts if name in self else ()
         return tuple(word for value in values for word in value.replace(",", " ").split())
 
+    def texts(self, name: str) -> list[str]:
+        """Only commas part these, since a path may have a space."""
+        values = self._values[name].texts if name in self else ()
+        return [each.strip() for value in values for each in value.split(",") if each.strip()]
+
     def path(self, name: str) -> Path | None:
         return self.paths(name)[-1] if name in self else None
 
     def paths(self, name: str) -> list[Path]:
-        values, base = self._values.get(name, OptionValue((), Path()))
+        values, base, _ = self._values.get(name, OptionValue((), Path()))
         # The shell leaves the ~ in --option=~/corpus alone.
         return [base / os.path.expanduser(value) for value in values]  # noqa: PTH111
 

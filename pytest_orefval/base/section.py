@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import urlencode
 
+from pytest_orefval.base.files import short_hash
 from pytest_orefval.base.text import printable, shorten
 
 # `printable` escapes both, so quoted text cannot close its own quotation.
@@ -17,6 +19,20 @@ _OPEN, _CLOSE = "\x02", "\x03"
 def quoted(text: str, width: int = 200) -> str:
     """Mark other people's text, such as a key or a path, so that each report shows it as text."""
     return f"{_OPEN}{shorten(printable(text), width)}{_CLOSE}"
+
+
+def from_backticks(text: str) -> str:
+    """Quote what our own words have between backticks, and any other word that could be markup."""
+    parts = re.split(r"`([^`]*)`|([^\s`]*[^\w\s`,.;:%/+()'-][^\s`]*)", printable(text))
+    return "".join(part if n % 3 == 0 else quoted(part) for n, part in enumerate(parts) if part is not None)
+
+
+def link_to_record(kind: str, path: str) -> str:
+    return urlencode({"record": f"{kind}[{path}]"}, errors="backslashreplace")
+
+
+def link_to_line(path: str, sign: str, number: int) -> str:
+    return f"{'A' if sign == '-' else 'B'}{number}-{short_hash(printable(path).encode())[:8]}"
 
 
 def pieces(text: str) -> Iterator[tuple[str, bool]]:
@@ -38,6 +54,8 @@ class Entry(NamedTuple):
     details: Sequence[str] = ()
     in_full: str = ""
     """Only the page has room for this."""
+    link: str = ""
+    """On the page, it leads to this fragment of the address."""
 
 
 Text = str | Entry

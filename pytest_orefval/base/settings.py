@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 import re
 import uuid
 from collections.abc import Collection, Sequence
@@ -22,6 +23,18 @@ DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
 DEFAULT_OUTPUT = "output"
 DEFAULT_BUILD = "./build.sh"
+REVIEW = "review"
+
+_OF_A_REVIEW = {"loop": "on", "invariants": "on", "search": "60.0"}
+_USUAL_CALLERS = (
+    *(f"bin/oref0-{name}.js" for name in ("calculate-iob", "detect-sensitivity", "determine-basal")),
+    *("bin/oref0-get-profile.js", "bin/oref0-meal.js"),
+    *("Trio/Sources/APS/OpenAPS", "Trio/Sources/APS/APSManager.swift"),
+)
+_FOR_THE_SAME_REVIEW = (
+    *("repo", "input", "build", "build-a", "build-b", "worker", "worker-a", "worker-b", "harness", "env"),
+    *("function", "known-function", "accept", "algorithm", "callers", "dose-limits"),
+)
 
 RevisionCount = Literal[1, 2] | None
 """A command takes so many. One defaults to the checkout as it stands, and None takes any that are named."""
@@ -31,6 +44,14 @@ class RevisionSpec(NamedTuple):
     text: str
     base: Path
     """A relative dir:PATH starts from here."""
+    is_checkout: bool = False
+    """The folder is taken without what git ignores."""
+
+    @property
+    def fork(self) -> tuple[str, str] | None:
+        """`BASE...BRANCH` stands for the commit at which the branch left its base."""
+        base, dots, branch = self.text.partition("...")
+        return (base or "HEAD", branch or "HEAD") if dots and self.is_git and ":/" not in base else None
 
     @property
     def folder(self) -> Path | None:
@@ -73,6 +94,14 @@ class Settings:
     accept: Path | None
     markdown: Path | None
     html: Path | None
+    has_input: bool
+    """The user named the corpus."""
+    seed: int
+    algorithm: tuple[str, ...]
+    callers: tuple[str, ...]
+    """These two list paths from a revision's root."""
+    typed: Sequence[str]
+    """The same review needs these flags again."""
     examples: int = 3
     timeout: float = 120.0
     cache_limit: int = 8192
@@ -91,6 +120,10 @@ class Settings:
     @property
     def names(self) -> list[str]:
         return file_safe_names([spec.text for spec in self.revisions])
+
+    @property
+    def is_review(self) -> bool:
+        return REVIEW in self.checks
 
     @property
     def has_two_implementations(self) -> bool:
@@ -138,9 +171,13 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
     )
     known_functions = (*OREF_FUNCTIONS, *options.names("known-function"))
     examples = options.whole_number("examples", least=0)
+    checks = {each.name: _mode_of(each, options) for each in CHECKS}
+    if checks[REVIEW]:
+        checks |= {name: mode for name, mode in _OF_A_REVIEW.items() if name not in options}
+    project = _nearest_project(options)
     settings = Settings(
-        revisions=_revisions(options, revisions, repo),
-        project=options.project,
+        revisions=_revisions(options, revisions, repo, project),
+        project=project,
         repo=repo,
         corpus=options.path("input") or home / DEFAULT_CORPUS,
         output=options.path("output") or home / DEFAULT_OUTPUT,
@@ -150,7 +187,7 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         shard=options.fraction("shard"),
         strict=options.switch("strict"),
         compact_junit=options.choice("junit", "full", "compact") == "compact",
-        checks={each.name: mode for each in CHECKS if (mode := _mode_of(each, options))},
+        checks={name: mode for name, mode in checks.items() if mode},
         builds=_for_each_side(
             options,
             "build",
@@ -169,7 +206,16 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         accept=options.path("accept"),
         markdown=options.path("markdown"),
         html=options.path("html"),
+        has_input="input" in options,
+        seed=options.whole_number("seed", least=0) or 0,
+        algorithm=_in_a_revision(options, "algorithm"),
+        callers=_in_a_revision(options, "callers") or _USUAL_CALLERS,
+        typed=options.typed(*_FOR_THE_SAME_REVIEW),
     )
+    if settings.is_review:
+        markdown, html = (settings.output / name for name in ("comment.md", "report.html"))
+        settings = replace(settings, markdown=settings.markdown or markdown, html=settings.html or html)
+        fixed["junit"] = fixed.get("junit") or settings.output / "report.xml"
     if options.switch("trees"):
         settings = replace(
             settings, trees=tuple(settings.output / name for name in settings.names), strip=True
@@ -192,6 +238,22 @@ def repository_around(project: Path) -> Path:
         f"there is no folder named Trio, and {project} is not in a git repository. "
         "Name the repository with --orefval-repo=DIR."
     )
+
+
+def _nearest_project(options: Options) -> Path:
+    """The repository around the current folder counts though rootdir lies above it. A submodule does not."""
+    inner, outer = checkout_around(options.current), checkout_around(options.project)
+    is_below = inner and inner != outer and inner.is_relative_to(options.project.resolve())
+    return inner if inner and is_below and not (outer and (inner / ".git").is_file()) else options.project
+
+
+def _in_a_revision(options: Options, name: str) -> tuple[str, ...]:
+    paths = tuple(posixpath.normpath(each) for each in options.texts(name))
+    if outside := [path for path in paths if path.startswith(("/", "../", "~"))]:
+        raise OrefvalError(
+            f"--orefval-{name} takes paths from the repository's top, such as lib, not {outside[0]!r}."
+        )
+    return paths
 
 
 def file_safe_names(specs: Sequence[str]) -> list[str]:
@@ -235,13 +297,25 @@ def _default_repo(home: Path) -> Path | None:
     return checkout_around(home) if is_source_folder else repo
 
 
-def _revisions(options: Options, count: RevisionCount, repo: Path | None) -> tuple[RevisionSpec, ...]:
+def _revisions(
+    options: Options, count: RevisionCount, repo: Path | None, project: Path
+) -> tuple[RevisionSpec, ...]:
+    specs = {name: RevisionSpec(text, options.base(name)) for name in "ab" if (text := options.text(name))}
+    if "b" in specs and specs["b"].fork:
+        raise OrefvalError(f"{specs['b'].text} names both revisions: give it first, and alone.")
+    if count == 2 and "a" in specs and (fork := specs["a"].fork):
+        b = specs.setdefault("b", specs["a"]._replace(text=fork[1]))
+        if specs["a"].text.endswith("...") and b.is_git:
+            specs["a"] = specs["a"]._replace(text=f"{fork[0]}...{b.text}")
+        specs["b"] = b._replace(is_checkout=b.folder is not None)
     for name, other in ("ab", "ba"):
-        if count == 2 and name not in options:
-            raise OrefvalError(f"--orefval-{other} needs --orefval-{name}: a comparison takes two revisions.")
+        if count == 2 and name not in specs:
+            raise OrefvalError(
+                f"--orefval-{other} needs --orefval-{name}: a comparison takes two revisions, or A...B."
+            )
     if count == 1 and "a" not in options:
-        return (RevisionSpec(f"dir:{repo or repository_around(options.project)}", options.project),)
-    return tuple(RevisionSpec(text, options.base(name)) for name in "ab" if (text := options.text(name)))
+        return (RevisionSpec(f"dir:{repo or repository_around(project)}", project),)
+    return tuple(specs.values())
 
 
 def _is_validator_folder(harness: Path | None, repo: Path | None, *, has_input: bool) -> bool:

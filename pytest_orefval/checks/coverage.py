@@ -5,11 +5,26 @@ from itertools import groupby
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from pytest_orefval.base.files import explaining_os_errors
-from pytest_orefval.base.section import ListedLine, Listing, Row, Section, quoted
+from pytest_orefval.base.section import (
+    Entry,
+    ListedLine,
+    Listing,
+    Row,
+    Section,
+    for_public,
+    link_to_line,
+    quoted,
+)
 from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.checks.evidence import Evidence
 from pytest_orefval.checks.interface import Assessment, Check, RunContext
+from pytest_orefval.checks.untested import Gate
+from pytest_orefval.compare.accept_file import read_exceptions
+from pytest_orefval.compare.untested import Untested
+from pytest_orefval.coverage.changes import changed_files
 from pytest_orefval.coverage.lcov import write_lcov
 from pytest_orefval.coverage.measure import NO_EFFECT, Coverage, FileCoverage, join_coverage, measure_coverage
 
@@ -19,8 +34,14 @@ _MOST_LINES_LISTED = 5_000
 class ChangedLines(Check):
     coverage: Coverage | None = None
     """Trees have none, and nor has a shard without records."""
+    exceptions: list[Untested] = msgspec.field(default_factory=list)
+    has_changed_files: bool = True
+    """More than tests and docs differs between the two revisions."""
 
     def finish(self, context: RunContext) -> None:
+        self.exceptions = read_exceptions(context.settings)
+        if context.settings.is_review and not context.settings.has_two_implementations:
+            self.has_changed_files = bool(changed_files(context.sides.builds))
         if self.mode == "off":
             self.coverage = Coverage("coverage is off; give --orefval-coverage=report")
         elif context.sides.started:
@@ -34,47 +55,106 @@ class ChangedLines(Check):
         self, shards: Sequence[tuple[Path, Self | None]], output: Path
     ) -> Mapping[tuple[Path, str], str]:
         self.coverage = join_coverage([(part and part.coverage) or _NOT_STORED for _, part in shards])
+        self.exceptions = next((part.exceptions for _, part in shards if part), [])
         return {}
 
     def assess(self, evidence: Evidence) -> Assessment:
         coverage = self.coverage or _NOT_STORED
         changed, not_run = coverage.changed, coverage.not_run
         line = f"changed lines: {changed}   run: {changed - not_run}   not run: {not_run}"
-        unloaded = first_of(list(map(quoted, coverage.unloaded)), 5)
+        is_gate = self.is_required or (evidence.is_review and not evidence.is_shard)
+        gate = Gate(
+            coverage,
+            self.exceptions if is_gate else (),
+            excuses_harmless=evidence.is_review and not self.is_required,
+        )
+        unloaded, callers = (
+            first_of(list(map(quoted, each)), 5) for each in (coverage.unloaded, coverage.callers)
+        )
         section = Section(
             "changed lines",
             [f"changed lines: not measured ({coverage.why_not})" if coverage.why_not else line],
             rows=[
-                *(Row(f"not run: {place}") for place in _places_not_run(coverage)),
-                *(
-                    Row(f"{NO_EFFECT}: {quoted(f'{path}:{line}')}")
-                    for path, line in _without_effect(coverage)
-                ),
-                *(Row(f"not measured: {quoted(path)} ({why})") for path, why in coverage.unmeasured.items()),
+                *_rows(gate.untested),
+                *(row for why, part in gate.excused.items() for row in _rows(part, why)),
             ],
-            notes=[f"also changed, but not loaded by the algorithm: {unloaded}"] if unloaded else (),
+            notes=[
+                *([f"also changed, and prepares the algorithm's inputs: {callers}"] if callers else []),
+                *([f"also changed, but not loaded by the algorithm: {unloaded}"] if unloaded else []),
+            ],
             listings=list(_listings(coverage)),
         )
-        shortfalls = []
-        if self.is_required and coverage.why_not:
-            shortfalls.append("Every changed line must run, but they were not measured.")
-        elif self.is_required and (not_run or coverage.unmeasured):
-            values = ", and every changed value must show an effect" if _without_effect(coverage) else ""
-            shortfalls.append(f"Every changed line must run{values}.")
-        return Assessment([section], remarks=list(_remarks(coverage, evidence)), shortfalls=shortfalls)
+        stale = [f"Nothing untested matches {each}: remove or correct it." for each in gate.stale]
+        # A verdict that names excused lines as not run would read as if it had no grounds.
+        remarks = [*_remarks(gate.untested if evidence.is_review else coverage, changed, evidence), *stale]
+        brief = {"Untested": _in_brief(gate, changed)}
+        brief |= (
+            {"Also changed": f"code that prepares the inputs, which is not tested: {callers}"}
+            if callers
+            else {}
+        )
+        is_stale = bool(stale) and not (evidence.is_shard or coverage.why_not)
+        return Assessment(
+            [section],
+            is_stale,
+            "no record failed, but the accept file has a stale exception." if is_stale else "",
+            remarks,
+            list(self._shortfalls(gate.untested)) if is_gate else (),
+            brief=brief,
+            next_step=_FOR_UNTESTED if gate.untested.not_run or gate.untested.unmeasured else "",
+        )
+
+    def _shortfalls(self, untested: Coverage) -> Iterator[str]:
+        if untested.why_not and (self.is_required or self.has_changed_files):
+            yield "Every changed line must run, but they were not measured."
+        elif untested.not_run or untested.unmeasured:
+            values = ", and every changed value must show an effect" if _without_effect(untested) else ""
+            yield f"Every changed line must run{values}." if self.is_required else "That code is not tested."
 
 
 _NOT_STORED = Coverage("this result holds no coverage; compare the two revisions in one run")
+_FOR_UNTESTED = "Test that code in another way, and say so under [[untested]] in an accept file."
 
 
-def _remarks(coverage: Coverage, evidence: Evidence) -> Iterator[str]:
+def _rows(coverage: Coverage, excuse: str = "") -> Iterator[Row]:
+    places = [
+        *((f"not run: {place}", link) for place, link in _places_not_run(coverage)),
+        *(
+            (f"{NO_EFFECT}: {quoted(f'{path}:{n}')}", link_to_line(path, "+", n))
+            for path, n in _without_effect(coverage)
+        ),
+        *((f"not measured: {quoted(path)} ({why})", "") for path, why in coverage.unmeasured.items()),
+    ]
+    for place, link in places:
+        text = f"{place} ({excuse})" if excuse else place
+        yield Row(Entry(text, text, link=link))
+
+
+def _in_brief(gate: Gate, changed: int) -> str:
+    untested = gate.untested
+    if untested.why_not:
+        return f"unknown, since {untested.why_not}"
+    places = [for_public(row.line) for row in _rows(untested)]
+    if places:
+        lines = f"{untested.not_run} of {counted(changed, 'changed line')}; " if untested.not_run else ""
+        return lines + "; ".join(places[:3]) + (f"; and {len(places) - 3} more places" if places[3:] else "")
+    excused = [
+        f"{part.not_run + len(part.unmeasured)} need not ({why})" for why, part in gate.excused.items()
+    ]
+    ran = changed - sum(part.not_run for part in gate.excused.values())
+    if not (changed or excused):
+        return "nothing: no line of the algorithm changed"
+    return ", ".join([f"nothing: {ran} of {counted(changed, 'changed line')} ran", *excused])
+
+
+def _remarks(coverage: Coverage, changed: int, evidence: Evidence) -> Iterator[str]:
     if not_run := coverage.not_run:
         values = len(_without_effect(coverage))
         among = f", counting {counted(values, 'changed value')} with {NO_EFFECT}" if values else ""
-        yield f"Changed lines not run: {not_run} of {coverage.changed}{among}."
+        yield f"Changed lines not run: {not_run} of {changed}{among}."
         if any("resumed" in outcome.sources for outcome in evidence.outcomes):
             yield "Resumed answers carry no coverage: run again without --resume to count theirs."
-        elif not (values or coverage.unmeasured or any(map(_ran_in_part, coverage.files.values()))):
+        elif not_run == changed and not (values or coverage.unmeasured):
             yield "None of the changed code ran."
     if coverage.unmeasured:
         yield f"Changed, but not measured: {counted(len(coverage.unmeasured), 'file')}."
@@ -85,11 +165,7 @@ def _without_effect(coverage: Coverage) -> list[tuple[str, int]]:
     return [(path, line) for path, file in files for why, line in file.not_run() if why == NO_EFFECT]
 
 
-def _ran_in_part(file: FileCoverage) -> bool:
-    return len(file.changes) > len(list(file.not_run()))
-
-
-def _places_not_run(coverage: Coverage) -> Iterator[str]:
+def _places_not_run(coverage: Coverage) -> Iterator[tuple[str, str]]:
     """Only lines that are not code, such as comments and braces, may lie within a range."""
     for path, file in coverage.files.items():
         not_run = set(file.not_run())
@@ -99,7 +175,10 @@ def _places_not_run(coverage: Coverage) -> Iterator[str]:
             for is_unrun, neighbours in groupby(((side, line) for line in lines), not_run.__contains__):
                 first, *rest = (line for _, line in neighbours)
                 if is_unrun:
-                    yield quoted(f"{path}:{first}" + (f"-{rest[-1]}" if rest else "")) + note
+                    yield (
+                        quoted(f"{path}:{first}" + (f"-{rest[-1]}" if rest else "")) + note,
+                        link_to_line(path, "-" if note else "+", first),
+                    )
 
 
 def _listings(coverage: Coverage) -> Iterator[Listing]:

@@ -7,7 +7,7 @@ from typing import Self
 
 import msgspec
 
-from pytest_orefval.base.section import Entry, Section, quoted
+from pytest_orefval.base.section import Entry, Section, link_to_record, quoted
 from pytest_orefval.base.text import counted
 from pytest_orefval.checks.breaches import Tally
 from pytest_orefval.checks.evidence import Evidence
@@ -59,13 +59,17 @@ class DoseLimits(Check):
             "dose limits",
             counts,
             columns=("limit", "breach", "A", "B", "only B"),
-            rows=[tallies[limit].row(limit, LIMITS[limit]) for limit in limits],
+            rows=[
+                tallies[limit].row(limit, LIMITS[limit])._replace(selects={"breach": limit})
+                for limit in limits
+            ],
             examples=[
                 _example(each, limit) for limit in limits for each in by_limit[limit][:_EXAMPLES_FOR_A_LIMIT]
             ],
             notes=[*self._left_open(evidence, broken), *([NO_THERAPY] if broken else [])],
             is_urgent=bool(only_b),
         )
+        of_b_alone = "; ".join(LIMITS[each] for each in limits if tallies[each].only_b)
         failing = [outcome for outcome in evidence.of_the_plan(broken) if self.objection(outcome)]
         return Assessment(
             [section],
@@ -73,6 +77,7 @@ class DoseLimits(Check):
             f"{evidence.amounts(failing)} failed, since B must keep the dose limits." if failing else "",
             remarks,
             list(self._shortfalls(evidence)) if self.is_required else (),
+            brief={"New breach": f"only B gives {of_b_alone}"} if only_b else {},
         )
 
     def _left_open(self, evidence: Evidence, broken: Sequence[Outcome]) -> Iterator[str]:
@@ -126,7 +131,7 @@ def _example(outcome: Outcome, limit: str) -> Entry:
     breach = [each for each in outcome.breaches if each.limit == limit][-1]
     side = "B, and A breaks it too" if all(_sides(outcome, limit)) else "AB"[breach.side]
     text = f"{limit} in {quoted(outcome.key)}  {side}: {breach.detail}"
-    return Entry(text, text if outcome.is_synthetic else "")
+    return Entry(text, text if outcome.is_synthetic else "", link=link_to_record(outcome.kind, outcome.path))
 
 
 CHECK = DoseLimits

@@ -66,6 +66,8 @@ class Evidence:
     """This has a word for each origin whose inputs are items of the plan."""
     is_shard: bool
     """Another shard may hold what this one lacks."""
+    is_review: bool = False
+    """A review runs each check that applies, so one that does not is no shortfall."""
 
     @cached_property
     def identical(self) -> list[Outcome]:

@@ -1,14 +1,14 @@
 """Every check has this interface. docs/reference/development.md says how to add one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from pytest_orefval.base.section import Section
+from pytest_orefval.base.section import Section, Text
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce
 from pytest_orefval.checks.evidence import CheckedItem, Evidence, ItemResult
@@ -63,6 +63,10 @@ class Assessment:
     """Each says why the run is no pass, and the way out."""
     failed_items: Sequence[CheckedItem] = ()
     """They are in order, the worst first."""
+    brief: Mapping[str, Text] = field(default_factory=dict)
+    """These rows join the table that opens a report."""
+    next_step: str = ""
+    """This is advice on its shortfall."""
 
     @property
     def is_urgent(self) -> bool:

@@ -57,7 +57,7 @@ class Loop(Check):
         if any(outcome.check == _NAME for outcome in evidence.outcomes):
             return Assessment([Section("loop cycles", notes=[f"assumed for each loop cycle: {ASSUMPTIONS}"])])
         why = "There is no loop cycle to compare: select one, of an autosens or meal record."
-        return Assessment(shortfalls=() if evidence.is_shard else [why])
+        return Assessment(shortfalls=() if evidence.is_shard or evidence.is_review else [why])
 
 
 CHECK = Loop

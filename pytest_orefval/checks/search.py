@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from pytest_orefval.base.private import create_private_folder, open_output_folder
-from pytest_orefval.base.section import Entry, Section, Text, plain, quoted
+from pytest_orefval.base.section import Entry, Section, Text, from_backticks, link_to_record, plain, quoted
 from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
 from pytest_orefval.base.text import counted
 from pytest_orefval.checks.evidence import Evidence, ItemResult
@@ -16,9 +16,11 @@ from pytest_orefval.checks.interface import Assessment, Check, RunContext
 from pytest_orefval.compare.judgement import BEYOND_LIMITS, Outcome
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.oref.record import Record
-from pytest_orefval.search.found_folder import FOUND, clear_found, read_found, write_found
+from pytest_orefval.oref.settings import SETTINGS
+from pytest_orefval.search.found_folder import FINDINGS, FOUND, read_found, write_found
 from pytest_orefval.search.results import Budget, Finding, Tries, changes_open_dose
 
+_TOPICS = {"insulin_effect": "insulin on board", "mmol": "the units of glucose", "isf": "the ISF"}
 _NOT_FOLLOWED = "not followed to a dose"
 
 
@@ -38,10 +40,13 @@ class SearchCheck(Check):
 
     def run_own_items(self, names: Sequence[str], records: Sequence[Record], context: RunContext) -> None:
         settings, seconds = context.settings, float(self.mode)
-        self.seed = settings.shard[0] - 1 if settings.shard else 0  # Shards must not repeat each other.
+        # Shards must not repeat each other.
+        self.seed = (
+            settings.seed * settings.shard[1] + settings.shard[0] - 1 if settings.shard else settings.seed
+        )
         open_output_folder(settings.output)
-        clear_found(settings.output)
-        context.announce(f"searching for {seconds:g} s")
+        FINDINGS.clear(settings.output)
+        context.announce(f"searching for {'up to ' if settings.is_review else ''}{seconds:g} s")
         self.search(names, records, context, Budget(seconds), settings.output / FOUND)
         if self.was_interrupted:
             raise KeyboardInterrupt
@@ -58,7 +63,12 @@ class SearchCheck(Check):
         from pytest_orefval.search.search import Search
         from pytest_orefval.search.starts import choose_starts
 
-        starts = choose_starts(functions, records, self.seed)
+        starts = choose_starts(
+            functions,
+            [each for each in records if not each.folder],
+            self.seed,
+            with_synthetic=run.settings.is_review,
+        )
         create_private_folder(folder)
         search = Search(run.sides, run.pair, starts, run.settings, self.seed, run.announce)
         self.tries, self.folder = search.tries, os.fsencode(folder.absolute())
@@ -100,7 +110,7 @@ class SearchCheck(Check):
         found = {(folder, each.outcome.path): each for folder, part in parts for each in part.found}
         contents = [(each, read_found(folder, each)) for (folder, _), each in found.items()]
         if any((folder / FOUND).exists() for folder, _ in parts):
-            clear_found(output)
+            FINDINGS.clear(output)
         self.found, self.folder = (
             write_found(output / FOUND, contents),
             os.fsencode(output.absolute() / FOUND),
@@ -199,7 +209,12 @@ class SearchCheck(Check):
         kind = f"({quoted(outcome.function)}{f', {BEYOND_LIMITS}' if finding.beyond_limits else ''})"
         place = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
         public = f"{quoted(outcome.path)} ({quoted(outcome.function)}): {_public_words(finding)}"
-        return Entry(f"{quoted(str(place / outcome.path))} {kind}", public, list(_details(finding)))
+        return Entry(
+            f"{quoted(str(place / outcome.path))} {kind}",
+            public,
+            list(_details(finding)),
+            link=link_to_record(outcome.kind, outcome.path),
+        )
 
 
 def _details(finding: Finding) -> Iterator[str]:
@@ -243,17 +258,33 @@ def _where_it_led(followed: Outcome | None) -> Iterator[str]:
 
 
 def _public_words(finding: Finding) -> str:
-    """The edits of a user's record are only named, since they take values from it."""
     outcome = finding.outcome
     text = quoted(
         outcome.breach() if outcome.passed else outcome.difference(with_values=outcome.is_synthetic), 400
     )
     if finding.followed and finding.followed.dose and finding.changes_dose:
         text += f", which leads to {finding.followed.dose.effect}"
-    edits = "; ".join(finding.edits.values() if outcome.is_synthetic else finding.edits).replace("`", "")
     if finding.beyond_limits:
         text += f", {BEYOND_LIMITS}"
-    return f"{text}, with {quoted(edits, 400)}" if edits else text
+    return f"{text}, {edits_in_words(finding).public}" if finding.edits else text
+
+
+def edits_in_words(finding: Finding) -> Entry:
+    """The edits of a user's record are only named in public, since they take values from it."""
+    if not finding.edits:
+        return Entry(
+            *["on an ordinary day" if finding.outcome.is_synthetic else "on a record as it stands"] * 2
+        )
+    words = from_backticks(f"with {'; '.join(finding.edits.values())}")
+    topics = from_backticks(f"with changes to {', '.join(dict.fromkeys(map(_topic, finding.edits)))}")
+    return Entry(words, words if finding.outcome.is_synthetic else topics)
+
+
+def _topic(kind: str) -> str:
+    name = kind.removeprefix("field ").removeprefix("default ")
+    if name in SETTINGS or "." in name or name != kind:
+        return f"`{name}`"
+    return _TOPICS.get(name) or name.rstrip("_0123456789").replace("_", " ")
 
 
 CHECK = SearchCheck

@@ -12,6 +12,7 @@ from pytest_orefval.base.text import printable_lines
 
 # A command's module is imported when it runs, so that `diff` does not wait for pytest to load.
 _MODULES = {
+    "review": "review",
     "compare": "replaying",
     "run": "replaying",
     "diff": "trees",

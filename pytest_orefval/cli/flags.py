@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import click
 
+from pytest_orefval.base.configuration import configured
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.options import OPTIONS, Options
+from pytest_orefval.base.options import CHECKS, OPTIONS, Options
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, printable
 
@@ -33,6 +34,12 @@ REPORT_OPTIONS = ("accept", "examples", "markdown", "html")
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
+FOLDERS = ("input", "output")
+
+_CONFIGURED = (
+    *(*REVISION_OPTIONS, *SIDE_OPTIONS, *(check.name for check in CHECKS)),
+    *("cache-limit", "accept", "strict", "seed", "algorithm", "callers"),
+)
 _OTHER_NAMES = {"repo": ["--trio"]}
 
 
@@ -118,9 +125,12 @@ def record_option() -> Callable[[Command], Command]:
     return click.option("--input", "file", required=True, type=path, help="the record")
 
 
-def options_of(flags: Flags, **more: object) -> Options:
+def options_of(flags: Flags, *also_configured: str, **more: object) -> Options:
+    """pytest's configuration gives the defaults, for the command's flags that mean the same there."""
     revisions = {"a": flags.get("a"), "b": flags.get("b")}
-    return Options.of({option.name: flags.get(option.key) for option in OPTIONS} | revisions | more)
+    typed = Options.of({option.name: flags.get(option.key) for option in OPTIONS} | revisions | more)
+    names = [option.name for option in OPTIONS if option.key in flags and option.name in _CONFIGURED]
+    return typed.over(configured(typed.current, (*names, *also_configured)))
 
 
 def announcer(flags: Flags) -> Announce:

@@ -77,7 +77,7 @@ def run_one(output: Path | None, log: bool, force_timezone: str | None, **flags:
 def _common_options() -> Callable[[shared.Command], shared.Command]:
     return shared.stacked(
         click.argument("a"),
-        click.argument("b"),
+        click.argument("b", required=False),
         shared.record_option(),
         click.option(
             "--key",

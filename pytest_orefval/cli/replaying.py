@@ -18,20 +18,31 @@ from pytest_orefval.report.review import Review
 from pytest_orefval.report.sections import source_lines
 from pytest_orefval.report.terminal import warning_lines
 from pytest_orefval.session.command import CommandComparison
-from pytest_orefval.verdict.outputs import claim_outputs
+from pytest_orefval.verdict.outputs import claim_outputs, tell_cause
 from pytest_orefval.verdict.run import Run
 
 
 def _claim_for_compare(flags: shared.Flags) -> Settings:
     return claim_outputs(
-        shared.options_of(flags, trees=True), 2, saves_result=True, resume=flags.get("resume", False)
+        shared.options_of(flags, *shared.FOLDERS, trees=True),
+        2,
+        saves_result=True,
+        resume=flags.get("resume", False),
     )
 
 
 @shared.command_with_verdict(_claim_for_compare)
 @click.argument("a")
-@click.argument("b")
-@shared.plugin_options("output", "shard", *(check.name for check in CHECKS), *shared.REPORT_OPTIONS)
+@click.argument("b", required=False)
+@shared.plugin_options(
+    "output",
+    "shard",
+    *(check.name for check in CHECKS),
+    "seed",
+    "algorithm",
+    "callers",
+    *shared.REPORT_OPTIONS,
+)
 @shared.plugin_options(*shared.SIDE_OPTIONS)
 @shared.strip_option("accepted, and always on: the trees have null for masked keys")
 @shared.replay_options()
@@ -40,7 +51,7 @@ def compare(**flags: Any) -> None:
 
     Exits 0 if they are equivalent or accepted, 1 on a mismatch or a failed record, and 2 otherwise.
     """
-    with _replayed(_claim_for_compare(flags), flags) as (replay, review):
+    with replayed(_claim_for_compare(flags), flags) as (replay, review):
         print_comparison(review, replay.recorder, replay.settings, verbose=flags["verbose"])
 
 
@@ -55,10 +66,10 @@ def run(**flags: Any) -> None:
     Exits 0 if every record got an answer, 1 if some failed, and 2 otherwise.
     """
 
-    options = shared.options_of(flags)
+    options = shared.options_of(flags, "input")
     tree = options.path("output") or Path()
     settings = claim_outputs(options, 1, trees=(tree,), resume=flags["resume"], strip=flags["strip"])
-    with _replayed(settings, flags) as (replay, review):
+    with replayed(settings, flags) as (replay, review):
         result, decision = review.result, review.decision
         for line in (*warning_lines(result.warnings), *skipped_lines(result.corpus.skipped)):
             click.echo(line)
@@ -75,13 +86,18 @@ def run(**flags: Any) -> None:
 
 
 @contextmanager
-def _replayed(settings: Settings, flags: shared.Flags) -> Iterator[tuple[Run, Review]]:
+def replayed(settings: Settings, flags: shared.Flags) -> Iterator[tuple[Run, Review]]:
     """Replay, let the caller report, and exit with the right code."""
-    with closing(Run(settings)) as replay:
+    try:
+        replay = Run(settings)
+    except OrefvalError as error:
+        tell_cause(settings, error)
+        raise
+    with closing(replay):
         comparison = CommandComparison(
             replay, "quiet" if flags["quiet"] else "verbose" if flags["verbose"] else "normal"
         )
-        code = comparison.replay(jobs=flags["jobs"], fail_fast=flags["fail_fast"])
+        code = comparison.replay(jobs=flags["jobs"], fail_fast=flags.get("fail_fast", False))
         if comparison.review is not None:
             yield replay, comparison.review
         if comparison.error:

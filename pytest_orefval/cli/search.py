@@ -25,7 +25,7 @@ _SECONDS = 20
 
 @click.command()
 @click.argument("a")
-@click.argument("b")
+@click.argument("b", required=False)
 @click.option(
     "--output",
     required=True,
@@ -40,14 +40,20 @@ _SECONDS = 20
     "--seconds", metavar="N", type=click.IntRange(min=1), help=f"search for this long (default: {_SECONDS})"
 )
 @click.option("--tries", type=click.IntRange(min=1), help="or make this many tries, the same ones every time")
-@click.option("--seed", default=0, help="another seed makes other tries (default: 0)")
 @click.option("--jobs", "-n", type=click.IntRange(min=1), help="jobs at once (default: all cores)")
 @click.option("--fail-fast", "-x", is_flag=True, help="stop at the first difference")
 @shared.plugin_options(
-    "function", "timezone", "accept", "dose-limits", *shared.REVISION_OPTIONS, *shared.SIDE_OPTIONS
+    "seed",
+    "algorithm",
+    "function",
+    "timezone",
+    "accept",
+    "dose-limits",
+    *shared.REVISION_OPTIONS,
+    *shared.SIDE_OPTIONS,
 )
 @shared.talk_options()
-def search(output: Path, seed: int, **flags: Any) -> None:
+def search(output: Path, **flags: Any) -> None:
     """Vary records until revisions A and B disagree, and write a record for each finding.
 
     Exits 1 if it found a difference, 0 if it found none, and 2 otherwise.
@@ -68,7 +74,7 @@ def search(output: Path, seed: int, **flags: Any) -> None:
             raise OrefvalError(
                 "\n".join(["no record is selected to start from.", *warning_lines(run.result.warnings)])
             )
-        check = SearchCheck(str(seconds), seed=seed)
+        check = SearchCheck(str(seconds), seed=settings.seed)
         run.checks["search"] = check
         run.start(announce, own_items_from=records)
         run.sides.stop_workers()

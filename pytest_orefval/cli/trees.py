@@ -12,9 +12,9 @@ from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.report.junit import JUnit
-from pytest_orefval.report.report_files import write_reports
+from pytest_orefval.report.report_files import write_junit, write_reports
 from pytest_orefval.report.review import Review
-from pytest_orefval.search.found_folder import FOUND, FOUND_FOLDER
+from pytest_orefval.search.found_folder import FINDINGS, FOUND
 from pytest_orefval.verdict.merge import Merge
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.outputs import RESULT_FILES, claim_outputs, saved_files
@@ -59,7 +59,7 @@ def _claim_for_merge(flags: shared.Flags) -> Settings:
     pairs = {file.stem.removeprefix("result-") for file in shards} or {"A-vs-B"}
     saved = list(dict.fromkeys(each for pair in pairs for each in saved_files(output, [pair])))
     if any((file.parent / FOUND).exists() for file in shards):
-        saved.append(Output("--output", output / FOUND, FOUND_FOLDER))
+        saved.append(Output("--output", output / FOUND, FINDINGS.kind))
     options = shared.options_of(flags, output=output)
     return claim_outputs(options, None, *saved, inputs=shards, junit=flags.get("junitxml"), saves_result=True)
 
@@ -97,12 +97,7 @@ def merge(**flags: Any) -> None:
 
 def _conclude(review: Review, recorder: Recorder, settings: Settings, *, verbose: bool) -> NoReturn:
     if settings.junit:
-        junit = JUnit()
-        junit.describe(review.result)
-        junit.add_passed_groups(review)
-        junit.add_failures(review, recorder)
-        junit.add_verdict(review, recorder)
-        junit.write(settings.junit)
+        write_junit(settings.junit, review, recorder)
     write_reports(settings, review, recorder)
     print_comparison(review, recorder, settings, verbose=verbose)
     raise SystemExit(review.verdict.exit_code)

@@ -1,12 +1,13 @@
 """This module reads the TOML file of accepted differences. docs/guides/accepting.md is its reference."""
 
 import difflib
+import posixpath
 import re
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
@@ -15,11 +16,14 @@ from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.exact import read_key
+from pytest_orefval.compare.untested import Untested
 from pytest_orefval.replay.answer import STATUSES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds [[untested]]."""
 MAX_BYTES = 2**20
 _MAX_LINE = 2000
+_Entry = TypeVar("_Entry")
 _PLACES = ("path", "under", "statuses")
 _LIMITS = ("max_change", "max_relative", "direction", "same_instant", "only_in")
 _LOOKALIKES = {
@@ -29,12 +33,20 @@ _LOOKALIKES = {
 
 
 def read_rules(settings: Settings) -> list[Rule]:
+    return _read(settings, lambda saved: parse_rules(saved, settings.known_functions))
+
+
+def read_exceptions(settings: Settings) -> list[Untested]:
+    return _read(settings, lambda saved: _exceptions(_document(saved)))
+
+
+def _read(settings: Settings, parse: Callable[[bytes], list[_Entry]]) -> list[_Entry]:
     if (file := settings.accept) is None:
         return []
     with explaining_os_errors("read the accept file"), file.open("rb") as stream:
         saved = stream.read(MAX_BYTES + 1)
     try:
-        return parse_rules(saved, settings.known_functions)
+        return parse(saved)
     except ValueError as error:
         raise OrefvalError(printable(f"the accept file {file}: {error}.")) from None
 
@@ -42,10 +54,11 @@ def read_rules(settings: Settings) -> list[Rule]:
 def parse_rules(saved: bytes, known_functions: Collection[str]) -> list[Rule]:
     """A fault in the file raises ValueError."""
     document = _document(saved)
-    _refuse_unknown_keys(document, ("accept", "version"))
+    _refuse_unknown_keys(document, ("accept", "untested", "version"))
+    _exceptions(document)
     version = document.get("version", FORMAT_VERSION)
-    if str(version) != str(FORMAT_VERSION):
-        raise ValueError(f"its version is {_quoted(version)}, and this release reads {FORMAT_VERSION}")
+    if str(version) not in map(str, range(1, FORMAT_VERSION + 1)):
+        raise ValueError(f"its version is {_quoted(version)}, and this release reads up to {FORMAT_VERSION}")
     tables = document.get("accept", [])
     if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise ValueError("each rule must start with the line [[accept]], in double brackets")
@@ -59,6 +72,23 @@ def parse_rules(saved: bytes, known_functions: Collection[str]) -> list[Rule]:
                 f"rule {number}{f' ({shorten(named, 120)})' if named else ''}: {error}"
             ) from None
     return rules
+
+
+def _exceptions(document: dict[str, Any]) -> list[Untested]:
+    tables, found = document.get("untested", []), []
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise ValueError("each exception must start with the line [[untested]], in double brackets")
+    for number, table in enumerate(tables, 1):
+        try:
+            _refuse_unknown_keys(table, ("path", "contains", "reason"))
+            path = posixpath.normpath(_text(table, "path").strip().replace("\\", "/"))
+            reason = " ".join(_text(table, "reason").split())
+            found.append(
+                Untested(number, path, reason, _text(table, "contains") if "contains" in table else "")
+            )
+        except ValueError as error:
+            raise ValueError(f"exception {number}: {error}") from None
+    return found
 
 
 def _document(saved: bytes) -> dict[str, Any]:

@@ -95,10 +95,11 @@ def _nearest(value: float, step: float) -> float:
     return math.floor(value / step + 0.5 + _FLOAT_NOISE) * step
 
 
-def _with_pump_rounding(rate: float) -> float:
+def _with_pump_rounding(rate: float, pump_rates: Sequence[float]) -> float:
     """oref caps a rate first and then rounds it to the pump's nearest step, which may be upward."""
-    steps = (0.025, 0.05) if rate < 1 else (0.05,) if rate < 10 else (0.1,)
-    return max(rate, *(_nearest(rate, step) for step in steps)) + _FLOAT_NOISE
+    steps = (0.025, 0.05) if rate < 1 else (0.05,) if rate < 10 else (0.05, 0.1)
+    supported = min(pump_rates, key=lambda each: (round(abs(each - rate), 9), -each), default=0)
+    return max(rate, supported, *(_nearest(rate, step) for step in steps)) + _FLOAT_NOISE
 
 
 class _Dose:
@@ -135,7 +136,7 @@ class _Dose:
             ),
         }
         known = sorted((a * b, name) for name, (a, b) in products.items() if a is not None and b is not None)
-        if known and self._rate > _with_pump_rounding(most := known[0][0]):
+        if known and self._rate > _with_pump_rounding(most := known[0][0], self._inputs.pump_rates):
             detail = f"{self._rate:g} U/h, where {known[0][1]} allows {most:g}"
             return _Excess((self._rate - most) / 2, detail)
         if len(known) < len(products):
@@ -208,7 +209,7 @@ class _Dose:
             scheduled = inputs.schedule.rate_at(_needed(inputs.clock))
         # An override is the user's own change of the schedule.
         scheduled = _needed(scheduled) * max(1, self._override_factor())
-        if self._rate > _with_pump_rounding(scheduled):
+        if self._rate > _with_pump_rounding(scheduled, self._inputs.pump_rates):
             return _Excess((self._rate - scheduled) / 2, f"{self._rate:g} U/h for a scheduled {scheduled:g}")
         return None
 

@@ -34,6 +34,12 @@ class PairSetup(msgspec.Struct, frozen=True, dict=True):
 
     def judge(self, entry: Input, answers: Sequence[Answer], given: Sequence[Input] = ()) -> Judgement:
         """Every input is judged here, wherever it came from."""
+        # An input that we made may be too odd for both sides, which is no fault of the change.
+        if (
+            entry.record.folder
+            and len({(each.status, each.is_ok or each.fault.error_type) for each in answers}) == 1
+        ):
+            answers = answers if answers[0].is_ok else [Answer.refusal("both sides failed alike")] * 2
         return judge_input(
             entry,
             answers,

@@ -25,7 +25,7 @@ from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import CoveredSpans, Ran, spans_of
 from pytest_orefval.revisions.builds import Build
-from pytest_orefval.revisions.extent import Extent, is_package
+from pytest_orefval.revisions.extent import SOURCES, Extent, is_package, lies_under
 
 Unrun = dict[int, list[tuple[int, int]]]
 """Each line has the columns of the tokens that never ran, so that shards can join what they ran of it."""
@@ -73,6 +73,8 @@ class Coverage(msgspec.Struct, rename="camel"):
     """These changed files are the algorithm's, and each has what keeps it from being measured."""
     unloaded: list[str] = []
     """These changed files lie outside the algorithm, as far as we can tell."""
+    callers: list[str] = []
+    """These changed files prepare the algorithm's inputs, and no record runs them."""
 
     @property
     def changed(self) -> int:
@@ -106,17 +108,20 @@ def measure_coverage(sides: Sides, ran: Ran) -> Coverage:
     ran.add([each.spans for each in declared], differs=differs)
     roots = [build.revision_root for build in sides.builds]
     loaded = {path for covered in covered_by_side for path in covered.spans if _stays_inside(path)}
-    extent, coverage = Extent(roots, loaded), Coverage()
+    extent, coverage, settings = Extent(roots, loaded), Coverage(), sides.settings
     for path in sorted(loaded.union(changed_files(sides.builds, extent.names_in_use))):
         # A file that joins or leaves the algorithm is new or gone, even if both revisions hold it.
         is_loaded_by = [path in covered.spans for covered in covered_by_side]
         is_one_sided = any(path in each.spans for each in declared) and not all(is_loaded_by)
-        is_in_tree = extent.has_source(path)
-        if path not in loaded and not is_in_tree:
-            if extent.may_load(path):
+        is_listed = lies_under(path, settings.algorithm)
+        is_in_tree = is_listed and path.endswith(SOURCES) if settings.algorithm else extent.has_source(path)
+        if (settings.algorithm and not is_listed) or not (path in loaded or is_in_tree):
+            if is_listed or (not settings.algorithm and extent.may_load(path)):
                 coverage.unmeasured[printable(path)] = _NEVER_LOADED
-            else:
-                coverage.unloaded.append(printable(path))
+            elif is_changed(sides.builds, path):
+                (coverage.callers if lies_under(path, settings.callers) else coverage.unloaded).append(
+                    printable(path)
+                )
         elif is_one_sided or is_changed(sides.builds, path):
             try:
                 file = _changed_file(path, sides.builds, ran, is_one_sided, is_in_tree)
@@ -152,6 +157,7 @@ def join_coverage(parts: Sequence[Coverage]) -> Coverage:
         path: file for path, file in sorted(joined.files.items()) if path not in joined.unmeasured
     }
     joined.unloaded = [path for path in parts[0].unloaded if all(path in part.unloaded for part in parts)]
+    joined.callers = parts[0].callers
     return joined
 
 
@@ -164,9 +170,7 @@ def _changed_file(
 ) -> FileCoverage:
     covered_by_side, roots = ran.by_side, [build.revision_root for build in builds]
     if any(covered.spans.get(path, []) is None for covered in covered_by_side):
-        raise UnmeasurableError(
-            "an installed package" if is_package(path) else "data, or code that gave no coverage"
-        )
+        raise UnmeasurableError(_why_unmeasured(path, builds))
     old, new = (_source(root, path) for root in roots)
     in_a, in_b = (path in covered.spans for covered in covered_by_side)
     if not is_one_sided:
@@ -201,6 +205,14 @@ def _changed_file(
         ],
         harmless,
     )
+
+
+def _why_unmeasured(path: str, builds: Sequence[Build]) -> str:
+    if any(path in build.rewritten for build in builds):
+        return "the build edited its code"
+    if path.endswith(".swift"):
+        return "it has no counters, or the build compiled an edited copy"
+    return "an installed package" if is_package(path) else "data, or code that gave no coverage"
 
 
 def _has_effect(

@@ -33,6 +33,10 @@ class DosingInputs(Inputs):
         return part_of(self.payload, Part.MICROBOLUS_ALLOWED, bool)
 
     @cached_property
+    def pump_rates(self) -> list[float]:
+        return part_of(self.payload, Part.PUMP_RATES, list[float]) or []
+
+    @cached_property
     def glucose(self) -> Glucose | None:
         """This is the newest reading, or the highest of those that count as one with it."""
         readings = [(each.time, level) for each in self.readings or () if (level := each.level)]

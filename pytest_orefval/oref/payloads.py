@@ -27,6 +27,7 @@ class Part:
     AUTOSENS, IOB, MEAL, VARIABLES = "autosens", "iob", "meal", "trioCustomOrefVariables"
     CURRENT_TEMP, MICROBOLUS_ALLOWED, RESERVOIR = "currentTemp", "microBolusAllowed", "reservoir"
     PUMP_SETTINGS, MODEL, APP_SETTINGS = "pumpSettings", "model", "trioSettings"
+    PUMP_RATES, SUSPEND_ONLY = "supportedBasalRates", "suspendOnly"
 
 
 _LOGS = (Part.CLOCK, Part.PROFILE, Part.BASAL, Part.GLUCOSE, Part.HISTORY)
@@ -37,6 +38,7 @@ PARTS_OF = {
     "determineBasal": (
         *(*_LOGS, Part.AUTOSENS, Part.IOB, Part.MEAL, Part.CURRENT_TEMP),
         *(Part.MICROBOLUS_ALLOWED, Part.RESERVOIR, Part.PREFERENCES, Part.VARIABLES),
+        *(Part.PUMP_RATES, Part.SUSPEND_ONLY),
     ),
     "makeProfile": (
         *(Part.CLOCK, Part.PREFERENCES, Part.PUMP_SETTINGS, Part.TARGETS, Part.BASAL, Part.ISF),

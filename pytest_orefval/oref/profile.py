@@ -12,6 +12,9 @@ FROM_SCHEDULES = ("current_basal", *TARGET_RANGE, "sens", "carb_ratio", HIGHEST_
 NO_SETTINGS = (*FROM_SCHEDULES, HAS_TEMP_TARGET, SHOWN_UNITS, Part.MODEL, "timestamp")
 """A profile or preferences hold these besides settings and schedules."""
 
+UNITS_SHOWN = (SHOWN_UNITS, "user_preferred_units")
+"""Each of these keys says in which units a person sees glucose."""
+
 NORMAL_TARGET = 100
 
 

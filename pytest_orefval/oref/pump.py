@@ -15,6 +15,14 @@ TEMP_RATE, TEMP_DURATION = TEMP_BASAL = ("TempBasal", "TempBasalDuration")
 """A temp basal is two events at one time."""
 
 
+# These rates are in U/h. Without any, the worker takes a Medtronic pump's, by the profile's model.
+PUMP_RATES: dict[str, list[float]] = {
+    "a pump with steps of 0.01 U/h up to 3": [n / 100 for n in range(301)],
+    "a pod with steps of 0.05 U/h from 0.05 to 30": [n / 20 for n in range(1, 601)],
+    "no pump paired": [],
+}
+
+
 class Event(msgspec.Struct, gc=False):
     """Each field holds whatever the record has there."""
 

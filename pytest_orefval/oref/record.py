@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -21,6 +22,11 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """This is a hash of its content, in a run that other machines take part in."""
     check: str = ""
     """An item has this if it does more with the record than replay it: `loop`, or an invariant."""
+    folder: bytes = b""
+    """A review made it, in this folder in place of the corpus."""
+
+    def place(self, corpus: Path) -> Path:
+        return (Path(os.fsdecode(self.folder)) if self.folder else corpus) / os.fsdecode(self.file)
 
     @property
     def path(self) -> str:

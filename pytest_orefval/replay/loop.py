@@ -110,7 +110,7 @@ class Cycle:
 
     def _input(self, function: str, parts: Json) -> Input:
         own = self._entry.record
-        record = Record(own.file, own.timezone, function)
+        record = Record(own.file, own.timezone, function, folder=own.folder)
         if function == own.function:
             return Input(record, self._entry.content)
         return Input(

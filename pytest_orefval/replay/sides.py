@@ -21,7 +21,7 @@ from pytest_orefval.base.settings import (
     Settings,
     repository_around,
 )
-from pytest_orefval.base.text import Announce, first_of, printable
+from pytest_orefval.base.text import Announce, counted, first_of, printable
 from pytest_orefval.oref.record import Input
 from pytest_orefval.replay.engine import Side
 from pytest_orefval.replay.fingerprint import sources_fingerprint
@@ -36,6 +36,7 @@ from pytest_orefval.replay.worker_choice import (
 )
 from pytest_orefval.revisions.builds import Build, Builder, Recipe
 from pytest_orefval.revisions.commits import is_placeholder
+from pytest_orefval.revisions.git import Repository
 from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.redirection import Redirection
 from pytest_orefval.revisions.resolve import resolve
@@ -58,13 +59,15 @@ class SideReport(msgspec.Struct, rename="camel"):
     is_sample: bool = False
     is_dirty: bool = False
     """The run that wrote a tree ran more than its commit."""
+    behind: int = 0
+    """B lacks so many of A's commits."""
 
 
 class Sides:
     """Creating one resolves the revisions. Their builds stay in place until it is closed."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._held = settings, ExitStack()
+        self.settings, self._held = settings, ExitStack()
         # Once each, so that a branch that moves meanwhile still equals itself.
         resolved = {spec: resolve(spec, settings) for spec in dict.fromkeys(settings.revisions)}
         self.revisions = [resolved[spec] for spec in settings.revisions]
@@ -72,6 +75,11 @@ class Sides:
             SideReport(printable(rev.spec), name, rev.commit, rev.branch, printable(rev.description))
             for rev, name in zip(self.revisions, settings.names, strict=True)
         ]
+        a, b = self.revisions[0], self.revisions[-1]
+        if a.kind == b.kind == "commit" and a.commit != b.commit and not settings.revisions[0].fork:
+            repository = Repository.of(settings)
+            if repository.fork_point(a.commit, b.commit):
+                self.reports[1].behind = repository.commits_missing(b.commit, a.commit)
         self.warnings = list(map(printable, self._warnings()))
         self.shortfalls: list[str] = []
         """These say why matching answers would be no pass. They name no folder of the user's."""
@@ -90,7 +98,7 @@ class Sides:
 
         The `samples` are read only if a worker of the user's may not be running its revision.
         """
-        settings, sides = self._settings, self.started
+        settings, sides = self.settings, self.started
         builds = self._build(announce, with_coverage=with_coverage)
         scratch = str(scratch_folder(settings.cache, self._held))
         read_samples = cache(lambda: list(samples))
@@ -126,7 +134,7 @@ class Sides:
         return builds
 
     def _build(self, announce: Announce, *, with_coverage: bool) -> list[Build]:
-        settings, harness, sides = self._settings, None, range(len(self.revisions))
+        settings, harness, sides = self.settings, None, range(len(self.revisions))
         if (folder := settings.harness) and any(map(self._needs_harness, sides)):
             # Their usual corpus has 17 GB, and is no part of the build even when another is replayed.
             leave_out = (settings.corpus, *settings.written, folder / DEFAULT_CORPUS, folder / DEFAULT_OUTPUT)
@@ -152,7 +160,7 @@ class Sides:
         self._held.close()
 
     def _recipe(self, side: int, harness: Harness | None) -> Recipe:
-        settings, revision = self._settings, self.revisions[side]
+        settings, revision = self.settings, self.revisions[side]
         build, worker = settings.builds[side], settings.workers[side]
         checkouts = list(settings.revision_folders)
         if settings.repo or any(spec.is_git for spec in settings.revisions):
@@ -182,9 +190,9 @@ class Sides:
 
     def _needs_harness(self, side: int) -> bool:
         revision = self.revisions[side]
-        if not self._settings.harness_is_implied:
-            return self._settings.harness is not None
-        if self._settings.workers[side]:
+        if not self.settings.harness_is_implied:
+            return self.settings.harness is not None
+        if self.settings.workers[side]:
             return False
         # Their build makes a Swift program, and JavaScript alone gives it nothing to compile.
         is_javascript = holds_bundles(revision.files) and not holds_swift_algorithm(revision.files)
@@ -195,7 +203,7 @@ class Sides:
             for side, build in enumerate(self.builds):
                 self.shortfalls += map(
                     printable,
-                    uncommitted_shortfalls(self._settings, side, self.revisions[side], build, loaded[side]),
+                    uncommitted_shortfalls(self.settings, side, self.revisions[side], build, loaded[side]),
                 )
 
     def _look_for_unfetched_changes(self) -> None:
@@ -225,9 +233,14 @@ class Sides:
 
     def _warnings(self) -> Iterator[str]:
         a, *others = self.revisions
-        for b in others if not self._settings.has_two_implementations else ():
+        for b in others if not self.settings.has_two_implementations else ():
             if a.commit == b.commit:
                 yield f"A and B are the same {a.kind}, so this run can show only that it agrees with itself"
             elif a.content == b.content:
                 yield "A and B are different commits, but hold the same files"
+        if behind := self.reports[-1].behind:
+            yield (
+                f"B is {counted(behind, 'commit')} behind A, and their changes count too. "
+                f"For B's own, compare {a.spec}...{others[0].spec}"
+            )
         yield from dict.fromkeys(warning for revision in self.revisions for warning in revision.warnings)

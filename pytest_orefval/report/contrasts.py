@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_orefval.base.section import Entry, Section, Text, quoted
 from pytest_orefval.base.text import counted, first_of, printable
+from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.explain.inputs.conditions import Condition
 from pytest_orefval.explain.inputs.constants import unvaried
 from pytest_orefval.explain.inputs.contrasts import SAMPLE_SIZE, Contrast, Counted, Group
@@ -11,9 +12,11 @@ from pytest_orefval.explain.inputs.payload import UNSHOWN, Value
 from pytest_orefval.explain.inputs.separation import Pattern
 from pytest_orefval.explain.inputs.situations import SITUATIONS, Situation
 from pytest_orefval.oref.determination import DOSING_FUNCTION
+from pytest_orefval.oref.profile import UNITS_SHOWN
 from pytest_orefval.report.review import Review
 
 _MOST_RIVALS, _MOST_NAMES = 3, 5
+_UNITS = ("mg/dL", "mmol/L")
 _FEWEST_RECORDS = 10
 """No pattern among fewer is beyond chance, which goes without saying."""
 _KINDS: dict[tuple[Group, ...], str] = {
@@ -42,9 +45,33 @@ def _lines(review: Review) -> Iterator[Text]:
         for number, pattern in enumerate(contrast.patterns):
             some = _share(pattern.marked, marked, f"the {marked.records}")
             start = f"{lead}: {'also, ' if number else ''}{some}, and {_share(pattern.others, others, rest)},"
-            yield Entry(f"{start} {_with_values(pattern)}", f"{start} {_without_values(pattern)}")
+            text = f"{start} {_with_values(pattern)}"
+            yield Entry(text, text if _is_all_synthetic(review) else f"{start} {_without_values(pattern)}")
         if not contrast.patterns:
             yield f"{lead}: {_why_no_pattern(contrast, rest)}"
+
+
+def condition_of(review: Review, outcome: Outcome) -> Entry | None:
+    """Say what sets the records like this one apart."""
+    contrasts = review.result.inputs.contrasts if review.result.inputs else []
+    for contrast in contrasts:
+        if (
+            contrast.function == outcome.function
+            and contrast.patterns
+            and ("dose" in contrast.groups) >= outcome.changes_dose
+        ):
+            pattern = contrast.patterns[0]
+            words = "with" if pattern.marked == contrast.marked.read else "mostly with"
+            text = f"{words} {_and(list(_phrases(pattern.conditions)))}"
+            return Entry(
+                text,
+                text if _is_all_synthetic(review) else f"depending on {_and(_topics(pattern.conditions))}",
+            )
+    return None
+
+
+def _is_all_synthetic(review: Review) -> bool:
+    return 0 < len(review.result.rerun.made) == review.result.corpus.records
 
 
 def _without_values(pattern: Pattern) -> str:
@@ -84,9 +111,14 @@ def _share(meeting: int, among: Counted, whole: str) -> str:
 
 
 def _with_values(pattern: Pattern) -> str:
-    rivals = [_phrase(each, _amount(each)) for each in pattern.rivals]
+    phrases = list(_phrases(pattern.conditions))
+    rivals = [
+        each
+        for each in dict.fromkeys(_phrase(each, _amount(each)) for each in pattern.rivals)
+        if each not in phrases
+    ]
     also = f" (an equal fit: {first_of(rivals, _MOST_RIVALS)})" if rivals else ""
-    return f"have {_and(list(_phrases(pattern.conditions)))}{also}"
+    return f"have {_and(phrases)}{also}"
 
 
 def _phrases(conditions: Sequence[Condition]) -> Iterator[str]:
@@ -106,6 +138,8 @@ def _phrase(condition: Condition, amount: str) -> str:
         if isinstance(value, bool):
             return situation.phrase if value == holds else situation.opposite
         return situation.phrase.format(amount)
+    if condition.name.endswith(UNITS_SHOWN) and value in _UNITS:
+        return f"glucose in {value if holds else _UNITS[value == _UNITS[0]]}"
     name = quoted(condition.name)
     if value is None:
         return f"no {name}" if holds else f"a value for {name}"
@@ -133,9 +167,13 @@ def _situation(condition: Condition) -> Situation:
 
 
 def _topics(conditions: Sequence[Condition]) -> list[str]:
-    return list(
-        dict.fromkeys(quoted(each.name) if each.name else _situation(each).topic for each in conditions)
-    )
+    return list(dict.fromkeys(map(_topic, conditions)))
+
+
+def _topic(condition: Condition) -> str:
+    if condition.name.endswith(UNITS_SHOWN):
+        return "the units of glucose"
+    return quoted(condition.name) if condition.name else _situation(condition).topic
 
 
 def _and(phrases: Sequence[str]) -> str:

@@ -6,20 +6,35 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_orefval.base.section import Section, Text, for_public, pieces, plain
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.brief import brief_of
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.sections import answer_sections, background_sections
 from pytest_orefval.report.verdict_line import explanation
+from pytest_orefval.verdict.recorder import Recorder
 
 _MOST_BYTES = 59_000
 _BYTES_FOR_A_LIST = 4_500
 _MOST_IN_A_LIST, _MOST_EXAMPLES = 30, 10
+_ESCAPED_BAR = "\\|"
 _CUT_SHORT = "The rest is too long for a comment. The log has it."
 
 
-def render_markdown(review: Review) -> str:
-    sections = (*answer_sections(review), *background_sections(review))
+def render_markdown(review: Review, recorder: Recorder | None) -> str:
+    sections, brief = (*answer_sections(review), *background_sections(review)), brief_of(review, recorder)
+    word, why = review.verdict.word, _marked_up(explanation(review, public=True))
+    rows = [
+        f"| {label} | {_marked_up(for_public(text)).replace('|', _ESCAPED_BAR)} |"
+        for label, text in brief.rows.items()
+    ]
+    opening = [
+        f"### {word}: {_marked_up(brief.title)}" if review.evidence.is_review else f"## {word}: {why}",
+        *(["\n".join(["| | |", "|---|---|", *rows])] if rows else []),
+        *(f"{words}: {code(for_public(command))}" if command else words for words, command in brief.steps),
+        "<details><summary>The evidence</summary>",
+    ]
     blocks = [
-        f"## {review.verdict.word}: {_marked_up(explanation(review, public=True))}",
+        *opening,
+        *([f"{word}: {why}"] if review.evidence.is_review else []),
         *_about_the_sides(review),
         *(block for section in sections if section.is_public for block in _blocks(section)),
     ]
@@ -29,7 +44,7 @@ def render_markdown(review: Review) -> str:
             kept.append(_CUT_SHORT)
             break
         kept.append(block)
-    return "\n\n".join(kept) + "\n"
+    return "\n\n".join([*kept, "</details>\n"])
 
 
 def _about_the_sides(review: Review) -> Iterator[str]:

@@ -39,6 +39,7 @@ def worst_record(review: Review) -> Worst | None:
         name, why = worst.path, worst.result.message
     else:
         folder = _folder_of(worst.check, result)
+        folder = folder or (None if worst.origin else _made_in(worst.path, result))
         name = (f"{from_here(folder)}/{worst.path}" if folder else worst.key) + worst.marks
         why = decision.objections.get(worst) or (
             worst.dose.summary() if worst.dose and worst.changes_dose else worst.difference()
@@ -52,15 +53,20 @@ def worst_record(review: Review) -> Worst | None:
 
 def command_for(item: Outcome | CheckedItem, result: Result) -> str:
     """The command is for a shell in the folder where the run began."""
-    name, folder = item.check, _folder_of(item.check, result)
-    if isinstance(item, Outcome) and (folder or item.followed_from):
+    name, found_in = item.check, _folder_of(item.check, result)
+    folder = found_in or _made_in(item.path, result)
+    if isinstance(item, Outcome) and (found_in or item.followed_from):
         record = msgspec.structs.replace(item, origin="", function=item.followed_from or item.function)
         options = ["--orefval-loop"] if item.followed_from else []
         return rerun_command(result.rerun, *options, record.item_id, corpus=folder)
     if check := result.checks.get(name):
         option = f"--orefval-{name}" if check.mode == "on" else f"--orefval-{name}={check.mode}"
-        return rerun_command(result.rerun, option, item.item_id)
-    return rerun_command(result.rerun, item.item_id)
+        return rerun_command(result.rerun, option, item.item_id, corpus=folder)
+    return rerun_command(result.rerun, item.item_id, corpus=folder)
+
+
+def _made_in(path: str, result: Result) -> Path | None:
+    return Path(result.rerun.made_in) if path in result.rerun.made else None
 
 
 def _folder_of(check: str, result: Result) -> Path | None:

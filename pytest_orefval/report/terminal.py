@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from textwrap import wrap
 
 from pytest_orefval.base.section import Section, Text, for_user, plain
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.replay.sides import SideReport
+from pytest_orefval.report.brief import Brief, brief_of
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.rerun import worst_record
 from pytest_orefval.report.review import Review
@@ -62,6 +64,26 @@ def summary_lines(
             lines[-1] += f"   (and {more} more above)"
         yield from lines
     yield from _worst_lines(review)
+    if review.evidence.is_review:
+        yield from _brief_lines(brief_of(review, recorder), review.verdict.word)
+
+
+def _brief_lines(brief: Brief, word: str) -> Iterator[str]:
+    # Programs look for a line that starts with the verdict's word, and there must be only one.
+    yield from ("", f"  {word}: {plain(brief.title)}")
+    for label, text in brief.rows.items():
+        head = f"    {label:14}"
+        yield from wrap(
+            plain(for_user(text).text),
+            110,
+            initial_indent=head,
+            subsequent_indent=" " * len(head),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    for words, command in brief.steps:
+        yield f"  {words}: {printable(for_user(command).text)}" if command else f"  {words}"
+    yield ""
 
 
 def _room_for_rows(section: Section) -> int:

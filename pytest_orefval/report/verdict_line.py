@@ -102,6 +102,8 @@ def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
         else each.text
         for each in decision.shortfalls
     )
+    if review.verdict is Verdict.DIFFERENT and (behind := result.sides[-1].behind):
+        yield f"B is {counted(behind, 'commit')} behind A."
     if result.shard:
         yield f"This is only shard {result.shard.number}/{result.shard.of}."
     if not (result.planned or review.evidence.tries):

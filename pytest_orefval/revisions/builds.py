@@ -1,6 +1,7 @@
 """Private checkouts, built once and kept for as long as nothing that they were made from, or of, changes."""
 
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -34,16 +35,18 @@ from pytest_orefval.base.processes import COVERAGE_VARIABLE, ProcessGroup, descr
 from pytest_orefval.base.resources import WORKERS
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, first_of, last_lines
+from pytest_orefval.revisions.dependencies import install_missing
 from pytest_orefval.revisions.harness import Harness
 from pytest_orefval.revisions.redirection import Redirection
 from pytest_orefval.revisions.revision import Revision
 from pytest_orefval.revisions.snapshot import Snapshot
 
-_LAYOUT_VERSION = 2
+_LAYOUT_VERSION, _KEY_VERSION = 2, 1
 # git, Python and the Finder write these as they read, and check them against the real files. Logs go too.
 _NO_PRODUCTS = {".git", "__pycache__", ".DS_Store"}
 _MOST_FILES_IN_A_FOLDER = 1000  # A larger one is likely to be a toolchain or a cache.
 _LARGEST_SCRIPT = 2**20
+NO_SWIFT_CODE = re.compile(rb"\s*((@\w+ )*import [\w. ]+)?(//.*)?\s*")
 
 _Files = dict[bytes, tuple[tuple[int, int, int, int], str]]
 """Each path in a build has its `stamp_of` and its content."""
@@ -80,7 +83,10 @@ class Recipe:
     def key(self) -> str:
         """The key has no variable in it, so a build in a new environment replaces the kept one."""
         return hash_of(
-            self._files_and_command, list(map(str, self.scripts)), list(map(hash_file, self._programs))
+            _KEY_VERSION,
+            self._files_and_command,
+            list(map(str, self.scripts)),
+            list(map(hash_file, self._programs)),
         )
 
     def asks_about_coverage(self, root: Path) -> bool:
@@ -131,7 +137,7 @@ class Build:
     files: Mapping[str, str] = field(default_factory=dict)
     """Each path below `root` has its mode and a hash of its content."""
     rewritten: Sequence[str] = ()
-    """The revision's Swift files that it changed or removed, whose coverage is thus of another text."""
+    """It changed the code of these Swift files, or removed them, so their coverage is of another text."""
 
     @property
     def products(self) -> str:
@@ -246,6 +252,8 @@ class Builder:
             before = _swift_files(build)
             self._run(recipe.redirection.for_build(recipe.command, build.root), build)
             rewritten = sorted(dict(before - _swift_files(build)))
+        else:
+            install_missing(build.revision_root, self._settings, self._announce)
         files = _files_in(build.root, {})
         stamp = _Stamp(
             uuid.uuid4().hex, self._settings.run_id, files, with_coverage, rewritten, build.environment.id
@@ -275,9 +283,18 @@ class Builder:
             )
 
 
+def swift_code(content: bytes) -> bytes:
+    """Return it without the lines that hold no code: imports, comments and empty ones."""
+    return b"\n".join(line for line in content.splitlines() if not NO_SWIFT_CODE.fullmatch(line))
+
+
 def _swift_files(build: Build) -> set[tuple[str, str]]:
     files = {path: build.revision_root / path for path in build.recipe.revision.swift_files}
-    return {(path, hash_file(file)) for path, file in files.items() if file.is_file()}
+    return {
+        (path, hash_of(swift_code(file.read_bytes()).split(b"\n")))
+        for path, file in files.items()
+        if file.is_file()
+    }
 
 
 def _stamp_in(folder: Path) -> _Stamp:

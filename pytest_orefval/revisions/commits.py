@@ -34,9 +34,14 @@ def is_placeholder(path: Path) -> bool:
     return has_mark(path, rb"\Aversion https://git-lfs\.github\.com/spec/")
 
 
-def resolve_commit(repository: Repository, spec: str) -> Revision:
+def _name_and_ancestry(spec: str) -> tuple[str, str]:
     name = re.split(r"[~^]", spec, maxsplit=1)[0]
-    ancestry = spec.removeprefix(name)
+    return name, spec.removeprefix(name)
+
+
+def commit_named(repository: Repository, spec: str) -> tuple[str, list[str]]:
+    """Return it with the branches or tags that the name means."""
+    name, ancestry = _name_and_ancestry(spec)
     refs = repository.refs()
     meanings = [ref for ref in refs if ref in (f"refs/heads/{name}", f"refs/tags/{name}")]
     if not meanings and repository.commit_of(spec) is None:
@@ -52,7 +57,11 @@ def resolve_commit(repository: Repository, spec: str) -> Revision:
             f"(its branches: {first_of(branches, 8) or 'none'}). "
             "Fetch it, or name another repository with --orefval-repo=DIR."
         )
+    return commit, meanings
 
+
+def resolve_commit(repository: Repository, spec: str) -> Revision:
+    (commit, meanings), (name, ancestry) = commit_named(repository, spec), _name_and_ancestry(spec)
     tree, _, subject = repository.show(commit, "%T %s").partition(" ")
     entries = list(_entries(repository, commit))
     submodules = {entry.path: entry.id for entry in entries if entry.mode == _SUBMODULE}

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 _SCRIPTS = (".py", ".js", ".cjs", ".mjs", ".ts")
-_SOURCES = (*_SCRIPTS, ".swift")
+SOURCES = (*_SCRIPTS, ".swift")
 _OTHER_CODE = "c cc cpp cs go h hpp java jl kt lua m pl pyx R rb rs sh dylib jar so wasm"
-CODE_SUFFIXES = (*_SOURCES, *(f".{suffix}" for suffix in _OTHER_CODE.split()))
+CODE_SUFFIXES = (*SOURCES, *(f".{suffix}" for suffix in _OTHER_CODE.split()))
 
 # These match whole names, since `latest` is no test and `test_strips.csv` is data.
 _FOLDER_APART = re.compile(
@@ -44,11 +44,20 @@ def is_package(path: str) -> bool:
     return "node_modules/" in path or "site-packages/" in path
 
 
+def is_view(content: bytes) -> bool:
+    """Swift that draws the app's screens is not the algorithm, unless it is compiled into the worker."""
+    return bool(re.search(rb"(?m)^import (SwiftUI|UIKit|Charts)\b", content))
+
+
+def lies_under(path: str, places: Collection[str]) -> bool:
+    return any(place == "." or f"{path}/".startswith(f"{place}/") for place in places)
+
+
 class Extent:
     """The algorithm is what its workers load, and the other source in the same tree."""
 
     def __init__(self, roots: Sequence[Path], loaded: Collection[str]) -> None:
-        own = [path for path in loaded if path.endswith(_SOURCES) and not is_package(path)]
+        own = [path for path in loaded if path.endswith(SOURCES) and not is_package(path)]
         scripts = [PurePosixPath(path) for path in own if path.endswith(_SCRIPTS)]
         trees = {path.parts[0] for path in scripts if path.parent.name}
         # oref0's lib/ borrows one helper from bin/, which holds the rig's own programs.
@@ -58,6 +67,7 @@ class Extent:
         if swift := [path for path in own if path.endswith(".swift")]:
             generators = [path for path in swift if path.endswith("Generator.swift")]
             trees.add(posixpath.commonpath(map(posixpath.dirname, generators or swift)))
+        self._roots = roots
         self._trees = tuple(f"{tree}/" for tree in trees if tree)
         self._kinds_at_root = {PurePosixPath(path).suffix for path in own if "/" not in path}
 
@@ -71,13 +81,17 @@ class Extent:
 
     def has_source(self, path: str) -> bool:
         """The root is no tree, so there only the files beside the algorithm's, in its language, count."""
+        files = [root / path for root in self._roots if path.endswith(".swift") and (root / path).is_file()]
+        if files and all(is_view(file.read_bytes()) for file in files):
+            return False
         if "/" not in path:
             return PurePosixPath(path).suffix in self._kinds_at_root and not _BUILD_SCRIPT.fullmatch(path)
-        return path.startswith(self._trees) and path.endswith(_SOURCES) and not is_package(path)
+        return path.startswith(self._trees) and path.endswith(SOURCES) and not is_package(path)
 
     def may_load(self, path: str) -> bool:
         """No worker can list what the algorithm reads, or loads by a name that it works out as it runs."""
-        file = PurePosixPath(path)
+        if (file := PurePosixPath(path)).suffix == ".swift":
+            return self.has_source(path)
         names = "|".join(re.escape(name) for name in (file.stem, file.parent.name) if name)
         return path.startswith(self._trees) or bool(re.search(rf"(?<!\w)({names})(?!\w)", self._clues))
 

@@ -88,6 +88,14 @@ class Repository:
             return self.git("merge-base", one, other)
         return None
 
+    def commits_missing(self, commit: str, other: str) -> int:
+        """Count the commits of `other` that `commit` lacks."""
+        return int(self.git("rev-list", "--count", f"{commit}..{other}", "--"))
+
+    def ignored_paths(self) -> list[Path]:
+        listed = self.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return [self.root / path for path in listed.split("\0") if path]
+
     def parents(self, commit: str) -> list[str]:
         return self.git("rev-parse", f"{commit}^@").split()
 

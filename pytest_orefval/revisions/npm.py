@@ -10,6 +10,8 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.tools import run_tool
 from pytest_orefval.revisions.revision import Revision
 
+INSTALL_OPTIONS = ("--ignore-scripts", "--no-audit", "--no-fund")
+
 _SPEC = re.compile(r"npm:(?P<name>(?:@\w[\w.-]*/)?\w[\w.-]*)@(?P<version>\w[\w.+-]*)", re.ASCII)
 _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+.*")
 
@@ -26,8 +28,8 @@ def resolve_package(spec: str) -> Revision:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
             # The shallow strategy puts the package's dependencies inside its own folder.
-            options = ("--ignore-scripts", "--install-strategy=shallow", "--no-audit", "--no-fund")
-            _npm(Path(staging), f"install {spec}", "install", *options, f"--prefix={staging}", package)
+            options = (*INSTALL_OPTIONS, "--install-strategy=shallow")
+            run_npm(Path(staging), f"install {spec}", "install", *options, f"--prefix={staging}", package)
             Path(staging, "node_modules", name).rename(folder)
 
     return Revision(
@@ -43,12 +45,12 @@ def resolve_package(spec: str) -> Revision:
 def _version_of(spec: str) -> str:
     with tempfile.TemporaryDirectory() as neutral:
         query = ("view", "--json", "--prefer-online", spec.removeprefix("npm:"), "version")
-        found = msgspec.json.decode(_npm(Path(neutral), f"find {spec}", *query).strip() or b"[]")
+        found = msgspec.json.decode(run_npm(Path(neutral), f"find {spec}", *query).strip() or b"[]")
     versions = found if isinstance(found, list) else [found]
     if len(versions) != 1:
         raise OrefvalError(f"{spec} matches {len(versions)} releases. Give one exact version.")
     return str(versions[0])
 
 
-def _npm(cwd: Path, doing: str, *arguments: str) -> bytes:
+def run_npm(cwd: Path, doing: str, *arguments: str) -> bytes:
     return run_tool(["npm", "--no-update-notifier", *arguments], cwd, doing)

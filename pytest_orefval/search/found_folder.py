@@ -1,7 +1,8 @@
-"""`found/` in an output folder holds the records that the latest search found."""
+"""Two folders in an output folder hold records that we made: a search's findings, and a review's inputs."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -14,34 +15,43 @@ from pytest_orefval.search.results import Finding, doses_first
 
 FOUND = "found"
 
-_FINDING = re.compile(r"finding-\d+\.json")
+
+@dataclass(frozen=True)
+class RecordFolder:
+    name: str
+    prefix: str
+    writer: str
+
+    @property
+    def kind(self) -> FolderKind:
+        return FolderKind(is_emptied=True, objection=self._objection)
+
+    def clear(self, output: Path) -> None:
+        """The guard must have seen it."""
+        with explaining_os_errors("use the output folder"):
+            create_private_folder(folder := output / self.name)
+            write_private(folder / OUTPUT_MARK, f"The next {self.writer} replaces these records.\n".encode())
+            for file in folder.iterdir():
+                if self._is_ours(file.name):
+                    file.unlink()
+
+    def _is_ours(self, name: str) -> bool:
+        return bool(re.fullmatch(rf"{self.prefix}-\d+\.json", name))
+
+    def _objection(self, folder: Path) -> str | None:
+        if folder.is_symlink():
+            return "is a link"
+        is_marked = (folder / OUTPUT_MARK).exists()
+        for name in sorted(file.name for file in folder.iterdir()):
+            if not (
+                is_litter(name) or (is_marked and (name in (OUTPUT_MARK, IGNORE_FILE) or self._is_ours(name)))
+            ):
+                return f"holds {name}, which no {self.writer} wrote"
+        return None
 
 
-def _objection(folder: Path) -> str | None:
-    if folder.is_symlink():
-        return "is a link"
-    is_marked = (folder / OUTPUT_MARK).exists()
-    for name in sorted(file.name for file in folder.iterdir()):
-        if not (
-            is_litter(name)
-            or (is_marked and (name in (OUTPUT_MARK, IGNORE_FILE) or _FINDING.fullmatch(name)))
-        ):
-            return f"holds {name}, which no search of a comparison wrote"
-    return None
-
-
-FOUND_FOLDER = FolderKind(is_emptied=True, objection=_objection)
-
-
-def clear_found(output: Path) -> None:
-    """The guard must have seen it."""
-    with explaining_os_errors("use the output folder"):
-        create_private_folder(output / FOUND)
-    write_private(output / FOUND / OUTPUT_MARK, b"The next search replaces the findings in this folder.\n")
-    with explaining_os_errors("remove the last search's findings"):
-        for file in (output / FOUND).iterdir():
-            if _FINDING.fullmatch(file.name):
-                file.unlink()
+FINDINGS = RecordFolder(FOUND, "finding", "search of a comparison")
+SYNTHETIC = RecordFolder("synthetic", "synthetic", "review")
 
 
 def write_found(folder: Path, found: Sequence[tuple[Finding, bytes]]) -> list[Finding]:

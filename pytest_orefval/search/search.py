@@ -197,7 +197,7 @@ class Search:
             size,
             choice.parent.start if choice.parent else starts[used % len(starts)],
             choice.parent.edits if choice.parent else None,
-            tries_start=not choice.parent and used < len(starts) and starts[0].seed is None,
+            tries_start=not choice.parent and used < len(starts) and starts[used].seed is None,
             walks=walks,
             focus=choice.focus,
             deciding_edits=guide.deciding_edits,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from random import Random
 
@@ -22,7 +23,9 @@ _SYNTHETIC_ZONES = ("Australia/Adelaide", "America/Los_Angeles")
 _MOST_ZONES, _MOST_RECORDS, _SYNTHETIC_RECORDS = 3, 256, 24
 
 
-def choose_starts(functions: Sequence[str], records: Sequence[Record], seed: int) -> dict[str, list[Start]]:
+def choose_starts(
+    functions: Sequence[str], records: Sequence[Record], seed: int, *, with_synthetic: bool = False
+) -> dict[str, list[Start]]:
     """Each function gets a sample of its records in the commonest zones, or else synthetic ones."""
     by_size = [zone for zone, _ in Counter(sorted(record.timezone for record in records)).most_common()]
     zones, starts = by_size[:_MOST_ZONES], {}
@@ -34,14 +37,18 @@ def choose_starts(functions: Sequence[str], records: Sequence[Record], seed: int
                 each for each in own if each.timezone == own[0].timezone
             ]
             starts[function] = [Start(each) for each in rng.sample(near, min(len(near), _MOST_RECORDS))]
-        elif function in OREF_FUNCTIONS:
-            starts[function] = [
+        if function in OREF_FUNCTIONS and (with_synthetic or not own):
+            synthetic = [
                 Start(
                     Record(b"", _SYNTHETIC_ZONES[_is_second_zone(function, n)], function), rng.getrandbits(48)
                 )
                 for n in range(_SYNTHETIC_RECORDS)
             ]
-        else:
+            # What is found from a synthetic record may be told in public.
+            starts[function] = [
+                each for pair in zip_longest(synthetic, starts.get(function, ())) for each in pair if each
+            ]
+        elif not own:
             raise OrefvalError(f"there are no synthetic records of {function}. Name a corpus that has some.")
     require_known_zones(start.record for each in starts.values() for start in each)
     return starts

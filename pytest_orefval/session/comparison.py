@@ -16,7 +16,7 @@ from pytest_orefval.oref.record import Record
 from pytest_orefval.replay.lender import WorkerLender
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.progress import Progress
-from pytest_orefval.report.report_files import write_reports
+from pytest_orefval.report.report_files import write_junit, write_reports
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.terminal import side_lines, summary_lines, warning_lines
 from pytest_orefval.report.verdict_line import verdict_line
@@ -48,6 +48,7 @@ from pytest_orefval.session.lanes import (
     cut_into_lanes,
 )
 from pytest_orefval.verdict.judging import LaneJudge
+from pytest_orefval.verdict.outputs import tell_cause
 from pytest_orefval.verdict.run import Run
 
 
@@ -60,6 +61,7 @@ class Comparison(Controller):
     def __init__(self) -> None:
         super().__init__()
         self.run: Run | None = None
+        self._settings: Settings | None = None
         self.review: Review | None = None
         """Once the run has a verdict."""
         self._progress: Progress | None = None
@@ -124,7 +126,7 @@ class Comparison(Controller):
         return self._distribution.jobs if self._distribution else 1
 
     def _open(self, options: Options, settings: Settings) -> None:
-        self._arguments = Arguments.of(self._config, settings)
+        self._settings, self._arguments = settings, Arguments.of(self._config, settings)
         self.run = Run(settings)
         self._held.callback(self.run.close)
         if self._junit:
@@ -137,7 +139,9 @@ class Comparison(Controller):
             if self._distribution and not self._is_dry_run:
                 self._distribution.warm_up()
             selected = run.route(
-                self._jobs, has_hosts=bool(self._distribution and self._distribution.has_hosts)
+                self._jobs,
+                has_hosts=bool(self._distribution and self._distribution.has_hosts),
+                announce=None if self._is_dry_run else self._announce,
             )
             self._filters_left_nothing = not selected
             self._selected, own = selected, _own_items(run, run.settings, selected)
@@ -223,6 +227,12 @@ class Comparison(Controller):
 
     def _conclude(self) -> int | None:
         run = self.run
+        if (
+            self.error
+            and (settings := run.settings if run else self._settings)
+            and not (run and run.recorder)
+        ):
+            tell_cause(settings, self.error)
         if run is not None and (run.records or run.recorder or run.result.shard):
             if not self.error and self._session.exitstatus == pytest.ExitCode.TESTS_FAILED:
                 run.look_for_noise()
@@ -234,6 +244,8 @@ class Comparison(Controller):
                 self.review = Review(run.result, decision)
                 with self._failing_cleanly():
                     write_reports(run.settings, self.review, run.recorder)
+                    if run.settings.junit and run.recorder and self._junit is None:
+                        write_junit(run.settings.junit, self.review, run.recorder)
                 return self.review.verdict.exit_code
         if self._filters_left_nothing:
             return pytest.ExitCode.NO_TESTS_COLLECTED

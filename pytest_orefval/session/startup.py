@@ -57,7 +57,7 @@ def options_of(config: pytest.Config, parsed: argparse.Namespace) -> Options:
     values, problem, current = {}, None, config.invocation_params.dir
     for option in OPTIONS:
         value, base = getattr(parsed, option.key, None), current
-        if value is None:
+        if is_configured := value is None:
             try:
                 value = config.getini(option.key) or None
                 base = config.inipath.parent if config.inipath else base
@@ -65,7 +65,7 @@ def options_of(config: pytest.Config, parsed: argparse.Namespace) -> Options:
                 problem = f"cannot read {option.key}: {error}"
         if value is not None:
             values[option.name] = OptionValue(
-                list(map(str, value)) if option.repeatable else [str(value)], base
+                list(map(str, value)) if option.repeatable else [str(value)], base, is_configured
             )
     return Options(values, current, config.rootpath, problem)
 

@@ -95,6 +95,9 @@ class Script:
     usual_dose_factor: float = 1
     """This is the daily dose of the last ten days over today's. With 0, the app has none yet."""
     microbolus_allowed: bool = True
+    pump: str | None = None
+    """This names its rates in `PUMP_RATES`."""
+    is_suspend_only: bool = False
     reservoir: float = 100
 
     def unusual(self) -> dict[str, object]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pytest_orefval.oref import settings
+from pytest_orefval.oref.pump import PUMP_RATES
 from pytest_orefval.oref.schedules import Schedule
 from pytest_orefval.oref.settings import Limits
 from pytest_orefval.oref.state import Override
@@ -113,6 +114,8 @@ def _wide_script(choose: Chooser, mishaps: float) -> Script:
         usual_dose_factor=choose.maybe(0.03, 0, choose.near(1, Limits(0.5, 1.6, 0.01))),
         microbolus_allowed=not choose.chance(0.06),
         reservoir=choose.near(100, Limits(0, 300, 0.5), share=0.9),
+        pump=choose.pick((None, *PUMP_RATES), share=0.3),
+        is_suspend_only=choose.chance(0.04),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pytest_orefval.oref.logs import trio_carb_entry
 from pytest_orefval.oref.payloads import PARTS_OF, Json, Part, payload_for, record_for
 from pytest_orefval.oref.profile import setup_parts
+from pytest_orefval.oref.pump import PUMP_RATES
 from pytest_orefval.oref.seal import sealed
 from pytest_orefval.oref.state import autosens_result
 from pytest_orefval.simulation import logs
@@ -26,6 +27,8 @@ def record_of(function: str, case: Case, **marks: str) -> Json:
         ),
         Part.MICROBOLUS_ALLOWED: case.script.microbolus_allowed,
         Part.RESERVOIR: case.script.reservoir,
+        Part.PUMP_RATES: PUMP_RATES.get(case.script.pump or ""),
+        Part.SUSPEND_ONLY: case.script.is_suspend_only or None,
     }
     if function != "makeProfile":
         parts |= _parts_of_the_day(function, case)

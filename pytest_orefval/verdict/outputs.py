@@ -15,10 +15,12 @@ from pytest_orefval.base.guard import FileKind, FolderKind, Output
 from pytest_orefval.base.marks import REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.private import open_output_folder, write_private
-from pytest_orefval.base.settings import RevisionCount, Settings, read_settings
+from pytest_orefval.base.settings import REVIEW, RevisionCount, Settings, read_settings
+from pytest_orefval.base.text import printable_lines, shorten
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.coverage.lcov import void_lcov
-from pytest_orefval.search.found_folder import FOUND, FOUND_FOLDER
+from pytest_orefval.revisions.extent import CODE_SUFFIXES
+from pytest_orefval.search.found_folder import FINDINGS, SYNTHETIC
 from pytest_orefval.verdict.mismatches import MISMATCH_FILE
 from pytest_orefval.verdict.trees.superseded import earlier_trees, mark_superseded
 from pytest_orefval.verdict.trees.writer import TREE
@@ -62,9 +64,32 @@ def claim_outputs(
         unread = [each for each in verdicts if not guard.is_read(each.path, settings, inputs, linked)]
         with explaining_os_errors("void the last verdict"):
             _void(unread, settings, refused)
+    if problem and not (refused or is_dry_run):
+        tell_cause(settings, problem)
     if cause := next(iter(refused.values()), problem):
         raise cause
     return settings
+
+
+def tell_cause(settings: Settings, error: object) -> None:
+    """Put the error that kept a run from replaying anything into the comment, without the user's paths."""
+    names = {spec.text for spec in settings.revisions if not spec.folder}
+
+    def public(word: re.Match[str]) -> str:
+        text = word[0].rstrip(".,:;")
+        is_source = text.endswith(CODE_SUFFIXES) and not text.startswith(("/", "~", "dir:", ".."))
+        return (
+            word[0] if text in names or is_source or text == "package.json" else "..." + word[0][len(text) :]
+        )
+
+    if settings.markdown and not is_stream(settings.markdown):
+        cause = re.sub(r"""[^\s'"()]*(/|\.json)[^\s'"()]*""", public, printable_lines(str(error)))
+        lines = "".join(f"    {shorten(line, 300)}\n" for line in cause.splitlines()[:40])
+        with suppress(OrefvalError):  # The error itself matters more.
+            write_markdown(
+                settings.markdown,
+                f"## No verdict: the run could not start\n\n{lines}\nMend that, and run it again.\n",
+            )
 
 
 def saved_file(folder: Path, kind: str, names: Sequence[str]) -> Path:
@@ -126,11 +151,9 @@ def _outputs(settings: Settings, revisions: RevisionCount) -> Iterator[Output]:
     yield from (Output("--orefval-output", tree, TREE) for tree in settings.trees)
     if settings.saves_result:
         yield Output("--orefval-output", settings.output, guard.FOLDER)
-        yield from (
-            [Output("--orefval-output", settings.output / FOUND, FOUND_FOLDER)]
-            if "search" in settings.checks
-            else ()
-        )
+        for check, folder in (("search", FINDINGS), (REVIEW, SYNTHETIC)):
+            if check in settings.checks:
+                yield Output("--orefval-output", settings.output / folder.name, folder.kind)
         yield from saved_files(settings.output, settings.names) if revisions else ()
 
 

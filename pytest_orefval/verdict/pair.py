@@ -88,7 +88,7 @@ class Pair:
     def __init__(
         self,
         a: str,
-        b: str,
+        b: str | None = None,
         *,
         repo: _Place | None = None,
         build: str | None = None,

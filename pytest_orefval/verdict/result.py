@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from pytest_orefval.base.settings import REVIEW
 from pytest_orefval.checks.evidence import CheckedItem, Evidence
 from pytest_orefval.checks.interface import Check
 from pytest_orefval.compare.accept import Rule
@@ -52,6 +53,9 @@ class Rerun(msgspec.Struct, rename="camel"):
     """The run began here."""
     is_partial: bool = False
     """A tree did not say how its revision is built."""
+    made: list[str] = []
+    made_in: str = ""
+    """A review made the records of those names, in this folder."""
 
 
 class Shortfall(msgspec.Struct, frozen=True):
@@ -121,6 +125,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
             self.masks,
             {"": "record", **{name: check.NOUN for name, check in self.checks.items() if check.NOUN}},
             self.shard is not None,
+            REVIEW in self.checks,
         )
 
     def missing(self) -> list[str]:

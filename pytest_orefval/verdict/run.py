@@ -15,9 +15,10 @@ from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import hash_of
 from pytest_orefval.base.section import quoted
-from pytest_orefval.base.settings import Settings
+from pytest_orefval.base.settings import REVIEW, Settings
 from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.checks.interface import RunContext, checks_for, item_names
+from pytest_orefval.checks.review import ReviewCheck
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.setup import PairSetup
@@ -34,12 +35,20 @@ from pytest_orefval.replay.kept import StoreAccess, choose_sample
 from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import Ran
+from pytest_orefval.search.found_folder import SYNTHETIC
 from pytest_orefval.verdict.decision import Decision, decide
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
 from pytest_orefval.verdict.recorder import Observation, Recorder
 from pytest_orefval.verdict.rerun import rerun_options
 from pytest_orefval.verdict.result import CorpusSize, Rerun, Result, Shard, Shortfall
+from pytest_orefval.verdict.review_plan import (
+    FIRST_ZONE,
+    lies_outside,
+    plan_synthetic,
+    review_commands,
+    write_synthetic,
+)
 from pytest_orefval.verdict.samples import sample_inputs
 from pytest_orefval.verdict.trees.of_run import Trees
 
@@ -49,7 +58,7 @@ class Run:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self._held = settings, ExitStack()
-        rules, self._modes = read_rules(settings), settings.checks if settings.revisions[1:] else {}
+        rules, self._modes = read_rules(settings), dict(settings.checks) if settings.revisions[1:] else {}
         self.checks = checks_for(self._modes)
         for name, check in self.checks.items():
             if clash := {name, *item_names(check)}.intersection(settings.known_functions):
@@ -81,8 +90,44 @@ class Run:
         self._trees = Trees(settings, self.result)
         self._held.callback(self._trees.close)
 
-    def route(self, jobs: int, *, has_hosts: bool = False) -> list[Record]:
-        """Return the records that our own filters select."""
+    def route(self, jobs: int, *, has_hosts: bool = False, announce: Announce | None = None) -> list[Record]:
+        """Return the records that our own filters select. With `announce`, a review may build the sides."""
+        if not isinstance(review := self.checks.get(REVIEW), ReviewCheck):
+            return self._route_corpus(jobs, has_hosts=has_hosts)
+        settings, (a, b) = self.settings, self.sides.revisions
+        if has_hosts:
+            raise OrefvalError("a review runs on this machine alone. Leave out --tx, or use shards.")
+        if a.commit == b.commit and not settings.has_two_implementations:
+            raise OrefvalError(
+                f"there is nothing to review: A and B are both {a.description}. Name a branch that "
+                "has changes. For one that is merged already, name both revisions: orefval review A B."
+            )
+        if announce:
+            self.sides.start(
+                FIRST_ZONE, announce, with_coverage=self._is_on("coverage"), samples=sample_inputs(settings)
+            )
+            review.is_outside = lies_outside(self.sides)
+        review.has_corpus = settings.has_input or settings.corpus.exists()
+        own = self._route_corpus(jobs, has_hosts=False) if review.has_corpus and not review.is_outside else []
+        for name in ("loop", "invariants", "search") if review.is_outside else ():
+            self.checks.pop(name, None)
+            self._modes.pop(name, None)
+        taken, corpus = {record.file for record in own}, self.result.corpus
+        made = [
+            each for each in plan_synthetic(settings, only_a_few=review.is_outside) if each.file not in taken
+        ]
+        review.made, review.seed, (review.command, review.public_command) = (
+            len(made),
+            settings.seed,
+            review_commands(settings),
+        )
+        corpus.records, corpus.is_subset = corpus.records + len(made), review.has_corpus and review.is_outside
+        corpus.functions = dict(Counter(corpus.functions) + Counter(record.function for record in made))
+        self.result.rerun.made = [record.path for record in made]
+        self.result.rerun.made_in = printable(str((settings.output / SYNTHETIC.name).absolute()))
+        return [*own, *made]
+
+    def _route_corpus(self, jobs: int, *, has_hosts: bool) -> list[Record]:
         settings = self.settings
         index = (
             None if settings.no_cache else index_file(cache_folder(settings.cache, "index"), settings.corpus)
@@ -158,7 +203,11 @@ class Run:
         settings, result = self.settings, self.result
         zone = self.records[0].timezone if self.records else "UTC"
         samples = sample_inputs(settings, self.records or own_items_from or ())
-        sides = self.sides.start(zone, announce, with_coverage=self._is_on("coverage"), samples=samples)
+        sides = self.sides.started or self.sides.start(
+            zone, announce, with_coverage=self._is_on("coverage"), samples=samples
+        )
+        if isinstance(review := self.checks.get(REVIEW), ReviewCheck):
+            write_synthetic(settings, self.records, only_a_few=review.is_outside)
         result.unfetched = list(map(printable, self.sides.unfetched))
         self.pair = PairSetup(
             sides, settings.timeout, result.rules, settings.known_functions, self._is_on("dose-limits")

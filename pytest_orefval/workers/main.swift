@@ -7,6 +7,8 @@ import Foundation
 #endif
 #if canImport(Trio)
     @testable import Trio
+#elseif canImport(OrefAlgorithm)
+    @testable import OrefAlgorithm
 #endif
 
 // Every name at file level starts with "Orefval": this file may share a module with the algorithm.
@@ -22,13 +24,65 @@ private extension Sequence where Element == PumpHistoryEvent {
     func removingDuplicateSuspendResumeEvents() -> [PumpHistoryEvent] { Array(self) }
 }
 
+// Trio's signatures change, and A and B may lie on either side of that. A revision's own member wins over these.
+private protocol OrefvalGenerator {}
+extension ProfileGenerator: OrefvalGenerator {}
+extension DeterminationGenerator: OrefvalGenerator {}
+
+private struct OrefvalNoSuchSignature: LocalizedError {
+    var errorDescription: String? { "this revision's generator takes other arguments than main.swift knows" }
+}
+
+private extension OrefvalGenerator {
+    @_disfavoredOverload static func generate(
+        pumpSettings _: PumpSettings, bgTargets _: BGTargets, basalProfile _: [BasalProfileEntry],
+        isf _: InsulinSensitivities, preferences _: Preferences, carbRatios _: CarbRatios,
+        tempTargets _: [TempTarget], model _: String = "", clock _: Date
+    ) throws -> Profile { throw OrefvalNoSuchSignature() }
+
+    @_disfavoredOverload static func generate(
+        profile _: Profile, preferences _: Preferences, currentTemp _: TempBasal, iobData _: [IobResult],
+        mealData _: ComputedCarbs, autosensData _: Autosens, reservoirData _: Decimal = 0, glucose _: [BloodGlucose],
+        microBolusAllowed _: Bool, trioCustomOrefVariables _: TrioCustomOrefVariables, currentTime _: Date
+    ) throws -> Determination? { throw OrefvalNoSuchSignature() }
+}
+
+// The app gives a profile these for each determination, and no record's profile has them.
+private protocol OrefvalDosingProfile {}
+extension Profile: OrefvalDosingProfile {}
+
+private extension OrefvalDosingProfile {
+    @_disfavoredOverload var supportedBasalRates: [Decimal] { get { [] } set {} }
+    @_disfavoredOverload var suspendOnly: Bool { get { false } set {} }
+}
+
+private struct OrefvalPump: Decodable {
+    let supportedBasalRates: [Decimal]?
+    let suspendOnly: Bool?
+    let profile: Model
+
+    struct Model: Decodable { let model: String? }
+
+    var rates: [Decimal] {
+        let isFine = ["23", "54"].contains(String((profile.model ?? "").filter(\.isNumber).suffix(2)))
+        return supportedBasalRates ?? (isFine ? Self.fine : Self.even)
+    }
+
+    private static let even = steps(0 ... 700, 20)
+    private static let fine = [steps(0 ... 39, 40), steps(20 ... 199, 20), steps(100 ... 350, 10)].flatMap { $0 }
+
+    private static func steps(_ counts: ClosedRange<Int>, _ inAUnit: Decimal) -> [Decimal] {
+        counts.map { Decimal($0) / inAUnit }
+    }
+}
+
 private enum OrefvalPayloads {
     static func kind(for function: String) -> (any OrefvalPayload.Type)? {
         switch function {
         case "iob": return IobCall.self
         case "meal": return MealCall.self
         case "autosens": return AutosensCall.self
-        case "determineBasal": return DetermineBasalCall.self
+        case "determineBasal": return DetermineBasalOnAPump.self
         case "makeProfile": return MakeProfileCall.self
         default: return nil
         }
@@ -85,11 +139,24 @@ private enum OrefvalPayloads {
         }
     }
 
+    struct DetermineBasalOnAPump: OrefvalPayload {
+        var call: DetermineBasalCall
+
+        init(from decoder: any Decoder) throws {
+            call = try DetermineBasalCall(from: decoder)
+            let pump = try OrefvalPump(from: decoder)
+            call.profile.supportedBasalRates = pump.rates
+            call.profile.suspendOnly = pump.suspendOnly ?? false
+        }
+
+        func run() throws -> any Encodable { try call.run() }
+    }
+
     struct DetermineBasalCall: OrefvalPayload {
         let glucose: [BloodGlucose]
         let currentTemp: TempBasal
         let iob: [IobResult]
-        let profile: Profile
+        var profile: Profile
         let autosens: Autosens?
         let meal: ComputedCarbs?
         let microBolusAllowed: Bool
@@ -106,15 +173,27 @@ private enum OrefvalPayloads {
                 )
             }
             do {
+                return try determination(meal, autosens)
+            } catch let refusal as DeterminationError {
+                // The app treats a refusal to dose as a result.
+                return ["error": refusal.localizedDescription]
+            }
+        }
+
+        private func determination(_ meal: ComputedCarbs, _ autosens: Autosens) throws -> Determination? {
+            do {
                 return try DeterminationGenerator.generate(
                     profile: profile, preferences: preferences, currentTemp: currentTemp, iobData: iob,
                     mealData: meal, autosensData: autosens, reservoirData: reservoir ?? 100, glucose: glucose,
                     microBolusAllowed: microBolusAllowed, trioCustomOrefVariables: trioCustomOrefVariables,
                     currentTime: clock
                 )
-            } catch let refusal as DeterminationError {
-                // The app treats a refusal to dose as a result.
-                return ["error": refusal.localizedDescription]
+            } catch is OrefvalNoSuchSignature {
+                return try DeterminationGenerator.generate(
+                    profile: profile, preferences: preferences, currentTemp: currentTemp, iobData: iob,
+                    mealData: meal, autosensData: autosens, glucose: glucose, microBolusAllowed: microBolusAllowed,
+                    trioCustomOrefVariables: trioCustomOrefVariables, currentTime: clock
+                )
             }
         }
     }
@@ -131,11 +210,18 @@ private enum OrefvalPayloads {
         let clock: Date
 
         func run() throws -> any Encodable {
-            try ProfileGenerator.generate(
-                pumpSettings: pumpSettings, bgTargets: bgTargets, basalProfile: basalProfile, isf: isf,
-                preferences: preferences, carbRatios: carbRatios, tempTargets: tempTargets, model: model,
-                clock: clock
-            )
+            do {
+                return try ProfileGenerator.generate(
+                    pumpSettings: pumpSettings, bgTargets: bgTargets, basalProfile: basalProfile, isf: isf,
+                    preferences: preferences, carbRatios: carbRatios, tempTargets: tempTargets, model: model,
+                    clock: clock
+                )
+            } catch is OrefvalNoSuchSignature {
+                return try ProfileGenerator.generate(
+                    pumpSettings: pumpSettings, bgTargets: bgTargets, basalProfile: basalProfile, isf: isf,
+                    preferences: preferences, carbRatios: carbRatios, tempTargets: tempTargets, clock: clock
+                )
+            }
         }
     }
 }

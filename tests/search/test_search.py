@@ -55,7 +55,9 @@ def test_what_the_app_would_not_allow_is_marked_and_ranks_last(project):
     branch(project, changed('reason += "!"', 'if profile["max_iob"] > 30:', "    rate = 3"))
     run = search(project, DOSES, "--tries=250", "--dose-limits=off").expect(1, "DIFFERENT")
     assert run.text.index("output.reason") < run.text.index("(determineBasal, beyond the app's limits)")
-    assert all(each["profile"].get("max_iob") not in range(31) for each in findings(project.root / "found")[1:])
+    assert all(
+        each["profile"].get("max_iob") not in range(31) for each in findings(project.root / "found")[1:]
+    )
 
 
 def test_each_function_is_searched(project):

@@ -35,7 +35,8 @@ SOURCES = {"optimised": BRANCHES, "plain": ALTERED}
 PREPARE = """
 set -e
 flags="-swift-version 6 ${OREFVAL_COVERAGE:+-profile-generate -profile-coverage-mapping}"
-{ echo 'import Foundation'; cat Rewritten.swift; } > new && mv new Rewritten.swift
+{ echo 'func added() {}'; cat Rewritten.swift; } > new && mv new Rewritten.swift
+{ echo 'import Foundation'; cat Site.swift; } > new && mv new Site.swift
 mkdir copies && cp Copied.swift copies
 sources="Branches.swift Site.swift StandIn.swift Rewritten.swift copies/Copied.swift"
 """

@@ -16,6 +16,10 @@ BUILDS = {
         "-emit-module -c StandIn.swift -o Trio.o && "
         f"swiftc -swift-version 6 -I . Trio.o {WORKER}"
     ),
+    "later": (
+        "swiftc -D LATER -module-name OrefAlgorithm -enable-testing -parse-as-library "
+        f"-emit-module -c StandIn.swift -o Later.o && swiftc -I . Later.o {WORKER}"
+    ),
 }
 
 
@@ -210,3 +214,17 @@ def test_a_build_equals_itself_whatever_it_prints_and_despite_fresh_ids(project)
 def test_a_build_without_the_flags_is_not_measured_and_the_summary_gives_them(project):
     add(project, "x")
     compare(project).different(0, 1, "changed lines: not measured", "-profile-generate")
+
+
+def test_a_later_revision_has_another_module_and_other_signatures_and_is_given_the_pumps_rates(project):
+    add(project, "profile", "makeProfile")
+    add(project, "even", "determineBasal")
+    add(project, "fine", "determineBasal", profile={"model": "723"})
+    add(project, "own", "determineBasal", supportedBasalRates=[0.01, 0.02], suspendOnly=True)
+    compare(project, b="later").different(0, 4)
+    assert {name: each["b"]["output"]["given"] for name, each in mismatches(project).items()} == {
+        "profile": ["no model"],
+        "even": ["0", "0.05", "false"],
+        "fine": ["0", "0.025", "false"],
+        "own": ["0.01", "0.02", "true"],
+    }

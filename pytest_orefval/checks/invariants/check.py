@@ -95,8 +95,9 @@ class Invariants(Check):
             bool(total.only_b),
             opening if has_judged else "",
             remarks,
-            () if has_judged or evidence.is_shard else [why],
+            () if has_judged or evidence.is_shard or evidence.is_review else [why],
             [each.item for each in broken if not each.item.passed],
+            {"Invariants": remarks[0]} if total.only_b else {},
         )
 
     def _anomalies(self) -> Section:

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -140,7 +139,7 @@ def _read(corpus: Path, record: Record, began: float) -> Traits | None:
     with suppress(OrefvalError, OSError):
         payload = payload_of(load(corpus, record))
         # One that was written during the run may not be what the sides were given.
-        if not began < (corpus / os.fsdecode(record.file)).stat().st_mtime <= time.time():
+        if record.folder or not began < record.place(corpus).stat().st_mtime <= time.time():
             return settings_in(payload) | situations_in(payload, record.timezone)
     return None
 

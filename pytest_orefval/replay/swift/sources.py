@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
 
-from pytest_orefval.revisions.builds import Build
+from pytest_orefval.revisions.builds import NO_SWIFT_CODE, Build
+from pytest_orefval.revisions.extent import is_view
 
 _WORD = re.compile(rb"\w+")
 _TOP_LEVEL = re.compile(
@@ -50,7 +52,9 @@ class SwiftSources(msgspec.Struct, frozen=True):
             return {path: path not in self.rewritten}
         namesakes = [path for path in self.paths if path.rpartition("/")[2] == file.name]
         content = self.read(str(file))
-        copied = [path for path in namesakes if path not in self.rewritten and self.read(path) == content]
+        copied = [
+            path for path in namesakes if path not in self.rewritten and _fits(self.read(path), content)
+        ]
         return dict.fromkeys(copied or namesakes, bool(content) and len(copied) == 1)
 
     def used_without_regions(self, mapped: Collection[str]) -> list[str]:
@@ -62,7 +66,7 @@ class SwiftSources(msgspec.Struct, frozen=True):
         named = _words(contents[path] for path in mapped)
         declared = {name for path in mapped for name in _declared(contents[path])}
         offers = {}
-        for path in sorted(contents.keys() - mapped):
+        for path in sorted(path for path in contents.keys() - mapped if not is_view(contents[path])):
             offers[path] = _declared(contents[path]) - declared
             if b"extension " in contents[path] and not _FUNCTION.search(contents[path]):
                 extended = {name for _, name in _TOP_LEVEL.findall(contents[path])} & declared
@@ -73,6 +77,12 @@ class SwiftSources(msgspec.Struct, frozen=True):
             # Through files with functions, the names would lead to the whole app.
             named |= _words(contents[path] for path in found if not _FUNCTION.search(contents[path]))
         return used
+
+
+def _fits(original: bytes, copy: bytes) -> bool:
+    """The copy has the same code at the same places."""
+    lines = zip_longest(original.splitlines(), copy.splitlines(), fillvalue=b"")
+    return all(a == b or (NO_SWIFT_CODE.fullmatch(a) and NO_SWIFT_CODE.fullmatch(b)) for a, b in lines)
 
 
 def _words(contents: Iterable[bytes]) -> set[bytes]:

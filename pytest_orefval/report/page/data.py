@@ -29,7 +29,7 @@ _MOST_CURVES, _LONGEST_CURVE = 6, 500
 
 
 def page_data(review: Review, recorder: Recorder | None) -> dict[str, object]:
-    outcomes = review.examples[:MOST_ROWS]
+    outcomes, made = listed(review)[:MOST_ROWS], set(review.result.rerun.made)
     key_sets: dict[tuple[tuple[str, ...], ...], int] = {}
     rows = [
         (
@@ -40,13 +40,21 @@ def page_data(review: Review, recorder: Recorder | None) -> dict[str, object]:
             key_sets.setdefault((_keys(outcome), outcome.rounding_keys), len(key_sets)),
             outcome.dose.consequences if outcome.dose else (),
             _dose(outcome.dose) if outcome.dose and outcome.dose.has_changed else None,
-            *([command_for(outcome, review.result)] if outcome.origin else []),
+            *(
+                [
+                    command_for(outcome, review.result) if outcome.origin or outcome.path in made else None,
+                    _breaches(outcome),
+                    bool(outcome.origin),
+                ]
+                if outcome.origin or outcome.breaches or outcome.path in made
+                else []
+            ),
         )
         for outcome in outcomes
     ]
     return {
         "rows": rows,
-        "total": len(review.examples),
+        "total": len(listed(review)),
         "keySets": [[[shorten(key, 200) for key in keys] for keys in pair] for pair in key_sets],
         "consequences": CONSEQUENCES,
         "rerun": rerun_command(review.result.rerun),
@@ -54,7 +62,20 @@ def page_data(review: Review, recorder: Recorder | None) -> dict[str, object]:
     }
 
 
+def listed(review: Review) -> list[Outcome]:
+    """A record that breaks a dose limit is listed even if both sides agree on it."""
+    return [*review.examples, *(each for each in review.evidence.identical if each.breaches)]
+
+
+def _breaches(outcome: Outcome) -> list[tuple[str, str]]:
+    return [
+        (each.limit, f"{'AB'[each.side]} breaks {each.limit}: {each.detail}") for each in outcome.breaches
+    ]
+
+
 def _state(outcome: Outcome) -> str:
+    if outcome.identical:
+        return "identical"
     if outcome.accepted or outcome.failed:
         return "accepted" if outcome.accepted else "failed"
     return ROUNDING_NOISE if outcome.is_rounding_noise else "differs"

@@ -1,14 +1,17 @@
 """The template is filled here. The summary is plain HTML, and a script draws the plots and the list."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import orjson
 
-from pytest_orefval.base.section import for_user, pieces
+from pytest_orefval.base.section import for_user, link_to_line, pieces
 from pytest_orefval.compare.rounding import ROUNDING_NOISE
+from pytest_orefval.report.brief import brief_of
 from pytest_orefval.report.doses import DOSE_IMPACT
-from pytest_orefval.report.page.data import MOST_ROWS, page_data
+from pytest_orefval.report.page.data import MOST_ROWS, listed, page_data
 from pytest_orefval.report.pages import inline, templates
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.sections import answer_sections, background_sections
@@ -39,10 +42,12 @@ def render_page(review: Review, recorder: Recorder | None) -> str:
     functions = sorted({*review.result.corpus.functions, *review.compared})[:_MOST_FUNCTIONS]
     scripts = ("drawing.js", "doses.js", "forecasts.js", "example.js", "address.js", "list.js")
     environment = templates(_PACKAGE)
-    environment.globals.update(pieces=pieces, for_user=for_user)
+    environment.globals.update(pieces=_pieces, for_user=for_user, link_to_line=link_to_line)
     return environment.get_template("page.html").render(
         review=review,
         explanation=explanation(review),
+        brief=brief_of(review, recorder),
+        listed=len(listed(review)),
         answer=answer_sections(review),
         background=background_sections(review),
         dose_impact=DOSE_IMPACT,
@@ -53,6 +58,13 @@ def render_page(review: Review, recorder: Recorder | None) -> str:
         style=inline(_PACKAGE, "page.css"),
         script=inline(_PACKAGE, *scripts),
     )
+
+
+def _pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """Our own words mark a name with backticks, for the terminal."""
+    for piece, is_quoted in pieces(text):
+        parts = [piece] if is_quoted else re.split("`([^`]+)`", piece)
+        yield from ((part, is_quoted or number % 2 == 1) for number, part in enumerate(parts))
 
 
 def _grid(review: Review, functions: list[str]) -> dict[str, list[Cell]]:

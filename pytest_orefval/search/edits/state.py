@@ -169,6 +169,18 @@ def microboluses_barred(draft: Draft) -> str:
     return f"`microBolusAllowed` {'on' if is_allowed else 'off'}"
 
 
+@KINDS.add(Choice(tuple(pump.PUMP_RATES)), chance=0.1, words="supportedbasal|roundbasal")
+def pump_rates(draft: Draft, name: str) -> str:
+    draft[Part.PUMP_RATES] = pump.PUMP_RATES[name]
+    return name
+
+
+@KINDS.add(chance=0.03, words="suspendonly")
+def suspend_only(draft: Draft) -> str:
+    draft[Part.SUSPEND_ONLY] = True
+    return "a dosing mode that only suspends"
+
+
 @KINDS.add(Range(0, 300, 0.1, (0, 10), (0,)), chance=0.03, words="reservoir")
 def reservoir(draft: Draft, units: float) -> str:
     draft[Part.RESERVOIR] = units

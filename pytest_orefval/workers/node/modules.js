@@ -39,10 +39,19 @@ const noticingReads = memoize((coverage) => {
   return { ...fs, readFileSync: noticing(fs.readFileSync), openSync: noticing(fs.openSync) };
 });
 
+function packageName(root) {
+  try {
+    return JSON.parse(withoutMark(fs.readFileSync(path.join(root, "package.json"), "utf8"))).name;
+  } catch {
+    return undefined;
+  }
+}
+
 class Modules {
   // `boundary` is the private checkout. Node would also search the folders around it, and NODE_PATH.
   constructor(root, boundary) {
     this.entry = path.join(root, "entry.js");
+    this.name = packageName(root);
     this.boundary = boundary;
     this.coverage = undefined;
     this.compile = memoize((file) => compile(file, this.coverage?.notice(file, true)));
@@ -124,13 +133,15 @@ class Modules {
   resolve(parent, request) {
     let file;
     try {
-      file = createRequire(parent).resolve(request);
+      // Older oref0 requires its own files by its package's name.
+      const own = request.startsWith(`${this.name}/`) && path.join(path.dirname(this.entry), request.slice(this.name.length));
+      file = createRequire(parent).resolve(own || request);
     } catch (error) {
       if (error.code !== "MODULE_NOT_FOUND") throw error;
     }
     if (file?.startsWith(this.boundary + path.sep)) return file;
     const isPackage = !request.startsWith(".") && !path.isAbsolute(request);
-    const advice = isPackage ? ' Install its dependencies with --orefval-build="npm install --ignore-scripts".' : "";
+    const advice = isPackage ? ' Name it in package.json, or install it with --orefval-build="npm install --ignore-scripts".' : "";
     const from = path.relative(this.boundary, parent);
     throw Object.assign(new Error(`The revision itself has no module '${request}', which ${from} needs.${advice}`), {
       code: "MODULE_NOT_FOUND",

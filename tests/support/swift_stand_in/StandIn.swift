@@ -129,6 +129,27 @@ enum AutosensGenerator {
     }
 }
 
+#if LATER
+    // Later revisions take no reservoir and no model, and their profile has the pump's rates.
+    enum DeterminationGenerator {
+        static func generate(
+            profile: Profile, preferences _: Preferences, currentTemp _: TempBasal, iobData _: [IobResult],
+            mealData _: ComputedCarbs, autosensData _: Autosens, glucose _: [BloodGlucose], microBolusAllowed: Bool,
+            trioCustomOrefVariables _: TrioCustomOrefVariables, currentTime _: Date
+        ) throws -> Determination? {
+            let given = profile.supportedBasalRates.prefix(2).map { "\($0)" } + ["\(profile.suspendOnly)"]
+            return Determination(id: UUID(), reservoir: 0, microBolusAllowed: microBolusAllowed, build: build, given: given)
+        }
+    }
+
+    enum ProfileGenerator {
+        static func generate(
+            pumpSettings _: PumpSettings, bgTargets _: BGTargets, basalProfile _: [BasalProfileEntry],
+            isf _: InsulinSensitivities, preferences _: Preferences, carbRatios _: CarbRatios,
+            tempTargets _: [TempTarget], clock _: Date, unit: String = "no model"
+        ) throws -> Profile { Profile(build: build, given: [unit]) }
+    }
+#else
 enum DeterminationGenerator {
     static func generate(
         profile: Profile, preferences: Preferences, currentTemp: TempBasal, iobData _: [IobResult],
@@ -153,3 +174,4 @@ enum ProfileGenerator {
         return Profile(build: build, given: given.map(\.tag) + [model])
     }
 }
+#endif

@@ -3,7 +3,7 @@
 const currentView = () => new URLSearchParams(location.hash.slice(1));
 
 // Steps of one named `run`, such as the letters of a word, share an entry in the history.
-function remember(view, run = null) {
+function remember(view, run = "") {
   if (`${view}` === `${currentView()}`) return;
   history[run && history.state === run ? "replaceState" : "pushState"](run, "", `#${view}`);
 }

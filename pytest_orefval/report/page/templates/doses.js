@@ -36,24 +36,39 @@ function makeChoosable(points, choose) {
   });
 }
 
+const LEAST_PIXELS_APART = 10;
+
+// No point may cover another. One that would joins it if they go the same way, and otherwise moves aside.
+function spotFor(spot, placed) {
+  const covers = (other) => Math.hypot(other.cx - spot.cx, other.cy - spot.cy) < LEAST_PIXELS_APART;
+  const [cx, cy] = [spot.cx, spot.cy];
+  for (let step = 1; placed.some(covers); step++) {
+    const alike = placed.find((other) => covers(other) && other.way === spot.way);
+    if (alike) return alike;
+    [spot.cx, spot.cy] = [cx + (5 + step / 2) * Math.cos(step), cy + (5 + step / 2) * Math.sin(step)];
+  }
+  placed.push(spot);
+  return spot;
+}
+
 // A's dose across and B's up. A side that sets no temp basal is drawn in a band beside the axis.
 function dosePlot(field, rows, choose) {
   const [name, unit, unset] = PLOTS[field];
   const values = [0, ...rows.flatMap((row) => row.dose[field]).filter((value) => value !== null)];
   const [x, y] = [scale(values, 112, 270), scale(values, 180, 12)];
   const band = { x: 72, y: 200 };
-  const spots = new Map();
+  const [spots, placed] = [new Map(), []];
   for (const row of rows) {
     const [a, b] = row.dose[field];
     const [cx, cy] = [a === null ? band.x : x(a), b === null ? band.y : y(b)];
     // Records within a few pixels share a point, so that thousands of them are quick to draw.
     const key = [field, Math.round(cx / 4), Math.round(cy / 4), row.dose.way].join("-");
-    if (!spots.has(key)) spots.set(key, { key, cx, cy, way: row.dose.way, rows: [] });
+    if (!spots.has(key)) spots.set(key, spotFor({ key, cx, cy, way: row.dose.way, rows: [] }, placed));
     spots.get(key).rows.push(row);
   }
-  const points = [...spots.values()].map(({ key, cx, cy, way, rows: here }) => {
+  const points = placed.map(({ key, cx, cy, way, rows: here }) => {
     const label = pointLabel(field, here);
-    const transform = `translate(${cx} ${cy}) scale(${Math.min(8, 4.5 + Math.log2(here.length) / 2)})`;
+    const transform = `translate(${cx} ${cy}) scale(${Math.min(6.5, 4.5 + Math.log2(here.length) / 2)})`;
     const shape = { class: `point ${way}`, role: "button", points: WAYS[way][1], transform };
     return { key, label, rows: here, element: svg("polygon", shape, svg("title", {}, label)) };
   });

@@ -42,7 +42,7 @@ function outputs(sides) {
 }
 
 function exampleBody(row, example, rerun, colourOf) {
-  const shown = example
+  const shown = row.state === "identical" ? [] : example
     ? [
         html("div", { class: "columns" }, differenceTable(example), forecastPlot(example.sides, colourOf)),
         html("div", { class: "columns" }, ...outputs(example.sides)),
@@ -54,7 +54,9 @@ function exampleBody(row, example, rerun, colourOf) {
   return html(
     "div",
     {},
+    html("a", { class: "permalink", href: `#${new URLSearchParams({ record: row.id })}` }, "link to this record"),
     row.dose ? html("p", {}, row.dose.commands) : "",
+    ...row.breaches.map(([, words]) => html("p", {}, words)),
     ...shown,
     html("h3", {}, "Run it again, from the folder where the run began"),
     ...commandToCopy(row.command ?? `${rerun} ${shellQuoted(`orefval::${row.zone}::${row.id}`)}`),

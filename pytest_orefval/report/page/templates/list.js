@@ -4,9 +4,10 @@ const ROWS_AT_ONCE = 50;
 const byId = (id) => document.getElementById(id);
 
 const data = JSON.parse(byId("data").textContent);
-const rows = data.rows.map(([path, name, zone, state, keySet, consequences, dose, command], number) => {
+const rows = data.rows.map(([path, name, zone, state, keySet, consequences, dose, command, breaches = [], isOfACheck], number) => {
   const [keys, rounding] = data.keySets[keySet];
-  return { number, id: `${name}[${path}]`, path, function: name, zone, state, keys, rounding, consequences, dose, command };
+  const place = { number, id: `${name}[${path}]`, path, function: name, zone, isOfACheck };
+  return { ...place, state, keys, rounding, consequences, dose, command, breaches };
 });
 const [filters, list] = [byId("filters"), byId("list")];
 const colourOf = curveColours(Object.values(data.examples).flatMap((example) => example.sides));
@@ -18,6 +19,7 @@ const VALUES = {
   consequence: (row) => row.consequences,
   key: (row) => row.keys,
   state: (row) => [row.state],
+  breach: (row) => row.breaches.map(([limit]) => limit),
 };
 const CONTROLS = [...Object.keys(VALUES), "text"];
 
@@ -29,10 +31,12 @@ function rowElement(row, isOpen) {
   const summary = html(
     "summary",
     {},
+    row.isOfACheck ? html("span", { class: "kind" }, row.function === "loop" ? "loop cycle" : row.function) : "",
     html("code", {}, row.path),
     " ",
     row.state === "differs" ? "" : html("b", { class: row.state.replace(" ", "-") }, `${row.state} `),
     words && html("b", { class: row.dose ? `dose ${row.dose.way}` : "" }, `${words} `),
+    row.breaches.length ? html("b", { class: "failed" }, `breaks ${[...new Set(VALUES.breach(row))].join(", ")} `) : "",
     html("small", {}, keyLabels(row).slice(0, 3).join(", ") + more),
   );
   const details = html("details", { "data-id": row.id }, summary);
@@ -43,16 +47,18 @@ function rowElement(row, isOpen) {
   summary.addEventListener("click", (event) => {
     event.preventDefault();
     setOpen(!details.open);
-    rememberList();
+    rememberList(details.open ? row.id : undefined);
   });
   setOpen(isOpen);
   return details;
 }
 
-function rememberList() {
+// The address leads to the record that was opened last.
+function rememberList(record) {
   const view = currentView();
   const open = [...list.querySelectorAll("details[open]")].map((details) => details.dataset.id);
-  for (const name of ["open", "rows"]) view.delete(name);
+  for (const name of ["open", "rows", "record"]) view.delete(name);
+  if (record) view.set("record", record);
   // With no `open` at all, the first record would be.
   for (const id of open.length ? open : [""]) view.append("open", id);
   if (list.children.length > ROWS_AT_ONCE) view.set("rows", list.children.length);
@@ -86,7 +92,7 @@ function show(view) {
   const fits = (row) => wanted.every(([valuesOf, value]) => !value || valuesOf(row).includes(value));
   const candidates = view.get("point") ? (points.get(view.get("point"))?.rows ?? []) : rows;
   matching = candidates.filter((row) => fits(row) && row.path.toLowerCase().includes(text));
-  const open = view.has("open") ? view.getAll("open") : [matching[0]?.id];
+  const open = view.has("open") || view.has("record") ? [...view.getAll("open"), view.get("record")] : [matching[0]?.id];
   const lastOpen = matching.findLastIndex((row) => open.includes(row.id));
   list.replaceChildren();
   extendList(Math.max(ROWS_AT_ONCE, Number(view.get("rows")) || 0, lastOpen + 1), open);
@@ -108,12 +114,15 @@ function jumpTo(values) {
   focusOn(byId("list-heading"));
 }
 
+const isOfTheList = (view) => ["record", "open", "rows", "point", ...CONTROLS].some((name) => view.has(name));
+
 // Someone who is sent an address starts at what the sender was looking at.
 function arrive() {
   const view = currentView();
   show(view);
-  const record = view.get("open") && [...list.querySelectorAll("details[open] > summary")].at(-1);
-  if (["open", "rows", "point", ...CONTROLS].some((name) => view.has(name))) focusOn(record || byId("list-heading"));
+  const opened = [...list.querySelectorAll("details[open]")];
+  const record = opened.find(({ dataset }) => dataset.id === view.get("record")) ?? (view.get("open") && opened.at(-1));
+  if (isOfTheList(view)) focusOn(record ? record.firstChild : byId("list-heading"));
 }
 
 for (const [name, valuesOf] of Object.entries(VALUES)) {
@@ -136,7 +145,7 @@ for (const field of Object.keys(PLOTS)) {
 const chosenValues = () => Object.fromEntries(new FormData(filters));
 for (const button of document.querySelectorAll("td button")) button.addEventListener("click", () => jumpTo(button.dataset));
 filters.addEventListener("input", ({ target }) =>
-  filterBy({ ...chosenValues(), point: currentView().get("point") }, target.name === "text" ? "typing" : null),
+  filterBy({ ...chosenValues(), point: currentView().get("point") }, target.name === "text" ? "typing" : ""),
 );
 filters.addEventListener("submit", (event) => event.preventDefault());
 byId("point").addEventListener("click", () => jumpTo(chosenValues()));
@@ -147,9 +156,14 @@ byId("more").addEventListener("click", () => {
   list.children[listed].firstChild.focus();
   rememberList();
 });
-addEventListener("popstate", () => {
+addEventListener("popstate", ({ state }) => {
+  // A link or a pasted address has no state, and neither does a section's name.
+  if (state === null && isOfTheList(currentView())) return arrive();
+  if (location.hash.length > 1 && !isOfTheList(currentView())) return;
   const hadFocus = list.contains(document.activeElement);
   show(currentView());
   if (hadFocus) byId("list-heading").focus({ preventScroll: true });
 });
+// A link to the address that the page already has makes no event.
+addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && location.hash.includes("=") && arrive());
 arrive();
