@@ -12,10 +12,13 @@ import yaml
 from support.project import git, write_files
 
 ROOT = Path(__file__).parent.parent
-STEPS = {each.get("name"): each for each in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]}
+STEPS = {
+    each.get("name"): each for each in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+}
 GH = """#!/bin/sh
 case "$*" in
-  *--method*) echo "$*" >>"$RUNNER_TEMP/calls"; for last; do :; done; cp "${last#body=@}" "$RUNNER_TEMP/posted" ;;
+  *--method*) echo "$*" >>"$RUNNER_TEMP/calls"
+    for last; do :; done; cp "${last#body=@}" "$RUNNER_TEMP/posted" ;;
   *"/pulls "*) test "$COMMIT" = newest && echo 7; true ;;
   *) test -e "$RUNNER_TEMP/posted" && echo 99; true ;;
 esac
@@ -48,6 +51,10 @@ def test_it_reviews_a_merge_keeps_one_comment_and_fails_as_the_review_did(projec
 
 
 def test_no_text_of_a_pull_request_is_pasted_into_a_script():
-    scripts = [each["run"] for each in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"] if "run" in each]
+    scripts = [
+        each["run"]
+        for each in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+        if "run" in each
+    ]
     assert scripts
     assert not re.search(r"\$\{\{", json.dumps(scripts))

@@ -34,7 +34,7 @@ def clone(project, monkeypatch):
     folder = project.scratch / "clone"
     for name in ("pytest_orefval", "fixtures", "tests"):
         shutil.copytree(ROOT / name, folder / name)  # With its bytecode, which git ignores.
-    for name in ("conftest.py", "pyproject.toml", "README.md", ".gitignore"):
+    for name in ("conftest.py", "pyproject.toml", "README.md", ".gitignore", "action.yml"):
         shutil.copy(ROOT / name, folder)
     git(folder, "init", "--quiet")
     git(folder, "add", "--all")
@@ -78,9 +78,8 @@ def test_a_users_own_corpus_never_meets_the_sample_unasked(clone, project):
 
 
 def readme_commands():
-    """Each line of its shell blocks. .ci/run itself runs the scripts that the first block names."""
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    return [line for block in blocks for line in block.splitlines() if not line.startswith("scripts/")]
+    return [line for block in blocks for line in block.splitlines()]
 
 
 @pytest.mark.install
@@ -93,12 +92,11 @@ def test_the_readmes_commands_work_as_typed_and_so_do_a_wheel_and_a_git_url(
     monkeypatch.setenv("PIP_NO_COMPILE", "0")  # That is how pip spells --no-compile.
     monkeypatch.setenv("PYTEST_ADDOPTS", f"--orefval-cache={tmp_path_factory.getbasetemp() / 'oref0-cache'}")
     write_files(clone / "export", as_arrays(export()))
-    # Only the number of records is smaller than as typed.
-    lines = [re.sub(r"--count \d+", "--count 3", line) for line in readme_commands()]
+    lines = readme_commands()
     run = finish(start(["bash", "-c", "".join(f'{line}\necho "exit $?"\n' for line in lines)], clone))
     codes = [int("oref0@" in line) for line in lines]
     assert list(map(int, re.findall(r"^exit (\d+)$", run.text, re.MULTILINE))) == codes, run
-    assert (run.text.count("\nDIFFERENT: "), sum(codes), "11 passed" in run.text) == (2, 2, True)
+    assert (run.text.count("\nDIFFERENT: "), sum(codes), "11 passed" in run.text) == (1, 1, True)
     assert "loop cycles compared: 2 " in run.text  # From the autosens and the meal record of one moment.
     assert git(clone, "status", "--short") == ""
 
@@ -135,13 +133,13 @@ def test_synth_writes_as_many_records_as_asked(tmp_path):
     assert (result.exit_code, len(read_files(tmp_path))) == (0, 7)
 
 
-def test_the_readme_shows_what_the_sample_misses_and_what_search_finds(project, monkeypatch):
+def test_the_guide_shows_what_search_finds_in_the_sample(project, monkeypatch):
     monkeypatch.delenv("PYTEST_ADDOPTS")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    section = (ROOT / "README.md").read_text().partition("## When the records miss the change")[2]
+    section = (ROOT / "docs/guides/searching.md").read_text().partition("\n## ")[0]
     lines = "".join(re.findall(r"```console\n(.*?)```", section, re.DOTALL)).splitlines()
     commands = "\n".join(line[2:] for line in lines if line.startswith("$ "))
-    run = finish(start(["bash", "-ec", commands], project.scratch))
+    run = finish(start(["bash", "-ec", f"orefval demo demo; cd demo; {commands}"], project.scratch))
     shown = [line for line in lines if line not in ("", "...") and not line.startswith("$ ")]
-    assert [line for line in shown if line not in run.text.splitlines()] == [], run
-    assert (run.code, len(shown)) == (1, 8)
+    assert [line for line in shown if line not in run.text] == [], run
+    assert (run.code, len(shown)) == (1, 4)

@@ -14,7 +14,9 @@ from pytest_orefval.base.options import OPTIONS, Options, OptionValue
 # In each folder from the current one up, pytest takes the first of these that has its section.
 _SECTIONS = {
     **dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), "pytest"),
-    "pyproject.toml": "tool.pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest",
+    "pyproject.toml": "tool.pytest",
+    "tox.ini": "pytest",
+    "setup.cfg": "tool:pytest",
 }
 
 

@@ -102,6 +102,10 @@ class ChangedLines(Check):
             list(self._shortfalls(gate.untested)) if is_gate else (),
             brief=brief,
             next_step=_FOR_UNTESTED if gate.untested.not_run or gate.untested.unmeasured else "",
+            may_be_searched_for=any(
+                any(file.not_run()) and not (file.b and all(file.b.values()))
+                for file in gate.untested.files.values()
+            ),
         )
 
     def _shortfalls(self, untested: Coverage) -> Iterator[str]:
@@ -113,7 +117,7 @@ class ChangedLines(Check):
 
 
 _NOT_STORED = Coverage("this result holds no coverage; compare the two revisions in one run")
-_FOR_UNTESTED = "Test that code in another way, and say so under [[untested]] in an accept file."
+_FOR_UNTESTED = f"If it is tested in another way, say so under {quoted('[[untested]]')} in an accept file"
 
 
 def _rows(coverage: Coverage, excuse: str = "") -> Iterator[Row]:

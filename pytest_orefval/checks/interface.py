@@ -67,6 +67,8 @@ class Assessment:
     """These rows join the table that opens a report."""
     next_step: str = ""
     """This is advice on its shortfall."""
+    may_be_searched_for: bool = False
+    """A longer search may make up for its shortfall."""
 
     @property
     def is_urgent(self) -> bool:

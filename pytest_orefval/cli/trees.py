@@ -11,7 +11,6 @@ from pytest_orefval.base.settings import Settings
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
 from pytest_orefval.compare.accept_file import read_rules
-from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.report_files import write_junit, write_reports
 from pytest_orefval.report.review import Review
 from pytest_orefval.search.found_folder import FINDINGS, FOUND

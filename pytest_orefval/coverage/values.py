@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from pytest_orefval.coverage.changes import Change
@@ -30,6 +30,7 @@ _WORD = re.compile(
 _INSIDE_AN_OPERATOR = re.compile(r"(?<=[=.!<>]) (?=[=.<])")
 _SPELLINGS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", "not": "!"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_SUMS, _PRODUCTS = ("+", "-"), ("*", "/", "//", "%", "**")
 _KEYWORDS = {"if", "else", "elif", "guard", "while", "for", "return", "case", "and", "or", "in"}
 _MOST_WORDS, _LEAST_CONTEXT = 600, 4
 
@@ -62,7 +63,7 @@ def words_of(lines: Sequence[CodeLine]) -> list[Word]:
                 words.append(Word(str(kind), _SPELLINGS.get(spelling, spelling), line.number))
             elif spelling not in ";,":
                 words.append(Word(kind if kind == "text" else spelling, spelling, line.number))
-    return words
+    return _with_sums(words)
 
 
 def _number(spelling: str) -> Fraction | str:
@@ -81,6 +82,19 @@ def _add_number(words: list[Word], number: Word) -> None:
         words[-2:] = [number._replace(value=left * number.value if operator == "*" else left / number.value)]
     else:
         words.append(number)
+
+
+def _with_sums(words: Sequence[Word]) -> list[Word]:
+    """`60 + 30` is another spelling of 90, unless an operator beside it takes one of the numbers."""
+    summed: list[Word] = []
+    for word, after in zip_longest(words, words[1:]):
+        before, left, operator = [None, None, None, *(each.value for each in summed[-3:])][-3:]
+        is_free = before not in (*_SUMS, *_PRODUCTS, "!") and not (after and after.value in _PRODUCTS)
+        if is_free and operator in _SUMS and isinstance(left, Fraction) and isinstance(word.value, Fraction):
+            summed[-2:] = [word._replace(value=left + word.value if operator == "+" else left - word.value)]
+        else:
+            summed.append(word)
+    return summed
 
 
 def changed_values(changes: Sequence[Change], old: Source, new: Source) -> list[ChangedValue]:

@@ -26,7 +26,7 @@ _LONGEST_TITLE = 70
 
 class Step(NamedTuple):
     words: str
-    command: Text = ""
+    command: Text
 
 
 class Brief(NamedTuple):
@@ -179,9 +179,9 @@ def _how_often(worst: Outcome, review: Review) -> str:
         parts = [f"{n} of {review.records[name]} {quoted(name)} records" for name, n in counts.most_common(3)]
         parts = parts or ([f"none of {evidence.amounts()}"] if evidence.planned else [])
     if followed := sum(each.check != ORIGIN and bool(each.followed_from) for each in alike):
-        parts.append(f"{followed} more that a differing record led to")
+        parts.append(f"{followed} that a differing record led to")
     if found := sum(each.check == ORIGIN for each in alike):
-        parts.append(f"{found} more found by search" if parts else f"{found} found by search")
+        parts.append(f"{found}{' more' if found < len(alike) else ''} found by search")
     return ", and ".join(parts)
 
 
@@ -206,10 +206,10 @@ def _steps(review: Review, recorder: Recorder | None) -> Iterator[Step]:
         advice = [
             each.next_step for each in review.decision.assessments if each.next_step and each.shortfalls
         ]
-        yield Step(
-            "To search for longer" if advice else "Once that is mended",
-            again("--seconds 300" if advice else f"--seed {check.seed}"),
-        )
-        yield from map(Step, advice)
+        if any(each.may_be_searched_for for each in review.decision.assessments):
+            yield Step("To search for longer", again("--seconds 300"))
+        yield from (Step(words, again("--accept accept.toml")) for words in advice)
+        if not advice:
+            yield Step("Once that is mended", again(f"--seed {check.seed}"))
     else:
         yield Step("Nothing here stands against a merge. To look further", again(f"--seed {check.seed + 1}"))

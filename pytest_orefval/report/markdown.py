@@ -29,7 +29,7 @@ def render_markdown(review: Review, recorder: Recorder | None) -> str:
     opening = [
         f"### {word}: {_marked_up(brief.title)}" if review.evidence.is_review else f"## {word}: {why}",
         *(["\n".join(["| | |", "|---|---|", *rows])] if rows else []),
-        *(f"{words}: {code(for_public(command))}" if command else words for words, command in brief.steps),
+        *(f"{_marked_up(words)}: {code(for_public(command))}" for words, command in brief.steps),
         "<details><summary>The evidence</summary>",
     ]
     blocks = [

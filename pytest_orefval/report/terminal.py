@@ -82,7 +82,7 @@ def _brief_lines(brief: Brief, word: str) -> Iterator[str]:
             break_on_hyphens=False,
         )
     for words, command in brief.steps:
-        yield f"  {words}: {printable(for_user(command).text)}" if command else f"  {words}"
+        yield f"  {plain(words)}: {printable(for_user(command).text)}"
     yield ""
 
 

@@ -16,6 +16,7 @@ RECORD = "--input=fixed_bug_inputs/x.json"
 ACCEPT = "--accept=accept.toml"
 COMMANDS = {
     "compare": (["dev", "same", ACCEPT], ["--output", "--markdown", "--html", "--cache"]),
+    "review": (["dev", "same", ACCEPT], ["--output", "--junitxml", "--markdown", "--html", "--cache"]),
     "run": (["--output=tree"], ["--output", "--cache"]),
     "run-one": ([RECORD], ["--output", "--cache"]),
     "bisect": (["dev", "doubled", RECORD, ACCEPT], ["--cache"]),

@@ -42,7 +42,8 @@ def test_a_finding_makes_a_matching_corpus_different_in_every_report(project):
     }
     markdown = (project.root / "comment.md").read_text()
     assert markdown.startswith("## DIFFERENT")
-    assert "with `short_logs`" in markdown, "an edit of a user's record is named, and not worded"
+    assert "with changes to " in markdown
+    assert "only the newest" not in markdown, "an edit of a user's record is named, and not worded"
     assert " U over 30 min" not in markdown
     assert "only the newest pump events" in (project.root / "page.html").read_text()
     count = len(findings(project.output / "found"))

@@ -36,7 +36,9 @@ def project(project, monkeypatch):
     files = {"oref/__init__.py": ALGORITHM, "oref/helpers.py": HELPERS, "oref/tune.py": "MOST = 1\n"}
     project.commit("dev", files | {"bin/run.py": "", "README.md": ""}, alone=True)
     monkeypatch.chdir(project.repo)
-    monkeypatch.setattr("pytest_orefval.verdict.review_plan._COUNTS", {"determineBasal": 12, "iob": 1, "meal": 1})
+    monkeypatch.setattr(
+        "pytest_orefval.verdict.review_plan._COUNTS", {"determineBasal": 12, "iob": 1, "meal": 1}
+    )
     monkeypatch.setattr("pytest_orefval.verdict.review_plan._ZONES", ("America/Chicago",))
     return project
 
@@ -112,19 +114,27 @@ def test_with_no_argument_it_takes_uncommitted_work_and_pytests_configuration(pr
     assert len(project.log("builds")) == 2
 
 
-def test_pytest_reviews_a_corpus_with_the_synthetic_records_and_keeps_its_values_private(project, monkeypatch):
+def test_pytest_reviews_a_corpus_with_the_synthetic_records_and_keeps_its_values_private(
+    project, monkeypatch
+):
     monkeypatch.chdir(project.root)
     project.record("private.json", function="determineBasal", reservoir=10**7)
     project.commit("topic", {"oref/__init__.py": ALGORITHM.replace("rate += 0", "rate += 0.123")})
-    run = project.compare("--orefval-review", "--orefval-search=0.5", "--junitxml=report.xml", a="dev...topic", b=None)
+    run = project.compare(
+        "--orefval-review", "--orefval-search=0.5", "--junitxml=report.xml", a="dev...topic", b=None
+    )
     run.expect(1, "DIFFERENT", "records compared: 15 ")
     assert any("private.json" in case.get("name") for case in project.junit().iter("testcase"))
     assert "private" not in (project.output / "comment.md").read_text()
 
 
-def test_a_plain_comparison_says_that_b_is_behind_and_three_dots_leave_the_bases_changes_out(project, monkeypatch):
+def test_a_plain_comparison_says_that_b_is_behind_and_three_dots_leave_the_bases_changes_out(
+    project, monkeypatch
+):
     monkeypatch.chdir(project.root)
     project.record("a.json", function="autosens")
     topic(project, "", "")
-    project.orefval("compare", "dev", "topic").different(0, 1, "B is 1 commit behind A", "compare dev...topic")
+    project.orefval("compare", "dev", "topic").different(
+        0, 1, "B is 1 commit behind A", "compare dev...topic"
+    )
     project.orefval("compare", "dev...topic").equivalent(1)

@@ -146,7 +146,7 @@ def test_a_fault_in_a_rule_is_an_error_that_names_the_rule(old, new, message):
         (CLEAN.replace("[[accept]]", "[accept]"), "double brackets"),
         (CLEAN.replace('"down"', "\u201cdown\u201d"), "line 6.*straight quotes"),
         (CLEAN.replace("= ", "=\xa0"), "no-break space"),
-        (f"version = 2\n{CLEAN}", "this release reads 1"),
+        (f"version = 3\n{CLEAN}", "this release reads"),
         (b"# caf\xe9", "not UTF-8"),
         ("a = " + "[\n" * 5000, "nested too deeply|not TOML"),
         ("a" + ".a" * 5000 + " = 1", "line longer"),

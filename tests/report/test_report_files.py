@@ -75,11 +75,13 @@ def hostile_review(text, count):
 
 def test_the_comment_stays_small_whatever_happened():
     for text in ("\U0001f489" * 190, "`" * 190, "x" * 5000):
-        assert len(render_markdown(hostile_review(text, 400)).encode()) < 60_000
+        assert len(render_markdown(hostile_review(text, 400), None).encode()) < 60_000
 
 
 def test_other_peoples_text_is_never_markup_in_the_comment():
-    rendered = MarkdownIt("commonmark").enable("table").render(render_markdown(hostile_review(HOSTILE, 2)))
+    rendered = (
+        MarkdownIt("commonmark").enable("table").render(render_markdown(hostile_review(HOSTILE, 2), None))
+    )
     assert "@everyone [a](b) **c**" in rendered
     assert not re.search("img|everyone|EQUIVALENT|href", re.sub("<code>.*?</code>", "", rendered))
 
@@ -97,7 +99,7 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
     def findings(*command):
         run = project.orefval(*command, accept, "--markdown=comment.md", "--html=page.html").different(0, 4)
         heads = "dose limits|noise|time of B|changed lines|answers replayed|every mismatch|output trees"
-        heads += "|to rerun it"
+        heads += "|to rerun it|  DIFFERENT|  To test"
         apart = rf"(?m)^({heads}).*\n(  .*\n)*\n?"
         summary = re.sub(apart, "", run.stdout.decode().split("masks in force")[1])
         summary, text = (
@@ -106,7 +108,7 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
         )
         sections = [
             part
-            for part in re.sub("A is .*", "", text).split("### ")
+            for part in re.sub(r"(?m)^(A is|To test|\| (When|Untested)) .*\n+", "", text).split("### ")
             if not part.startswith(("Dose limits", "Records", "Changed lines", "Noise", "Time", "The run"))
         ]
         page = json.loads(

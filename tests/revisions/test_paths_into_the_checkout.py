@@ -92,7 +92,8 @@ def test_an_edited_script_is_used_unless_the_revisions_differ_in_it(project):
     write_files(
         project.repo, {"make.sh": 'touch "$(dirname "$0")/made"', "worker.py": f"open('made')\n{WORKER}"}
     )
-    assert "warning" not in project.compare(*options, b="doubled").different(0, 1).text
+    run = project.compare(*options, b="doubled").different(0, 1)
+    assert run.text.count("warning") == run.text.count("warning: B is 1 commit behind A")
     assert not (project.repo / "made").exists()
     git(project.repo, "checkout", ".")
     project.commit("doubled", {"worker.py": WORKER + "# newer"})

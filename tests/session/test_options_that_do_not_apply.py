@@ -5,8 +5,9 @@ from pytest_orefval.base.options import OPTIONS
 PLANNER = ("--orefval-planner=reference", "--orefval-variations=0", "-kS04")
 OF_OREF = {
     **dict.fromkeys(("input", "accept", "worker", "worker-a", "worker-b", "known-function"), "=x"),
-    **dict.fromkeys(("limit", "examples", "search", "cache-limit"), "=1"),
-    **dict.fromkeys(("loop", "invariants", "trees"), ""),
+    **dict.fromkeys(("algorithm", "callers"), "=x"),
+    **dict.fromkeys(("limit", "examples", "search", "cache-limit", "seed"), "=1"),
+    **dict.fromkeys(("loop", "invariants", "trees", "review"), ""),
     "function": "=iob",
     "timezone": "=UTC",
     "shard": "=1/2",

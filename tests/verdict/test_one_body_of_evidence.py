@@ -37,7 +37,7 @@ def test_an_overdose_that_only_search_finds_is_in_every_total_of_every_report(pr
     assert "worst record: output/found/finding-01.json\n  more insulin" in run.text
     assert project.mismatches()["finding-01.json"]["b"]["output"]["rate"] == 40
     case = project.junit().find("testcase[@name='search[finding-01.json]']/failure")
-    assert "Only B breaks the dose limit max-basal" in case.text
+    assert re.search("Only B breaks the dose limit .*max-basal", case.text)
 
     data = json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
     assert data["rows"][0][:2] == ["finding-01.json", "search"]

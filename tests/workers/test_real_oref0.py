@@ -1,6 +1,8 @@
 import json
 import re
+from datetime import datetime
 from statistics import mean, median
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -142,7 +144,10 @@ def test_a_wide_determinations_inputs_are_near_what_oref0_makes_of_its_logs(proj
                 function: pair.replay(make_record(function, CHICAGO, seed)).a.output
                 for function in (*errors, "makeProfile")
             }
-            for key in ("current_basal", "sens", "carb_ratio", "min_bg", "max_iob"):
+            # oref0 counts the carb ratio's minutes from midnight, and is an hour out when clocks change.
+            now = datetime.fromtimestamp(ours["clock"], ZoneInfo(CHICAGO))
+            ratio = ["carb_ratio"] if now.utcoffset() == now.replace(hour=0).utcoffset() else []
+            for key in ("current_basal", "sens", "min_bg", "max_iob", *ratio):
                 assert float(theirs["makeProfile"][key]) == ours["profile"][key]
             errors["iob"].append(abs(float(theirs["iob"][0]["iob"]) - ours["iob"][0]["iob"]))
             errors["meal"].append(abs(theirs["meal"]["mealCOB"] - ours["meal"]["mealCOB"]))
