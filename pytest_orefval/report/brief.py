@@ -168,11 +168,8 @@ def _how_often(worst: Outcome, review: Review) -> str:
     if worst.changes_dose:
         alike = [each for each in review.examples if each.changes_dose]
         total = sum(each.function == DOSING_FUNCTION for each in evidence.planned)
-        parts = (
-            [f"the dose changed in {len(evidence.of_the_plan(alike))} of {counted(total, 'determination')}"]
-            if total
-            else []
-        )
+        changed = len(evidence.of_the_plan(alike)) or "none"
+        parts = [f"{changed} of {counted(total, 'determination')}"] if total else []
     else:
         alike = [each for each in review.examples if not each.followed_from]
         counts = Counter(each.function for each in alike if not each.origin)
@@ -181,8 +178,8 @@ def _how_often(worst: Outcome, review: Review) -> str:
     if followed := sum(each.check != ORIGIN and bool(each.followed_from) for each in alike):
         parts.append(f"{followed} that a differing record led to")
     if found := sum(each.check == ORIGIN for each in alike):
-        parts.append(f"{found}{' more' if found < len(alike) else ''} found by search")
-    return ", and ".join(parts)
+        parts.append(f"{found} that search found")
+    return f"{'the dose' if worst.changes_dose else 'an answer'} changed in {', and in '.join(parts)}"
 
 
 def _steps(review: Review, recorder: Recorder | None) -> Iterator[Step]:

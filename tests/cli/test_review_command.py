@@ -74,6 +74,21 @@ def test_a_changed_dose_leads_the_comment_the_terminal_and_the_page_and_can_be_r
     assert git(project.repo, "status", "--short") == ""
 
 
+@pytest.mark.browser
+def test_on_the_page_a_breach_leads_to_its_record_and_an_untested_line_to_the_diff(project, tab):
+    bolus = 'return {"units": 9 if payload["profile"]["enableUAM"] else None, "rate": rate,'
+    topic(project, 'rate += 0\n    return {"rate": rate,', f"rate += abs(0)\n    {bolus}")
+    review(project, "topic").expect(1, "DIFFERENT")
+    tab.goto((project.repo / "output/report.html").as_uri())
+    (breach := tab.locator("#dose-limits a").last).click()
+    assert tab.locator(":focus code").text_content() in breach.text_content()
+    tab.select_option("[name=breach]", "microbolus")
+    rows = tab.locator("#list summary").all_text_contents()
+    assert {"breaks" in row for row in rows} == {True}
+    tab.locator("#changed-lines a", has_text="not run").click()
+    assert "abs(0)" in tab.locator("tr:target").text_content()
+
+
 def test_a_renaming_a_log_line_and_dead_code_pass_though_they_never_run(project):
     renamed = ALGORITHM.replace(" rate", " speed").replace("a full pump", "full")
     project.commit("topic", {"oref/__init__.py": renamed, "oref/helpers.py": ""})

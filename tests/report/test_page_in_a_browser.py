@@ -112,6 +112,44 @@ def test_the_address_holds_the_view_and_back_undoes_each_step(guarded_tab, addre
     assert "not in these plots" in tab.locator("#point").inner_text()
 
 
+def test_a_link_leads_to_its_own_record_in_a_new_tab_and_in_an_open_one(guarded_tab, address):
+    tab = guarded_tab
+    tab.set_viewport_size({"width": 390, "height": 500})
+    tab.goto(address)
+    tab.locator("summary", has_text="text.json").click()
+    links = tab.locator(".permalink").evaluate_all("all => all.map(each => each.href)")
+    both_open = tab.url
+    for link, name in (*zip(links, ("up.json", "text.json"), strict=True), (both_open, "text.json")):
+        for where in (tab.context.new_page(), tab):
+            where.goto(link)
+            where.locator("summary:focus", has_text=name).wait_for(timeout=5000)
+            assert 0 <= round(where.locator(":focus").bounding_box()["y"]) < where.viewport_size["height"]
+    tab.locator("#brief a").click()
+    assert focused(tab).startswith("up.json")
+    tab.get_by_role("link", name="the list of records").click()
+    assert tab.locator("#list-heading").bounding_box()["y"] < 100
+    assert "`" not in tab.locator("body").inner_text()
+
+
+def test_points_at_one_place_can_each_be_clicked_and_the_zones_never_hide_the_focus(project, guarded_tab):
+    tab, zone = guarded_tab, "America/Argentina/Buenos_Aires"
+    project.determination("up.json", temp(1), temp(2), zone)
+    project.determination("down.json", temp(1, units=2), temp(2), zone)
+    for function in ("autosens", "iob", "makeProfile", "meal"):
+        project.record(f"{function}.json", zone, function, **outputs({"x": 1}, {"x": 2}))
+    tab.set_viewport_size({"width": 390, "height": 800})
+    open_page(project, tab, project.use_puppet())
+    for way in ("up", "down"):
+        tab.locator(f".point.{way}").first.click(timeout=5000)
+        assert listed(tab) == [f"{way}.json"]
+    zones = tab.locator("#grid th[scope=row]")
+    tab.locator("#grid button").last.focus()
+    for _ in range(4):
+        tab.keyboard.press("Shift+Tab")
+        box = zones.bounding_box()
+        assert tab.locator(":focus").bounding_box()["x"] >= box["x"] + box["width"] > 110
+
+
 @pytest.mark.parametrize("has_clipboard", [True, False])
 def test_the_keyboard_leads_from_a_point_to_its_record_and_copies_the_command(
     guarded_tab, address, has_clipboard

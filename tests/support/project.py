@@ -275,6 +275,13 @@ class Project:
     def junit(self):
         return ET.parse(self.root / "report.xml").find("testsuite")
 
+    def share_builds(self, folder, monkeypatch):
+        """A build is reused only in the same environment, and each test has a home of its own."""
+        folder.mkdir(exist_ok=True)
+        self.cache = folder / "cache"
+        for name in ("HOME", "USERPROFILE", "SCRATCH"):
+            monkeypatch.setenv(name, str(folder))
+
     def log(self, name):
         """The lines that stand-ins appended to $SCRATCH/<name>."""
         file = self.scratch / name

@@ -53,8 +53,8 @@ NUMBERS = range(8)
 
 
 @pytest.fixture
-def project(project, tmp_path_factory):
-    project.cache = tmp_path_factory.getbasetemp() / "swift-coverage-cache"
+def project(project, tmp_path_factory, monkeypatch):
+    project.share_builds(tmp_path_factory.getbasetemp() / "swift-coverage", monkeypatch)
     files = {file.name: file.read_text() for file in (STAND_INS / "swift_stand_in").iterdir()}
     files["StandIn.swift"] = files["StandIn.swift"].replace("[model]", "walk(model)")
     for name, command in BUILDS.items():
@@ -232,10 +232,15 @@ def test_a_run_names_the_changed_lines_that_it_did_not_run_and_leaves_its_builds
     project.keeps_answers = True
     project.record("0.json", function="makeProfile", **payload(0))
     unrun = (line_of("if mark(a), unsure(b),"), line_of("most = 10"))
-    compare().equivalent(1, "changed lines: 3   run: 1   not run: 2", *unrun, "Rewritten.swift")
+    run = compare().equivalent(
+        1, *(f"not run: {each}" for each in unrun), "Rewritten.swift (the build edited"
+    )
+    assert f"no effect seen: {line_of('case 0: mark(0)')}" in run.text
+    assert "not loaded by the algorithm: App/View.swift" in run.text
 
     project.record("7.json", function="makeProfile", **payload(7))
-    again = compare().equivalent(2, "changed lines: 3   run: 3   not run: 0")
+    again = compare().equivalent(2, f"no effect seen: {unrun[1]}")
+    assert "not run: Branches" not in again.text
     assert "building" not in again.text
     assert not list(project.cache.rglob("*.profraw"))
 

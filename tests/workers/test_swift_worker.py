@@ -54,8 +54,8 @@ PAYLOADS = {
 
 
 @pytest.fixture
-def project(project, tmp_path_factory):
-    project.cache = tmp_path_factory.getbasetemp() / "swift-cache"
+def project(project, tmp_path_factory, monkeypatch):
+    project.share_builds(tmp_path_factory.getbasetemp() / "swift", monkeypatch)
     source = (STAND_INS / "swift_stand_in" / "StandIn.swift").read_text()
     for name, command in BUILDS.items():
         project.commit(name, {"StandIn.swift": source, "build.sh": command}, alone=True)
@@ -81,7 +81,7 @@ def answers(project):
     compare(project).expect(1, "DIFFERENT")
     joined, linked = (
         {name: essence(entry[side], build) for name, entry in mismatches(project).items()}
-        for side, build in zip("ab", BUILDS, strict=True)
+        for side, build in zip("ab", ("joined", "linked"), strict=True)
     )
     assert joined == linked
     return joined
@@ -121,8 +121,8 @@ def test_digits_pass_through_dates_are_seconds_and_keys_are_sorted(project):
     file = add(project, "x", history=[{"amount": "DIGITS"}], clock=CLOCK + 0.25)
     file.write_text(file.read_text().replace('"DIGITS"', digits))
     # The worker's own bytes: a report may put keys in order by itself.
-    compare(project, worker='./worker | tee -a "$SCRATCH/replies"').different(0, 1)
-    for build in BUILDS:
+    compare(project, worker=f'./worker | tee -a "{project.scratch}/replies"').different(0, 1)
+    for build in ("joined", "linked"):
         output = f'"amounts":[{digits}],"build":"{build}","hour":6,"time":{CLOCK}.25'
         assert '{"seq":1,"status":"ok","output":[{' + output + "}]}" in project.log("replies")
 

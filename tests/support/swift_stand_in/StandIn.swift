@@ -23,6 +23,11 @@ struct Profile: Codable {
     var ratios: [String: Decimal]?
     var build: String?
     var given: [String]?
+    #if LATER
+        var supportedBasalRates: [Decimal] = []
+        var suspendOnly = false
+        enum CodingKeys: CodingKey { case act, ratios, build, given }
+    #endif
 }
 
 struct Tagged: Codable { let tag: String }

@@ -1,6 +1,7 @@
 // The filters, and the list of mismatches. Only a screenful is ever made into elements.
 
 const ROWS_AT_ONCE = 50;
+const KINDS = { loop: "loop cycle", "loop-dose": "its dose", search: "finding", "search-dose": "a finding's dose" };
 const byId = (id) => document.getElementById(id);
 
 const data = JSON.parse(byId("data").textContent);
@@ -31,7 +32,7 @@ function rowElement(row, isOpen) {
   const summary = html(
     "summary",
     {},
-    row.isOfACheck ? html("span", { class: "kind" }, row.function === "loop" ? "loop cycle" : row.function) : "",
+    row.isOfACheck ? html("span", { class: "kind" }, KINDS[row.function] ?? row.function) : "",
     html("code", {}, row.path),
     " ",
     row.state === "differs" ? "" : html("b", { class: row.state.replace(" ", "-") }, `${row.state} `),
