@@ -29,10 +29,10 @@ _WORD = re.compile(
 # Pygments takes some of Swift's operators apart.
 _INSIDE_AN_OPERATOR = re.compile(r"(?<=[=.!<>]) (?=[=.<])")
 _SPELLINGS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", "not": "!"}
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_MIRRORED: dict[object, str] = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _SUMS, _PRODUCTS = ("+", "-"), ("*", "/", "//", "%", "**")
 _KEYWORDS = {"if", "else", "elif", "guard", "while", "for", "return", "case", "and", "or", "in"}
-_MOST_WORDS, _LEAST_CONTEXT = 600, 4
+_MOST_WORDS, _LEAST_CONTEXT, _LONGEST_OPERAND = 600, 4, 30
 
 
 class Word(NamedTuple):
@@ -179,12 +179,16 @@ def _differing_values(
 
 
 def _is_mirrored(old: Sequence[Word], new: Sequence[Word]) -> bool:
-    """`a < b` has become `b > a`."""
-    rest = [[word.value for word in words if word.value not in _MIRRORED] for words in (old, new)]
-    a, b = ([str(word.value) for word in words if word.value in _MIRRORED] for words in (old, new))
-    return (
-        rest[0] != rest[1] and Counter(rest[0]) == Counter(rest[1]) and [_MIRRORED[each] for each in a] == b
-    )
+    """`a < b` has become `b > a`, and nothing else has changed."""
+    a, b = ([word.value for word in words] for words in (old, new))
+    signs = ([n for n, value in enumerate(values) if value in _MIRRORED] for values in (a, b))
+    for sign, moved in zip(*signs, strict=False):
+        for start in range(max(0, sign - _LONGEST_OPERAND), min(sign, moved)):
+            end = sign + 1 + moved - start
+            if (mirrored := [*a[sign + 1 : end], _MIRRORED[a[sign]], *a[start:sign]]) == b[start:end]:
+                a[start:end] = mirrored
+                break
+    return a == b
 
 
 def _constants(source: Source) -> dict[object, Word]:

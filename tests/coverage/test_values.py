@@ -21,6 +21,7 @@ def values(name, old, new):
     ("name", "old", "new"),
     [
         ("a.js", "x = y * 1 + 2;", "x = y * 2 + 1;"),
+        ("a.js", "if (a * 2 < b * 3) {}", "if (b * 2 > a * 3) {}"),
         ("a.js", "x = 1 + 2 * y;", "x = 2 + 1 * y;"),
         ("a.js", ", max_iob: 9", ", max_iob: 0"),
         ("a.js", "on = true;", "on = false;"),
@@ -54,6 +55,7 @@ def test_a_number_a_truth_value_or_an_operator_is_a_changed_value(name, old, new
         ("a.js", "if (a != .5) {}", "if (a !== 5e-1) {}"),
         ("a.js", "x = 3600;", "x = 60 * 60;"),
         ("a.js", "x = 90;", "x = 2 * 30 + 40 - 10;"),
+        ("a.js", "if (a * 2 < b && c >= 3) {}", "if (b > a * 2 && 3 <= c) {}"),
         ("a.js", "x = 255;", "x = 0xff;"),
         ("a.js", "n++;", "n += 1;"),
         ("a.js", "if (bg < 80) {}", "if (glucose < 80) {}"),

@@ -102,9 +102,10 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
         heads += "|to rerun it|  DIFFERENT|  To test"
         apart = rf"(?m)^({heads}).*\n(  .*\n)*\n?"
         summary = re.sub(apart, "", run.stdout.decode().split("masks in force")[1])
+        summary = summary.replace(" B is 1 commit behind A.", "")  # Trees have no history.
         summary, text = (
             set(summary.replace(" in these trees", "").splitlines()),
-            comment(project).replace(" in these trees", ""),
+            re.sub(r" in these trees| B is 1 commit behind A\.", "", comment(project)),
         )
         sections = [
             part
@@ -118,7 +119,8 @@ def test_compare_diff_and_merge_report_the_same_findings(project):
 
     compared = findings("compare", *replay)
     assert len(compared[3]) == 4
-    assert findings("diff", "output/dev", "output/same") == compared
+    for part, expected in zip(findings("diff", "output/dev", "output/same"), compared, strict=True):
+        assert part == expected
     for number in (1, 2):
         project.orefval("compare", *replay, accept, f"--shard={number}/2", f"--output=s{number}")
     assert findings("merge", "s1", "s2") == compared

@@ -43,7 +43,7 @@ def test_an_overdose_that_only_search_finds_is_in_every_total_of_every_report(pr
     assert data["rows"][0][:2] == ["finding-01.json", "search"]
     assert '"rate": 40' in data["examples"]["0"]["sides"][1]["text"]
     assert "\\n" not in page.split('<section id="search">')[1].split("</section>")[0]
-    _, *words = shell_words(data["rows"][0][-1], project.root)
+    _, *words = shell_words(data["rows"][0][7], project.root)
     assert "--orefval-input=output/found" in words
     assert "building" not in rerun(project, run).different(0, 1, "[finding-01.json]").text
 

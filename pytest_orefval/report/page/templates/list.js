@@ -148,6 +148,8 @@ for (const button of document.querySelectorAll("td button")) button.addEventList
 filters.addEventListener("input", ({ target }) =>
   filterBy({ ...chosenValues(), point: currentView().get("point") }, target.name === "text" ? "typing" : ""),
 );
+// A browser leaves a focused cell where it is if any of it shows, even under the zones.
+byId("grid").addEventListener("keyup", ({ target }) => target.closest("td")?.scrollIntoView({ block: "nearest", inline: "nearest" }));
 filters.addEventListener("submit", (event) => event.preventDefault());
 byId("point").addEventListener("click", () => jumpTo(chosenValues()));
 byId("clear").addEventListener("click", () => filterBy({}));
