@@ -9,7 +9,6 @@ from pytest_orefval.oref import state
 from pytest_orefval.oref.insulin import Doses
 from pytest_orefval.oref.logs import logged_at
 from pytest_orefval.oref.payloads import Json, Part
-from pytest_orefval.oref.profile import NORMAL_TARGET, exercise_ratio
 from pytest_orefval.simulation.day import Day
 from pytest_orefval.simulation.logs import BOLUS_DELAY, TEMP_DELAY, carbs, reading_time
 from pytest_orefval.simulation.script import LAST, STEP_SECONDS, STEPS, STEPS_AN_HOUR
@@ -47,9 +46,8 @@ def _net_basal(day: Day, hours: float, ratio: float) -> Doses:
 
 
 def iob(day: Day, ratio: float) -> list[Json]:
-    case, pump, profile, target = day.case, day.pump, day.case.profile, day.case.temp_target
-    if target and target.glucose > NORMAL_TARGET and profile["high_temptarget_raises_sensitivity"]:
-        ratio = exercise_ratio(target.glucose, profile["half_basal_exercise_target"])
+    # A temp target scales oref's basal here only under `exercise_mode`, which Trio's profile lacks.
+    case, pump, profile = day.case, day.pump, day.case.profile
     basal = _net_basal(day, profile["dia"], ratio)
     forecast = state.iob_forecast(case.clock, profile, basal, _boluses(day), ratio * case.therapy[LAST].basal)
     forecast[0] |= state.last_bolus_at(case.times[max(pump.boluses)] + BOLUS_DELAY if pump.boluses else 0)
