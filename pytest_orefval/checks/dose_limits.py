@@ -69,7 +69,9 @@ class DoseLimits(Check):
             notes=[*self._left_open(evidence, broken), *([NO_THERAPY] if broken else [])],
             is_urgent=bool(only_b),
         )
-        of_b_alone = "; ".join(LIMITS[each] for each in limits if tallies[each].only_b)
+        of_b_alone = "; ".join(
+            LIMITS[each] + by_limit[each][0].limits_mark for each in limits if tallies[each].only_b
+        )
         failing = [outcome for outcome in evidence.of_the_plan(broken) if self.objection(outcome)]
         return Assessment(
             [section],
@@ -120,9 +122,9 @@ def _sides(outcome: Outcome, limit: str) -> tuple[bool, bool]:
 def _worst_first(outcomes: Sequence[Outcome], limit: str) -> list[Outcome]:
     """Those of B alone come first, and those of A alone last."""
 
-    def rank(outcome: Outcome) -> tuple[bool, bool, float, str]:
+    def rank(outcome: Outcome) -> tuple[bool, bool, bool, float, str]:
         (a, b), breaches = _sides(outcome, limit), [each for each in outcome.breaches if each.limit == limit]
-        return a, not b, -breaches[-1].excess, outcome.key
+        return a, not b, outcome.is_beyond_limits, -breaches[-1].excess, outcome.key
 
     return sorted((outcome for outcome in outcomes if any(_sides(outcome, limit))), key=rank)
 
@@ -130,7 +132,7 @@ def _worst_first(outcomes: Sequence[Outcome], limit: str) -> list[Outcome]:
 def _example(outcome: Outcome, limit: str) -> Entry:
     breach = [each for each in outcome.breaches if each.limit == limit][-1]
     side = "B, and A breaks it too" if all(_sides(outcome, limit)) else "AB"[breach.side]
-    text = f"{limit} in {quoted(outcome.key)}  {side}: {breach.detail}"
+    text = f"{limit} in {quoted(outcome.key)}{outcome.limits_mark}  {side}: {breach.detail}"
     return Entry(text, text if outcome.is_synthetic else "", link=link_to_record(outcome.kind, outcome.path))
 
 

@@ -142,8 +142,12 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False, omit_defau
     @property
     def marks(self) -> str:
         """These words follow its name."""
-        marks = {"accepted": self.accepted, BEYOND_LIMITS: self.is_beyond_limits}
-        return "".join(f" ({mark})" for mark, applies in marks.items() if applies)
+        return (" (accepted)" if self.accepted else "") + self.limits_mark
+
+    @property
+    def limits_mark(self) -> str:
+        """This follows any figure of its, so that nobody takes it for one that the app can bring about."""
+        return f" ({BEYOND_LIMITS})" if self.is_beyond_limits else ""
 
     @property
     def item_id(self) -> str:

@@ -11,7 +11,7 @@ from pytest_orefval.checks.review import ReviewCheck
 from pytest_orefval.checks.search import SearchCheck, edits_in_words
 from pytest_orefval.compare.dose import CONSEQUENCES, Dose
 from pytest_orefval.compare.exact import compare
-from pytest_orefval.compare.judgement import BEYOND_LIMITS, Outcome
+from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.report.contrasts import condition_of
 from pytest_orefval.report.examples import both_values, telling_differences
@@ -105,7 +105,7 @@ def _what_changed(outcome: Outcome, review: Review, recorder: Recorder | None) -
         if outcome.differed_earlier
         else ""
     )
-    after += f" ({BEYOND_LIMITS})" if outcome.is_beyond_limits else ""
+    after += outcome.limits_mark
     return Entry(
         text + after,
         (text if outcome.is_synthetic else public) + after,

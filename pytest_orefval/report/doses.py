@@ -123,7 +123,7 @@ class DoseImpact:
         if consequence not in _SIGNS or not doses:
             return Entry("")
         outcome, dose = max(doses, key=lambda each: insulin_gained(each[1], _SIGNS[consequence]))
-        size = dose.size(until_the_end=False)
+        size = dose.size(until_the_end=False) + outcome.limits_mark
         return Entry(size, size if outcome.is_synthetic else "")
 
 

@@ -1,5 +1,6 @@
 """`orefval review`, from inside a repository with no corpus and no configuration."""
 
+import re
 import shlex
 
 import pytest
@@ -72,6 +73,15 @@ def test_a_changed_dose_leads_the_comment_the_terminal_and_the_page_and_can_be_r
     command = shell_words(run.text.partition("to rerun it:\n")[2].splitlines()[0], project.repo)
     project.pytester.runpytest_inprocess("-n0", *command[1:]).assert_outcomes(failed=1)
     assert git(project.repo, "status", "--short") == ""
+
+
+def test_a_dose_or_a_breach_that_needs_what_the_app_would_not_allow_is_marked_wherever_it_shows(project):
+    topic(project, "rate = 0\n", 'rate = -500 if payload["profile"]["max_iob"] > 30 else 0\n')
+    run = review(project, "topic", "--seconds=6").expect(1, "DIFFERENT")
+    text, mark = " ".join(run.text.split()), r" \(beyond the app's limits\)"
+    assert re.search(rf"less insulin, largest: -500 U/h; -250 U over 30 min{mark}", text)
+    assert re.search(rf"number in \S+{mark} B: rate is -500", text)
+    assert re.search(rf"only B gives a rate, [\w ]+ no finite number{mark}", text)
 
 
 @pytest.mark.browser

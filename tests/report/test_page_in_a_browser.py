@@ -1,5 +1,6 @@
 import json
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
@@ -129,6 +130,16 @@ def test_a_link_leads_to_its_own_record_in_a_new_tab_and_in_an_open_one(guarded_
     tab.get_by_role("link", name="the list of records").click()
     assert tab.locator("#list-heading").bounding_box()["y"] < 100
     assert "`" not in tab.locator("body").inner_text()
+
+
+def test_the_numbers_along_an_axis_never_cover_each_other(project, tab):
+    project.determination("far.json", temp(1), temp(-520))
+    project.determination("near.json", temp(60), temp(2))
+    open_page(project, tab, project.use_puppet())
+    labels = tab.locator("svg:has(.point)").first.locator("text[text-anchor=middle]").all()
+    numbers = [each.bounding_box() for each in labels if each.text_content().lstrip("-").isdigit()]
+    assert len(numbers) > 2
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(numbers))
 
 
 def test_points_at_one_place_can_each_be_clicked_and_the_zones_never_hide_the_focus(project, guarded_tab):

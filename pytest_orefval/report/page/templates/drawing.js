@@ -23,10 +23,13 @@ function scale(values, from, to) {
 }
 
 function axes(x, y, left, bottom) {
+  // Wide numbers leave room for only every second or third, at about 8 pixels a character.
+  const widest = Math.max(...x.ticks.map((tick) => String(tick).length));
+  const every = Math.ceil((8 * widest * (x.ticks.length - 1)) / Math.abs(x.to - x.from)) || 1;
   return [
-    ...x.ticks.flatMap((tick) => [
+    ...x.ticks.flatMap((tick, n) => [
       svg("line", { class: "rule", x1: x(tick), x2: x(tick), y1: y.from, y2: y.to }),
-      svg("text", { x: x(tick), y: bottom, "text-anchor": "middle" }, tick),
+      svg("text", { x: x(tick), y: bottom, "text-anchor": "middle" }, n % every ? "" : tick),
     ]),
     ...y.ticks.flatMap((tick) => [
       svg("line", { class: "rule", x1: x.from, x2: x.to, y1: y(tick), y2: y(tick) }),
