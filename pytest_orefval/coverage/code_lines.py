@@ -14,6 +14,7 @@ MOST_IN_A_LINE = 5_000
 # Runtimes disagree on which branch these belong to, and they do nothing themselves.
 _PUNCTUATION = frozenset("{})];,")
 _OPENING, _CLOSING = frozenset("{(["), frozenset("})]")
+_PART = re.compile(r"[][(){};,]|[^][(){};,\s]+")
 _LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
 
 
@@ -111,17 +112,17 @@ def _python_words(text: str, starts: list[int]) -> Iterator[_Word]:
 
 def _words(name: str, text: str) -> Iterator[_Word]:
     from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
-    from pygments.token import Comment, String, is_token_subtype
+    from pygments.token import Comment, String
 
     # Asking by file name loads every plugin of Pygments.
     language = "swift" if name.endswith(".swift") else "js" if name.endswith((".js", ".cjs")) else None
     lexer = find_lexer_class_by_name(language) if language else find_lexer_class_for_filename(name)
     depth = 0
     for start, kind, word in (lexer or find_lexer_class_by_name("text"))().get_tokens_unprocessed(text):
-        if is_token_subtype(kind, String) and word:
+        if kind in String and word:
             yield _Word(start, word, depth, True)
-        elif not is_token_subtype(kind, Comment) or is_token_subtype(kind, Comment.Preproc):
-            for part in re.finditer(r"[][(){};,]|[^][(){};,\s]+", word):
+        elif not word.isspace() and (kind not in Comment or kind in Comment.Preproc):
+            for part in _PART.finditer(word):
                 depth -= part[0] in _CLOSING
                 yield _Word(start + part.start(), part[0], depth, part[0] not in _PUNCTUATION)
                 depth += part[0] in _OPENING

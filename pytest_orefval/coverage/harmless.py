@@ -26,7 +26,8 @@ def harmless_changes(
     changes: Sequence[Change], old: Source, new: Source, is_named_elsewhere: Callable[[str], bool]
 ) -> list[str]:
     """Return the reason for each change, or nothing. The test says whether other files of A have a name."""
-    rest_a, rest_b = _without_logging(old), _without_logging(new)
+    rest_a = _without_logging(old, {each.old.number for each in changes if each.old})
+    rest_b = _without_logging(new, {each.new.number for each in changes if each.new})
     removed = {each.old.number for each in changes if each.old and not each.new}
     unused, renamed = _unused(old, removed, is_named_elsewhere), _renamed(changes, old, new)
 
@@ -52,13 +53,16 @@ def _values(lines: Sequence[CodeLine]) -> list[object]:
     return [word.value for word in words_of(lines)]
 
 
-def _without_logging(source: Source) -> dict[int, list[object]]:
-    """Each line with a part of a logging statement has what else is on it."""
+def _without_logging(source: Source, changed: set[int]) -> dict[int, list[object]]:
+    """Each changed line with a part of a logging statement has what else is on it."""
     rest: dict[int, list[object]] = {}
     for number, line in enumerate(source.code):
         if not _LOGGER.search("".join(map(str, line.meaning[1:]))):
             continue
-        words = words_of(source.code[number : number + 20])
+        lines = source.code[number : number + 20]
+        if changed.isdisjoint(each.number for each in lines):
+            continue
+        words = words_of(lines)
         before = source.code[number - 1].meaning if number else (0, "")
         # Without braces, a statement is the body of the condition above it.
         is_body = before[-1] in (")", "else") and not {"if", "else", "for", "while"}.isdisjoint(before)
@@ -125,9 +129,13 @@ def _renamed(changes: Sequence[Change], old: Source, new: Source) -> set[int]:
     for first in _outermost_functions(old):
         block = _block(old, first)
         pairs = [(line, altered.get(line.number, line)) for line in block]
-        lines = [(a, b) for a, b in pairs if b and a.depth == b.depth and _shape(a) == _shape(b)]
+        lines = [
+            (a, b) for a, b in pairs if b and (a is b or (a.depth == b.depth and _shape(a) == _shape(b)))
+        ]
+        if all(a is b for a, b in lines):
+            continue
         before, after = (words_of([pair[side] for pair in lines]) for side in range(2))
-        if before == after or not any(a is not b for a, b in lines):
+        if before == after:
             continue
         in_use = set(_values(block))
         names = _local_renames(before, after, in_use, _values([a for a, b in pairs if (a, b) not in lines]))

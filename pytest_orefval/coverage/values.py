@@ -88,6 +88,9 @@ def _with_sums(words: Sequence[Word]) -> list[Word]:
     """`60 + 30` is another spelling of 90, unless an operator beside it takes one of the numbers."""
     summed: list[Word] = []
     for word, after in zip_longest(words, words[1:]):
+        if word.shape != NUMBER:
+            summed.append(word)
+            continue
         before, left, operator = [None, None, None, *(each.value for each in summed[-3:])][-3:]
         is_free = before not in (*_SUMS, *_PRODUCTS, "!") and not (after and after.value in _PRODUCTS)
         if is_free and operator in _SUMS and isinstance(left, Fraction) and isinstance(word.value, Fraction):
