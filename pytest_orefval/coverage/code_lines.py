@@ -112,16 +112,18 @@ def _python_words(text: str, starts: list[int]) -> Iterator[_Word]:
 
 def _words(name: str, text: str) -> Iterator[_Word]:
     from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
-    from pygments.token import Comment, String
+    from pygments.token import Comment, String, is_token_subtype
 
     # Asking by file name loads every plugin of Pygments.
     language = "swift" if name.endswith(".swift") else "js" if name.endswith((".js", ".cjs")) else None
     lexer = find_lexer_class_by_name(language) if language else find_lexer_class_for_filename(name)
     depth = 0
     for start, kind, word in (lexer or find_lexer_class_by_name("text"))().get_tokens_unprocessed(text):
-        if kind in String and word:
+        if is_token_subtype(kind, String) and word:
             yield _Word(start, word, depth, True)
-        elif not word.isspace() and (kind not in Comment or kind in Comment.Preproc):
+        elif word.strip() and (
+            not is_token_subtype(kind, Comment) or is_token_subtype(kind, Comment.Preproc)
+        ):
             for part in _PART.finditer(word):
                 depth -= part[0] in _CLOSING
                 yield _Word(start + part.start(), part[0], depth, part[0] not in _PUNCTUATION)
