@@ -90,6 +90,8 @@ class JUnit:
         for outcome in (*review.examples[: len(review.evidence.differing)], *objections):
             if (outcome.origin in review.evidence.nouns) == are_planned:
                 message = objections.get(outcome) or recorder.judgement(outcome).message
+                first, newline, rest = message.partition("\n")
+                message = first + outcome.limits_mark + newline + rest
                 name = f"{outcome.kind}[{outcome.path}]"
                 self.add_case(name, "failure", message, zone=outcome.timezone, seconds=outcome.seconds)
 

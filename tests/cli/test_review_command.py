@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import xml.etree.ElementTree as ET
 
 import pytest
 
@@ -82,6 +83,8 @@ def test_a_dose_or_a_breach_that_needs_what_the_app_would_not_allow_is_marked_wh
     assert re.search(rf"less insulin, largest: -500 U/h; -250 U over 30 min{mark}", text)
     assert re.search(rf"number in \S+{mark} B: rate is -500", text)
     assert re.search(rf"only B gives a rate, [\w ]+ no finite number{mark}", text)
+    case = ET.parse(project.repo / "output/report.xml").find(".//*[@name='search[finding-01.json]']/failure")
+    assert re.search(mark, case.get("message").splitlines()[0])
 
 
 @pytest.mark.browser
