@@ -1,6 +1,6 @@
 """Every check has this interface. docs/reference/development.md says how to add one."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -91,6 +91,10 @@ class Check(msgspec.Struct, dict=True, rename="camel"):
     @property
     def is_required(self) -> bool:
         return self.mode == "require"
+
+    def passed_over(self, records: Sequence[Record]) -> Collection[Record]:
+        """These of the selected records get none of its `ITEMS`."""
+        return ()
 
     def run_items(
         self, entries: Sequence[Input], replayer: Replayer, pair: PairSetup

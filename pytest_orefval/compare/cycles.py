@@ -11,7 +11,7 @@ from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Input
 from pytest_orefval.oref.seal import is_synthetic
 from pytest_orefval.replay.answer import Answer
-from pytest_orefval.replay.loop import CALLS_FROM, SITUATIONS, WHOLE_MOMENTS, Cycle
+from pytest_orefval.replay.loop import CALLS_FROM, SITUATIONS, WHOLE_MOMENTS, Cycle, cycle_from
 from pytest_orefval.replay.replayer import Replayer
 
 __tracebackhide__ = True  # pytest would print the arguments, which are health data.
@@ -41,7 +41,7 @@ def follow_to_dose(entry: Input, replayer: Replayer, pair: PairSetup, check: str
     if function not in CALLS_FROM:
         return None
     for situation in [None] if function in WHOLE_MOMENTS else SITUATIONS:
-        judgement, _ = judge_cycle(entry, Cycle(entry, situation), ask, pair)
+        judgement, _ = judge_cycle(entry, cycle_from(entry, situation), ask, pair)
         outcome = judgement.outcome
         if function in outcome.differed_earlier and not (outcome.failed or outcome.emptiness):
             judgement.amend(origin=check + FOLLOWED, followed_from=function, assumed=str(situation or ""))

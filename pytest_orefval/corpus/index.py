@@ -19,13 +19,14 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """This says why it is no record."""
     is_broken: bool = False
     digest: str = ""
+    moment: str = ""
 
 
 Index = dict[bytes, Entry]
 
 
 def index_file(folder: Path, corpus: Path) -> Path:
-    return folder / f"{hashlib.sha256(os.fsencode(corpus.resolve())).hexdigest()[:32]}.v3.index"
+    return folder / f"{hashlib.sha256(os.fsencode(corpus.resolve())).hexdigest()[:32]}.v4.index"
 
 
 def load_index(file: Path) -> Index:

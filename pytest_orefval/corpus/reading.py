@@ -8,9 +8,9 @@ from functools import partial
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
 from pytest_orefval.base.helpers import Helpers, read_setup, serve
-from pytest_orefval.corpus.records import NoRecordError, read_record
+from pytest_orefval.corpus.records import NoRecordError, moment_of, read_record
 
-EntryFields = tuple[str, str, str, bool, str]
+EntryFields = tuple[str, str, str, bool, str, str]
 """These are the fields of a file's index entry, after its stamp."""
 
 # Fewer would not repay starting a process.
@@ -45,5 +45,6 @@ def _read(with_digest: bool, file: bytes) -> EntryFields:
     try:
         content, timezone, function = read_record(os.fsdecode(file), exact_depth=False)
     except NoRecordError as cause:
-        return "", "", str(cause), cause.is_broken, ""
-    return timezone, function, "", False, short_hash(content) if with_digest else ""
+        return "", "", str(cause), cause.is_broken, "", ""
+    moment = moment_of(content) if function in ("autosens", "meal") else ""
+    return timezone, function, "", False, short_hash(content) if with_digest else "", moment

@@ -39,6 +39,11 @@ class _Envelope(msgspec.Struct, gc=False):
     function: object = None
 
 
+class _Origin(msgspec.Struct, gc=False, rename="camel"):
+    imported_from: object = None
+    created_at: object = None
+
+
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 
@@ -48,6 +53,17 @@ def read_record(file: Path | str, *, exact_depth: bool = True) -> tuple[bytes, s
     Without `exact_depth`, which takes as long as the rest, only nesting far past the limit is refused.
     """
     return _decode(_read_within_limit(file), file, exact_depth)
+
+
+def moment_of(content: bytes) -> str:
+    """Name the source and the time of an imported record. Any other record has none."""
+    if b'"importedFrom"' not in content:
+        return ""
+    try:
+        origin = msgspec.json.decode(content, type=_Origin)
+    except (msgspec.DecodeError, RecursionError):
+        return ""
+    return ascii((origin.imported_from, origin.created_at))[:80] if origin.created_at else ""
 
 
 def read_input(source: Path | bytes, known_functions: Collection[str]) -> Input:

@@ -43,9 +43,8 @@ def route(
     for file, entry in _entries(root, list(map(os.fsencode, paths)), jobs, index, with_digests):
         if not entry.cause and entry.function in known_functions:
             digest = entry.digest if with_digests else ""
-            corpus.records.append(
-                Record(file, sys.intern(entry.timezone), sys.intern(entry.function), digest)
-            )
+            zone, function = sys.intern(entry.timezone), sys.intern(entry.function)
+            corpus.records.append(Record(file, zone, function, digest, moment=entry.moment))
         else:
             cause = entry.cause or f"unknown function {shorten(entry.function, 60)!r}"
             corpus.skipped.setdefault(cause, []).append(display_path(path := os.fsdecode(file)))

@@ -17,6 +17,8 @@ class Listing:
     """Their identities, linked ones included."""
     exports: list[str]
     """The files that may hold data for `orefval import`, and whose names show that they are no records."""
+    others: list[str]
+    """The files whose names say nothing."""
 
 
 EXPORT_ENDINGS = (".zip", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz")
@@ -26,9 +28,9 @@ def walk(root: Path) -> Listing:
     """A file is a corpus of one, whatever its name."""
     if root.is_file():
         return (
-            Listing([], set(), [root.name])
+            Listing([], set(), [root.name], [])
             if root.name.lower().endswith(EXPORT_ENDINGS)
-            else Listing([root.name], set(), [])
+            else Listing([root.name], set(), [], [])
         )
     if not root.is_dir():
         problem = "is neither a file nor a folder" if root.exists() else "does not exist"
@@ -38,6 +40,7 @@ def walk(root: Path) -> Listing:
         )
     paths: list[str] = []
     exports: list[str] = []
+    others: list[str] = []
     seen: set[tuple[int, int]] = set()
     # Fewest links first, so a folder that is also linked keeps its real name, and item ids are stable.
     waiting = [(0, "")]
@@ -58,9 +61,10 @@ def walk(root: Path) -> Listing:
                         heapq.heappush(waiting, (links + entry.is_symlink(), f"{prefix}{entry.name}/"))
                     elif entry.name.lower().endswith(".json"):
                         paths.append(prefix + entry.name)
-                    elif entry.name.lower().endswith(EXPORT_ENDINGS) and not is_litter(entry.name):
-                        exports.append(prefix + entry.name)
-    return Listing(sorted(paths), seen, sorted(exports))
+                    elif not is_litter(entry.name):
+                        is_export = entry.name.lower().endswith(EXPORT_ENDINGS)
+                        (exports if is_export else others).append(prefix + entry.name)
+    return Listing(sorted(paths), seen, sorted(exports), sorted(others))
 
 
 def _require_target(link: Path) -> None:

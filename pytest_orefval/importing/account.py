@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pytest_orefval.base.text import counted, first_of, printable
-from pytest_orefval.importing.values import LeftOutError
+from pytest_orefval.importing.values import LeftOutError, NotNeededError
 
 _MOST_NAMES = 6
 
@@ -14,6 +14,8 @@ class Account:
     def __init__(self) -> None:
         self.imported: Counter[str] = Counter()
         self.undecodable: Counter[str] = Counter()
+        self.faults = 0
+        """So many things were left out because they are unsound."""
         self._left_out: Counter[str] = Counter()
         self._files: dict[str, dict[str, None]] = {}
         self._notes: dict[str, None] = {}
@@ -29,6 +31,7 @@ class Account:
         try:
             yield
         except LeftOutError as cause:
+            self.faults += not isinstance(cause, NotNeededError)
             self.leave_out(f"{what}: {cause}", file)
 
     def note(self, text: str) -> None:

@@ -1,7 +1,11 @@
 """The --settings file, and the settings that must be assumed without it."""
 
 import difflib
+import io
+import json
+import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +16,26 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.values import LeftOutError, Row, number, switch
+from pytest_orefval.importing.tables import cells_in
+from pytest_orefval.importing.trio_settings import is_trios_export, settings_in
+from pytest_orefval.importing.values import BadFileError, LeftOutError, Row, in_mg_dl, number, switch
 from pytest_orefval.oref.payloads import Part
 from pytest_orefval.oref.profile import SHOWN_UNITS
 from pytest_orefval.oref.settings import SETTINGS
+from pytest_orefval.oref.state import Override
 
-_FORMAT_VERSION, _MAX_BYTES, _MAX_LINE = 1, 2**16, 4000
+MICROBOLUS_SWITCHES = (
+    *(name for name in SETTINGS if re.fullmatch("enableSMB_.*(?<!_target)", name)),
+    Part.MICROBOLUS_ALLOWED,
+)
+OVERRIDES = "overrides"
+
+_VERSIONS, _MAX_BYTES, _MAX_CSV_BYTES, _MAX_LINE = ("1", "2"), 2**16, 2**20, 4000
+_OF_AN_OVERRIDE = {each.encode_name.lower(): each for each in msgspec.structs.fields(Override)}
 _WORDS = {"curve": ("rapid-acting", "ultra-rapid", "bilinear"), SHOWN_UNITS: ("mg/dL", "mmol/L")}
 _NAMES = {
     spelling.lower(): name
-    for name in (*SETTINGS, SHOWN_UNITS, Part.MICROBOLUS_ALLOWED)
+    for name in (*SETTINGS, SHOWN_UNITS, Part.MICROBOLUS_ALLOWED, OVERRIDES)
     for spelling in filter(None, (name, name in SETTINGS and SETTINGS[name].pump))
     if isinstance(spelling, str)
 }
@@ -29,13 +43,13 @@ _FIRST_TO_KNOW = ("max_iob", "max_basal", "dia", "curve", "enableSMB_always", "e
 
 
 def read_given_settings(file: Path, account: Account) -> Row:
-    """JSON, such as a preferences.json, or TOML."""
+    """JSON, such as a preferences.json, TOML, or Trio's CSV."""
     with explaining_os_errors("read the settings"), file.open("rb") as stream:
-        saved = stream.read(_MAX_BYTES + 1)
+        saved = stream.read(_MAX_CSV_BYTES + 1)
     try:
         written = _document(saved)
-        if str(written.pop("version", _FORMAT_VERSION)) != str(_FORMAT_VERSION):
-            raise ValueError(f"this release reads only version {_FORMAT_VERSION}")
+        if str(written.pop("version", 1)) not in _VERSIONS:
+            raise ValueError(f"this release reads only the versions {' and '.join(_VERSIONS)}")
         if not written:
             raise ValueError("it has no setting")
         names = {key: _NAMES.get(key.strip().lower()) for key in written}
@@ -47,7 +61,7 @@ def read_given_settings(file: Path, account: Account) -> Row:
                 and given.setdefault(name, value := _value(name, written[key])) != value
             ):
                 raise ValueError(f"it gives {name} twice")
-    except (ValueError, LeftOutError) as error:
+    except (ValueError, LeftOutError, BadFileError) as error:
         raise OrefvalError(f"the settings file {file}: {error}.") from None
     if unknown := [_with_guess(key) for key, name in names.items() if not name]:
         if not given:
@@ -58,9 +72,23 @@ def read_given_settings(file: Path, account: Account) -> Row:
     return given
 
 
+def known_settings(uploaded: Row) -> Row:
+    """Keep the settings that we know and can read. The rest may be secrets."""
+    found = {}
+    for name, value in uploaded.items():
+        with suppress(ValueError, LeftOutError):
+            if name in SETTINGS and value is not None:
+                found[name] = _value(name, value)
+    return found
+
+
 def _document(saved: bytes) -> Row:
-    if len(saved) > _MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {_MAX_BYTES >> 10} KiB")
+    # A spreadsheet may save a preset's name in a code page.
+    is_table = is_trios_export(table := saved.decode(json.detect_encoding(saved), "replace"))
+    if len(saved) > (most := _MAX_CSV_BYTES if is_table else _MAX_BYTES):
+        raise ValueError(f"it is larger than the limit of {most >> 10} KiB")
+    if is_table:
+        return settings_in(cells_in(io.StringIO(table, newline=None)))
     try:
         text = as_text(saved)
         if text.lstrip().startswith("{"):
@@ -70,7 +98,8 @@ def _document(saved: bytes) -> Row:
         return tomllib.loads("\n".join(text.splitlines()))
     except (UnicodeError, msgspec.DecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(
-            f'write JSON such as {{"max_iob": 6}}, or TOML such as max_iob = 6 ({error})'
+            f'write JSON such as {{"max_iob": 6}}, TOML such as max_iob = 6, '
+            f"or give the CSV that Trio exports ({error})"
         ) from None
 
 
@@ -79,7 +108,24 @@ def _with_guess(key: str) -> str:
     return shorten(key, 60) + "".join(f" (did it mean {_NAMES[each]}?)" for each in near)
 
 
+def _overrides(written: Any) -> Row:
+    if not (isinstance(written, dict) and all(isinstance(each, dict) for each in written.values())):
+        raise ValueError('write an override as a table, such as [overrides."Long run"]')
+    presets: Row = {}
+    for name, values in written.items():
+        preset = presets[name] = {}
+        for key, value in values.items():
+            if not (field := _OF_AN_OVERRIDE.get(key.strip().lower())):
+                raise ValueError(f"an override has no {shorten(key, 60)!r}")
+            preset[field.encode_name] = _typed(field.encode_name, value, is_switch=field.type is bool)
+        if target := preset.get("overrideTarget"):
+            preset["overrideTarget"] = in_mg_dl(target)
+    return presets
+
+
 def _value(name: str, written: Any) -> Any:
+    if name == OVERRIDES:
+        return _overrides(written)
     if name in _WORDS:
         for word in _WORDS[name]:
             if str(written).strip().lower() == word.lower():
@@ -87,7 +133,12 @@ def _value(name: str, written: Any) -> Any:
         raise ValueError(f"{name} takes {' or '.join(_WORDS[name])}")
     if name == "target_bg" and switch(written) is False:
         return False
-    if name == Part.MICROBOLUS_ALLOWED or (SETTINGS[name].type is bool and name != "target_bg"):
+    is_switch = name == Part.MICROBOLUS_ALLOWED or (SETTINGS[name].type is bool and name != "target_bg")
+    return _typed(name, written, is_switch=is_switch)
+
+
+def _typed(name: str, written: Any, *, is_switch: bool) -> Any:
+    if is_switch:
         if switch(written) is None:
             raise ValueError(f"{name} takes true or false")
         return switch(written)

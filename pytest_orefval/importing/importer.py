@@ -1,8 +1,7 @@
 """The course of an import: tell each row's kind from its content, and hand it to the reader of that kind."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,74 +10,88 @@ from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import Announce
 from pytest_orefval.importing import androidaps, batches
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.files import BAD_LINE, BadFileError, SourceFile, open_source, rows_of
+from pytest_orefval.importing.choices import Choices
+from pytest_orefval.importing.fidelity import Audit
+from pytest_orefval.importing.files import BadLine, SourceFile, open_source, rows_of
 from pytest_orefval.importing.new_corpus import NewCorpus, new_corpus
 from pytest_orefval.importing.nightscout.export import Export, collection_of
-from pytest_orefval.importing.nightscout.moments import Determine, Moments
+from pytest_orefval.importing.nightscout.moments import Moments
 from pytest_orefval.importing.oref_files import OrefFiles
 from pytest_orefval.importing.rig import Rig, find_rigs
-from pytest_orefval.importing.values import Row
+from pytest_orefval.importing.values import BadFileError, Row, any_number, object_at
 
 _MOST_LEVELS_AROUND_ROWS = 3
 
 
-@dataclass(frozen=True)
-class Choices:
-    zone: str | None = None
-    settings: Row = field(default_factory=dict)
-    every_minutes: float = 60
-    determiner: Callable[[str], Determine] | None = None
-    """Builds a revision, given the first zone that it will serve."""
-
-
 class Import:
-    def __init__(self, choices: Choices, account: Account, show_progress: Announce) -> None:
-        self._choices, self._account, self._show_progress = choices, account, show_progress
+    def __init__(self, choices: Choices, account: Account, audit: Audit, show_progress: Announce) -> None:
+        self._choices, self._account, self._audit = choices, account, audit
+        self._show_progress = show_progress
         self._export = Export(ZoneInfo(choices.zone) if choices.zone else None, account)
         self._bad_files: list[str] = []
         self._rows = 0
+        self._known_settings = set(choices.settings)
 
-    def run(self, paths: Sequence[Path], output: Path) -> None:
+    def run(self, paths: Sequence[Path], output: Path) -> list[str]:
+        """Return the lines that say how faithful the records are."""
+        choices, audit = self._choices, self._audit
         with ExitStack() as held:
             # Listed first, since the output may lie in a source.
             sources = [source for path in dict.fromkeys(paths) for source in open_source(path, held)]
-            corpus = held.enter_context(new_corpus(output, self._account))
+            corpus = held.enter_context(new_corpus(output, self._account, choices.period))
             for source in sources:
                 rigs = find_rigs(source)
                 for root, files in rigs.items():
-                    rig = Rig(
-                        root, files, self._zone(f"the rig {root}"), self._choices.settings, self._account
-                    )
-                    rig.write_to(corpus, has_autotune=source.has(root / "autotune"))
-                of_rigs = {file.path for files in rigs.values() for file in files}
+                    rig = Rig(root, files, self._zone(f"the rig {root}"), choices.settings, self._account)
+                    rig.write_to(corpus, audit, has_autotune=source.has(root / "autotune"))
+                passed_over = {file.path for files in rigs.values() for file in files}
                 for file in source.files:
-                    if file.path not in of_rigs:
+                    if file.path not in passed_over and not self._is_the_settings(file):
                         self._read(file, corpus)
             if self._export.rows:
                 self._rebuild_moments(corpus)
-            elif self._choices.determiner:
-                self._account.note("warning: --rev was not used, since it serves only a Nightscout export")
+            audit.stop_if_far()
+            if audit.has_revision and not audit.used_revision:
+                self._account.note("warning: --rev was not used, since there was no decision to replay")
+            if not (len(corpus) and (self._export.rows or audit.counts.decisions or audit.counts.logged_iob)):
+                return []
+            corpus.say_how_faithful(audit.counts)
+            return list(audit.lines(self._known_settings))
+
+    def _is_the_settings(self, file: SourceFile) -> bool:
+        settings = self._choices.settings_file
+        return bool(
+            settings and settings.name == file.path.name and settings.resolve() == Path(file.path).resolve()
+        )
 
     def _read(self, file: SourceFile, corpus: NewCorpus) -> None:
-        records_before = len(corpus)
+        records_before, rows_before, faults_before = len(corpus), self._export.rows, self._account.faults
         try:
-            for place, row in enumerate(rows_of(file)):
+            rows = 0
+            for rows, row in enumerate(rows_of(file), 1):
                 self._rows += 1
                 self._show_progress(f"reading {file.path}; rows so far: {self._rows:,}")
-                self._take(row, file, place, corpus)
+                self._take(row, file, rows - 1, corpus)
+            is_of_the_export = file.is_named_as_a_collection or self._export.rows > rows_before
+            if (
+                is_of_the_export
+                and self._account.faults - faults_before > rows / 2
+                and len(corpus) == records_before
+            ):
+                self._bad_files.append(f"{file.path}: most of its rows cannot be used")
         except BadFileError as cause:
             if file.is_named:
                 raise OrefvalError(f"{file.path}: {cause}. Nothing was imported.") from None
             corpus.take_back(records_before)
-            self._bad_files.append(f"{file.path}: {cause}")
+            if file.is_named_as_data or self._export.rows > rows_before:
+                self._bad_files.append(f"{file.path}: {cause}")
             self._account.leave_out(f"a whole file: {cause}", file.path)
 
     def _take(self, row: Any, file: SourceFile, place: int, corpus: NewCorpus) -> None:
         account = self._account
         if not isinstance(row, dict):
-            account.leave_out(
-                "a line that is not JSON" if row is BAD_LINE else "a row that is no object", file.path
-            )
+            account.leave_out(row.why if isinstance(row, BadLine) else "a row that is no object", file.path)
+            account.faults += 1
         elif batches.is_record(row):
             zone = row.get("timezone") or self._zone(f"a record in {file.path}")
             with account.leaving_out("Trio record", file.path):
@@ -87,19 +100,22 @@ class Import:
             zone = self._zone(f"AndroidAPS's {file.path}")
             parts = OrefFiles(androidaps.SOURCE, zone, self._choices.settings, account)
             with account.leaving_out("AndroidAPS replay file", file.path):
-                corpus.add(file.stem, androidaps.determination_from(row, zone, parts))
+                entry = corpus.add(file.stem, androidaps.determination_from(row, zone, parts))
                 account.assume(androidaps.ASSUMPTION)
+                self._audit.replay(entry, object_at(row, "output"))
         elif collection := collection_of(row):
             with account.leaving_out(f"Nightscout {collection}", file.path):
                 self._export.add(collection, row)
         elif inner := list(_rows_within(row, _MOST_LEVELS_AROUND_ROWS)):
             for each in inner:
                 self._take(each, file, place, corpus)
+        elif 400 <= (status := any_number(row, "status") or 0) < 600:
+            raise BadFileError(f"it is the server's error {status:.0f}, and not the rows that were asked for")
         else:
             account.leave_out("a row of no kind that we know", file.path)
+            account.faults += 1
 
     def _rebuild_moments(self, corpus: NewCorpus) -> None:
-        choices = self._choices
         if self._bad_files:
             raise OrefvalError(
                 f"{self._bad_files[0]}. It may be part of the Nightscout export, and every record would "
@@ -108,12 +124,9 @@ class Import:
         if len(corpus) and not self._export.has_profile:
             self._account.leave_out("Nightscout rows that come with no profile", times=self._export.kept_rows)
             return
-        moments = Moments(self._export, choices.zone, choices.settings, self._account)
-        determine = choices.determiner(choices.zone or "UTC") if choices.determiner else None
-        clocks = moments.clocks(choices.every_minutes)
-        for done, clock in enumerate(clocks, 1):
-            moments.write(clock, corpus, determine)
-            self._show_progress(f"wrote the records of {done:,} of {len(clocks):,} moments")
+        moments = Moments(self._export, self._choices, self._account, self._audit)
+        self._known_settings = moments.settings.known
+        moments.write_to(corpus, self._show_progress)
 
     def _zone(self, what: str) -> str:
         if self._choices.zone is None:

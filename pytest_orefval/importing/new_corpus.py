@@ -14,10 +14,13 @@ import msgspec
 from pytest_orefval.base.files import explaining_os_errors, remove_tree, short_hash
 from pytest_orefval.base.json_text import MAX_DEPTH, nests_too_deep
 from pytest_orefval.base.private import FILE_MODE, FOLDER_MODE, create_private_folder
+from pytest_orefval.corpus.imported import FILE_NAME, Fidelity
 from pytest_orefval.corpus.records import MAX_BYTES
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.values import LeftOutError, Row
+from pytest_orefval.importing.period import Period
+from pytest_orefval.importing.values import LeftOutError, NotNeededError, Row, seconds
 from pytest_orefval.oref.payloads import Part, record_for
+from pytest_orefval.oref.record import Input, Record
 from pytest_orefval.oref.trio_types import why_undecodable
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -31,8 +34,8 @@ class _Written(NamedTuple):
 
 
 class NewCorpus:
-    def __init__(self, folder: Path, account: Account) -> None:
-        self._folder, self._account = folder, account
+    def __init__(self, folder: Path, account: Account, period: Period) -> None:
+        self._folder, self._account, self._period = folder, account, period
         self._written: list[_Written] = []
         self._identities: set[str] = set()
         self._times_named: Counter[str] = Counter()
@@ -40,8 +43,13 @@ class NewCorpus:
     def __len__(self) -> int:
         return len(self._written)
 
-    def add(self, name: str, record: Row, identity: object = None) -> bytes:
+    def add(self, name: str, record: Row, identity: object = None) -> Input:
         """Raises LeftOutError. A record is a duplicate by its content, or by its `identity`."""
+        function, zone = record["function"], record["timezone"]
+        if any(self._period):
+            clock = seconds(record[f"{function}Input"].get(Part.CLOCK)) or seconds(record.get("createdAt"))
+            if not (clock and self._period.holds(clock, zone)):
+                raise NotNeededError("outside --from and --to")
         try:
             content = encode(record)
         except (RecursionError, UnicodeError):
@@ -51,19 +59,21 @@ class NewCorpus:
         identities = {short_hash(content), *([f"id {identity}"] if identity else [])}
         if not self._identities.isdisjoint(identities):
             raise LeftOutError("a duplicate")
-        function = record["function"]
-        file = self._folder / f"{function}Input" / record["timezone"] / self._free_name(function, name)
+        file = self._folder / f"{function}Input" / zone / self._free_name(function, name)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
         self._identities |= identities
         self._written.append(_Written(file, function, identities, why_undecodable(function, content)))
-        return content
+        return Input(Record(b"an imported record", zone, function), content)
 
     def take_back(self, down_to: int) -> None:
         for file, _, identities, _ in self._written[down_to:]:
             file.unlink()
             self._identities -= identities
         del self._written[down_to:]
+
+    def say_how_faithful(self, fidelity: Fidelity) -> None:
+        (self._folder / FILE_NAME).write_bytes(encode(fidelity))
 
     def count(self) -> None:
         self._account.imported.update(each.function for each in self._written)
@@ -78,14 +88,14 @@ class NewCorpus:
 
 
 @contextmanager
-def new_corpus(folder: Path, account: Account) -> Iterator[NewCorpus]:
+def new_corpus(folder: Path, account: Account, period: Period) -> Iterator[NewCorpus]:
     """The folder must be new or empty."""
     was_there, partial = folder.exists(), folder / f".{uuid.uuid4().hex}.partial"
     with explaining_os_errors(f"write to {folder}"):
         try:
             folder.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
             create_private_folder(partial)
-            yield (corpus := NewCorpus(partial, account))
+            yield (corpus := NewCorpus(partial, account, period))
             corpus.count()
             if len(corpus):
                 for part in list(partial.iterdir()):
@@ -98,10 +108,11 @@ def new_corpus(folder: Path, account: Account) -> Iterator[NewCorpus]:
                     folder.rmdir()
 
 
-def envelope(source: str, function: str, zone: str, payload: Row) -> Row:
+def envelope(source: str, function: str, zone: str, payload: Row, moment: float | None = None) -> Row:
+    """The records of one moment share a `createdAt`, though their clocks may differ."""
     clock = payload[Part.CLOCK]
     identity = str(uuid.UUID(short_hash(f"{source} {function} {clock}".encode()))).upper()
-    return record_for(function, zone, payload, id=identity, createdAt=clock, importedFrom=source)
+    return record_for(function, zone, payload, id=identity, createdAt=moment or clock, importedFrom=source)
 
 
 def stamp(clock: float) -> str:

@@ -1,11 +1,12 @@
 """An OpenAPS rig's folder is one snapshot. It gives a record for each function whose files are there."""
 
+import heapq
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -13,10 +14,21 @@ from zoneinfo import ZoneInfo
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import counted
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.files import BadFileError, Source, SourceFile, whole
+from pytest_orefval.importing.fidelity import Audit, inputs_of
+from pytest_orefval.importing.files import Source, SourceFile, whole
 from pytest_orefval.importing.new_corpus import NewCorpus, envelope, stamp
 from pytest_orefval.importing.oref_files import OrefFiles, plain, plain_object
-from pytest_orefval.importing.values import LeftOutError, Row, moment, number, time_of
+from pytest_orefval.importing.values import (
+    BadFileError,
+    LeftOutError,
+    Row,
+    any_number,
+    moment,
+    number,
+    object_at,
+    seconds,
+    time_of,
+)
 from pytest_orefval.oref.logs import logged_at
 from pytest_orefval.oref.payloads import Part, payload_for
 from pytest_orefval.oref.profile import basal_entries
@@ -27,7 +39,7 @@ SOURCE = "the rig"
 # A rig keeps them in these folders, and oref0's examples/ in one.
 _FOLDERS = ("monitor", "settings", "enact", "")
 _NAMES = {
-    "history": ("pumphistory-24h-zoned", "pumphistory-zoned", "pumphistory"),
+    "history": ("pumphistory-24h-zoned", "pumphistory-zoned", "pumphistory-merged", "pumphistory"),
     "clock": ("clock-zoned", "clock"),
     "autosens": ("autosens", "autosense"),
     "suggested": ("suggested", "smb-suggested"),
@@ -46,6 +58,7 @@ _OTHER_NAMES = (
     *("meal", "reservoir", "enacted", "settings", "bg_targets", "insulin_sensitivities", "carb_ratios"),
     *("model", "preferences"),
 )
+_SAME_CYCLE = 600
 
 
 class _AbsentError(LeftOutError):
@@ -92,36 +105,76 @@ class Rig:
     ) -> None:
         self._root, self._zone, self._given, self._account = root, zone, given, account
         self._files = {str(file.path.relative_to(root)).lower(): file for file in files}
+        if len(self._files) < len(files):
+            raise OrefvalError(f"the rig {root} has two files with one name. Keep the one that it used.")
         self._unread = set(self._files)
         self._parts = OrefFiles(SOURCE, zone, given, account)
         self._part = cache(self._read)
 
-    def write_to(self, corpus: NewCorpus, *, has_autotune: bool) -> None:
+    def write_to(self, corpus: NewCorpus, audit: Audit, *, has_autotune: bool) -> None:
         self._has_autotune = has_autotune
         self._check_zone()
-        for function, make in (
-            *(("iob", self._iob), ("meal", self._meal), ("autosens", self._autosens)),
-            *(("determineBasal", self._determination), ("makeProfile", self._profile_inputs)),
-        ):
+        makers = {"iob": self._iob, "meal": self._meal, "autosens": self._autosens}
+        makers |= {"determineBasal": self._determination, "makeProfile": self._profile_inputs}
+        snapshot, doubt = None, None
+        for function, make in makers.items():
             with self._account.leaving_out(f"a rig's {function}", self._root):
                 try:
                     payload = payload_for(function, make())
                 except _AbsentError as absent:
                     self._account.note(f"{self._root}: no {function} record, since {absent}")
                     continue
-                corpus.add(
-                    f"rig-{stamp(payload[Part.CLOCK])}", envelope("OpenAPS", function, self._zone, payload)
+                clock = payload[Part.CLOCK]
+                if function == "iob":
+                    doubt = self._doubt(payload, audit)
+                if doubt and function in ("iob", "meal", "autosens"):
+                    raise doubt
+                snapshot = snapshot or clock
+                entry = corpus.add(
+                    f"rig-{stamp(clock)}", envelope("OpenAPS", function, self._zone, payload, snapshot)
                 )
+                if function == "determineBasal":
+                    with suppress(LeftOutError):
+                        audit.replay(entry, self._part("suggested", _an_object))
         if self._unread:
             self._account.note(
                 f"{self._root}: {counted(len(self._unread), 'other file')} of the rig not needed"
             )
 
+    def _doubt(self, iob: Row, audit: Audit) -> LeftOutError | None:
+        """Hold the history against the rig's own total, if that is of the same cycle."""
+        logged = None
+        with suppress(LeftOutError):
+            totals = object_at({"": self._part("iob", _as_it_is)}, "")
+            if abs((seconds(totals.get("time")) or iob[Part.CLOCK]) - iob[Part.CLOCK]) <= _SAME_CYCLE:
+                logged = any_number(totals, "iob")
+        try:
+            audit.admit([], inputs_of(iob, self._zone), logged)
+        except LeftOutError as doubt:
+            return doubt
+        return None
+
+    @cached_property
+    def _history(self) -> list[Row]:
+        """An older rig refreshes its day's history rarely, and keeps the latest hours in another file."""
+        places = list(self._places("history"))
+        zoned = [place for place in places if "-" in place] or places[:1]
+        if not zoned:
+            raise _AbsentError(f"there is no {_NAMES['history'][0]}.json")
+        histories = [self._convert(place, self._parts.history) for place in zoned]
+        seen: set[str] = set()
+        for history in sorted(histories, key=lambda events: -max(map(_time, events), default=0)):
+            marks = [repr(event | {"id": None, "timestampText": None}) for event in history]
+            history[:] = [event for event, mark in zip(history, marks, strict=True) if mark not in seen]
+            seen.update(marks)
+        merged = list(heapq.merge(*histories, key=_time, reverse=True))
+        return [event | {"id": f"event-{len(merged) - 1 - place}"} for place, event in enumerate(merged)]
+
     def _iob(self) -> Row:
         return {
             Part.CLOCK: self._clock(),
             Part.PROFILE: self._part("profile", self._parts.profile),
-            Part.HISTORY: self._part("history", self._parts.history),
+            Part.HISTORY: self._history,
             Part.AUTOSENS: self._optional("autosens", plain_object),
         }
 
@@ -145,7 +198,7 @@ class Rig:
             Part.BASAL: self._optional("basal_profile", plain) or basal_entries(profile) or [],
             Part.GLUCOSE: self._part("glucose", self._parts.glucose),
             Part.CARBS: self._optional("carbhistory", self._parts.carbs) or [],
-            Part.HISTORY: self._part("history", self._parts.history),
+            Part.HISTORY: self._history,
         }
 
     def _determination(self) -> Row:
@@ -203,23 +256,34 @@ class Rig:
                     f"{local:%z} then. Correct --timezone. Nothing was imported."
                 )
 
-    def _find(self, name: str) -> str | None:
+    def _places(self, name: str) -> Iterator[str]:
         places = (
             f"{folder}/{each}.json".lstrip("/") for each in _NAMES.get(name, [name]) for folder in _FOLDERS
         )
-        return next((place for place in places if place in self._files), None)
+        return (place for place in places if place in self._files)
 
     def _optional(self, name: str, convert: Callable[[Any], Any]) -> Any:
-        return self._part(name, convert) if self._find(name) else None
+        return self._part(name, convert) if any(self._places(name)) else None
 
     def _read(self, name: str, convert: Callable[[Any], Any]) -> Any:
-        if (place := self._find(name)) is None:
+        if (place := next(self._places(name), None)) is None:
             raise _AbsentError(f"there is no {_NAMES.get(name, [name])[0]}.json")
+        return self._convert(place, convert)
+
+    def _convert(self, place: str, convert: Callable[[Any], Any]) -> Any:
         self._unread.discard(place)
         try:
             return convert(whole(self._files[place]))
         except (BadFileError, LeftOutError) as cause:
             raise LeftOutError(f"{place}: {cause}") from None
+
+
+def _time(event: Row) -> float:
+    return logged_at(Part.HISTORY, event)
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
 
 
 def _as_row(clock: Any) -> Row:

@@ -24,6 +24,8 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """An item has this if it does more with the record than replay it: `loop`, or an invariant."""
     folder: bytes = b""
     """A review made it, in this folder in place of the corpus."""
+    moment: str = ""
+    """An import's `autosens` and `meal` records share this if they were made from one moment."""
 
     def place(self, corpus: Path) -> Path:
         return (Path(os.fsdecode(self.folder)) if self.folder else corpus) / os.fsdecode(self.file)

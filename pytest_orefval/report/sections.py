@@ -53,6 +53,8 @@ def _counts(review: Review) -> Iterator[Text]:
     for words, are_followed in (("found by search", False), ("followed to a dose", True)):
         if some := [each for each in unplanned if bool(each.followed_from) == are_followed]:
             yield f"{words}: {len(some)}   differing: {sum(not each.identical for each in some)}"
+    if fidelity := review.result.corpus.fidelity:
+        yield from (f"at the corpus's import, {line}" for line in fidelity.lines())
     if missing:
         yield Entry(f"no result for {counted(len(missing), 'planned record')}: {first_of(missing, 3)}")
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from pytest_orefval.oref.app import preferences_under
 from pytest_orefval.oref.payloads import Json
-from pytest_orefval.oref.profile import NORMAL_TARGET, profile_at
+from pytest_orefval.oref.profile import profile_at
 from pytest_orefval.oref.schedules import local_minute, value_at
 from pytest_orefval.oref.settings import PEAK, peak_minutes
 from pytest_orefval.simulation.person import Person
 from pytest_orefval.simulation.script import LAST, STEP_SECONDS, STEPS, Script, TempTarget
-
-_LEAST_EXERCISE_RATIO = 0.15
 
 
 class Therapy(NamedTuple):
@@ -78,15 +77,10 @@ class Case:
 
     @cached_property
     def adjusted_preferences(self) -> Json:
-        """The app changes these two before it makes a profile."""
-        preferences = dict(self.person.preferences)
-        preferences["low_temptarget_lowers_sensitivity"] &= preferences["autosens_max"] > 1
-        if target := self.temp_target:
-            above = target.glucose - NORMAL_TARGET
-            least = round(NORMAL_TARGET + above * _LEAST_EXERCISE_RATIO / (1 - _LEAST_EXERCISE_RATIO))
-            general = max(least, preferences["half_basal_exercise_target"])
-            preferences["half_basal_exercise_target"] = target.half_basal_target or general
-        return preferences
+        target = self.temp_target
+        return preferences_under(
+            self.person.preferences, target and target.glucose, target and target.half_basal_target
+        )
 
     @cached_property
     def profile(self) -> Json:

@@ -10,6 +10,7 @@ from pytest_orefval.checks.interface import Check
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import masks_in_force
+from pytest_orefval.corpus.imported import Fidelity
 from pytest_orefval.explain.inputs.contrasts import Inputs
 from pytest_orefval.explain.noise import Noise
 from pytest_orefval.replay.sides import SideReport
@@ -29,6 +30,8 @@ class CorpusSize(msgspec.Struct, rename="camel"):
     """A tree's run skipped so many files, and did not say which."""
     broken_files: int = 0
     """So many of the skipped files may once have been records."""
+    fidelity: Fidelity | None = None
+    """An import said this of the corpus."""
 
     @property
     def skipped_files(self) -> int:

@@ -22,6 +22,7 @@ from pytest_orefval.checks.review import ReviewCheck
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.setup import PairSetup
+from pytest_orefval.corpus.imported import FILE_NAME, read_fidelity
 from pytest_orefval.corpus.index import index_file
 from pytest_orefval.corpus.records import load
 from pytest_orefval.corpus.routing import route, select, skipped_lines
@@ -151,6 +152,9 @@ class Run:
             {name: by_function[name] for name in settings.known_functions},
             skipped=corpus.skipped,
             broken_files=corpus.broken_files,
+            fidelity=read_fidelity(
+                settings.corpus_root / path for path in listing.others if Path(path).name == FILE_NAME
+            ),
         )
         for option, wanted, found in (
             ("function", settings.functions, set(by_function)),
@@ -167,14 +171,16 @@ class Run:
 
     def with_checks(self, records: Sequence[Record]) -> Sequence[Record]:
         """Return each record, and after it the items that the checks give it."""
-        tables = [check.ITEMS for check in self.checks.values() if check.ITEMS]
+        tables = [(check.ITEMS, check.passed_over(records)) for check in self.checks.values() if check.ITEMS]
         if not tables:
             return records
-        return [
-            msgspec.structs.replace(record, check=name)
-            for record in records
-            for name in ("", *(name for table in tables for name in table.get(record.function, ())))
-        ]
+        items = []
+        for record in records:
+            names = (
+                name for table, but in tables if record not in but for name in table.get(record.function, ())
+            )
+            items += [record, *(msgspec.structs.replace(record, check=name) for name in names)]
+        return items
 
     def shard_of(self, records: Sequence[Record]) -> Sequence[Record]:
         """Return this run's part of the plan. It is dealt like cards, so each shard gets the same mix."""

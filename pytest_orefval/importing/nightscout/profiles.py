@@ -1,18 +1,22 @@
-"""Profile documents and profile switches, and which therapy they put in force at a time."""
+"""Profile documents and profile switches."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import msgspec
-
-from pytest_orefval.importing.values import LeftOutError, Row, number, seconds
+from pytest_orefval.importing.nightscout.overrides import Presets, presets_in
+from pytest_orefval.importing.nightscout.uploaders import App, app_of
+from pytest_orefval.importing.values import (
+    HIGHEST_MMOL_L,
+    LeftOutError,
+    Row,
+    number,
+    object_at,
+    seconds,
+    unpacked,
+)
 from pytest_orefval.oref.schedules import MG_DL_PER_MMOL_L
 from pytest_orefval.oref.settings import tidy
-
-HIGHEST_MMOL_L = 20
 
 Entries = tuple[tuple[float, float], ...]
 """The values are by the minute of the local day from which they hold, ascending from 0."""
@@ -28,14 +32,15 @@ class Therapy(NamedTuple):
     isf: Entries
     carb_ratio: Entries
     target: Entries
+    high_target: Entries
     dia: float
     """0 if it has none."""
     zone: str
 
     def changed(self, percentage: float, hours_later: float) -> "Therapy":
         factor = percentage / 100
-        factors = zip(self[:4], (factor, 1 / factor, 1 / factor, 1), strict=True)
-        basal, isf, carb_ratio, target = (
+        factors = zip(self[:5], (factor, 1 / factor, 1 / factor, 1, 1), strict=True)
+        basal, isf, carb_ratio, target, high_target = (
             _from_midnight(
                 {
                     (start + round(hours_later * 60)) % _MINUTES_A_DAY: tidy(round(value * by, 4))
@@ -44,7 +49,7 @@ class Therapy(NamedTuple):
             )
             for entries, by in factors
         )
-        return self._replace(basal=basal, isf=isf, carb_ratio=carb_ratio, target=target)
+        return Therapy(basal, isf, carb_ratio, target, high_target, self.dia, self.zone)
 
 
 class Document(NamedTuple):
@@ -54,6 +59,8 @@ class Document(NamedTuple):
     named: tuple[tuple[str, Therapy], ...]
     max_basal: float
     """0 unless Loop wrote it."""
+    app: App
+    presets: Presets
 
 
 class Switch(NamedTuple):
@@ -64,6 +71,7 @@ class Switch(NamedTuple):
     hours_later: float
     own: tuple[Therapy, ...]
     """The profile that it brings along, if any."""
+    app: App
 
 
 def is_profile(row: Row) -> bool:
@@ -83,18 +91,16 @@ def document_from(row: Row) -> Document:
     if start is None and row.get("startDate"):
         raise LeftOutError("its `startDate` cannot be read")
     start = start if start is not None else seconds(row.get("mills")) or created or 0
-    loop = row["loopSettings"] if isinstance(row.get("loopSettings"), dict) else {}
-    most = number(loop, "maximumBasalRatePerHour") or 0
-    return Document(start, created or 0, named[default], tuple(sorted(named.items())), most)
+    most = number(object_at(row, "loopSettings"), "maximumBasalRatePerHour") or 0
+    return Document(
+        start, created or 0, named[default], tuple(sorted(named.items())), most, app_of(row), presets_in(row)
+    )
 
 
-def switch_from(row: Row, time: float) -> Switch:
-    own = row.get("profileJson")
-    if isinstance(own, str) and own:
-        try:
-            own = msgspec.json.decode(own)
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
-            raise LeftOutError("its `profileJson` is not JSON") from None
+def switch_from(row: Row, time: float, app: App, *, is_in_effect: bool) -> Switch:
+    """The profile in AndroidAPS's note of a switch that took effect is scaled and shifted already."""
+    if isinstance(own := unpacked(row.get("profileJson")), str) and own:
+        raise LeftOutError("its `profileJson` is not JSON")
     minutes, shift = number(row, "duration") or 0, number(row, "timeshift") or 0
     percentage = number(row, "percentage") or 100
     if percentage < 1 or minutes < 0:
@@ -102,10 +108,10 @@ def switch_from(row: Row, time: float) -> Switch:
     # AndroidAPS has written both in milliseconds too.
     length = (number(row, "originalDuration") or (minutes if minutes >= 60_000 else minutes * 60_000)) / 1000
     hours = shift if abs(shift) <= 24 else shift / 3_600_000
+    end = (is_in_effect and seconds(row.get("originalEnd"))) or time + length
+    name = str(row.get("originalProfileName") or row.get("profile"))
     therapy = (therapy_from(own, {}),) if own else ()
-    return Switch(
-        time, time + length if length else float("inf"), str(row.get("profile")), percentage, hours, therapy
-    )
+    return Switch(time, end if length else float("inf"), name, percentage, hours, therapy, app)
 
 
 def therapy_from(profile: Any, document: Row) -> Therapy:
@@ -114,15 +120,17 @@ def therapy_from(profile: Any, document: Row) -> Therapy:
     basal, isf, carb_ratio, target = (
         _entries(profile, key) for key in ("basal", "sens", "carbratio", "target_low")
     )
-    # No target is possible in both units, and `units` is often absent or out of date.
+    high_target = target
+    with suppress(LeftOutError):  # Only AndroidAPS reads it.
+        high_target = _entries(profile, "target_high")
+    # `units` is often absent or out of date.
     if max(value for _, value in target) < HIGHEST_MMOL_L:
-        isf, target = (
-            tuple((at, round(value * MG_DL_PER_MMOL_L)) for at, value in each) for each in (isf, target)
+        isf, target, high_target = (
+            tuple((at, round(value * MG_DL_PER_MMOL_L)) for at, value in each)
+            for each in (isf, target, high_target)
         )
-    zone = profile.get("timezone") or document.get("timezone")
-    return Therapy(
-        basal, isf, carb_ratio, target, number(profile, "dia") or 0, zone if isinstance(zone, str) else ""
-    )
+    zone, dia = profile.get("timezone") or document.get("timezone"), number(profile, "dia") or 0
+    return Therapy(basal, isf, carb_ratio, target, high_target, dia, zone if isinstance(zone, str) else "")
 
 
 def _entries(profile: Row, key: str) -> Entries:
@@ -153,38 +161,3 @@ def _minute(entry: Row, key: str) -> int:
 
 def _from_midnight(values: dict[float, float]) -> Entries:
     return tuple(sorted(({0: values[max(values)]} | values).items()))
-
-
-class Timeline:
-    """The newest document that has begun is in force, unless a switch that is no older is running."""
-
-    def __init__(self, documents: Sequence[Document], switches: Sequence[Switch]) -> None:
-        documents, waiting = sorted(documents), sorted(switches, reverse=True)
-        starts, running = [each.start for each in documents], []
-        edges = {0.0, *starts, *(time for each in switches for time in each[:2])}
-        self.changes = sorted(edges - {float("inf")})
-        self._therapies: list[Therapy | None] = []
-        for time in self.changes:
-            while waiting and waiting[-1].time <= time:
-                running.append(waiting.pop())
-            while running and running[-1].end <= time:
-                running.pop()
-            document = documents[max(0, bisect_right(starts, time) - 1)] if documents else None
-            is_switched = running and not (document and running[-1].time < document.start <= time)
-            self._therapies.append(
-                _switched(running[-1], document) if is_switched else document and document.default
-            )
-
-    def at(self, time: float) -> Therapy | None:
-        """There is none under a switch to a profile that the export lacks."""
-        return self._therapies[bisect_right(self.changes, time) - 1]
-
-
-def _switched(switch: Switch, document: Document | None) -> Therapy | None:
-    therapy = switch.own[0] if switch.own else dict(document.named if document else ()).get(switch.name)
-    if therapy and document:
-        # AndroidAPS names a switch's zone after its offset alone.
-        therapy = therapy._replace(
-            zone=document.default.zone or therapy.zone, dia=therapy.dia or document.default.dia
-        )
-    return therapy and therapy.changed(switch.percentage, switch.hours_later)

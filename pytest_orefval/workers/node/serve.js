@@ -67,6 +67,14 @@ function handshake({ probe, timezone }, { coverage, forgetZone }, kind) {
   });
 }
 
+// Trio 0.5.1 to 0.6.0 worked this out for its scripts. A record from any other source lacks it.
+function guardAgainstHigh({ trioCustomOrefVariables: variables, glucose, clock }) {
+  if (variables !== Object(variables) || "shouldProtectDueToHIGH" in variables || !Array.isArray(glucose)) return;
+  const newest = glucose.slice(0, 4).filter((reading) => reading?.date >= Date.parse(clock) - 30 * 60_000);
+  const areAll = (top) => newest.filter((reading) => (reading.glucose || reading.sgv) === top).length === 4;
+  if ([400, 500].some(areAll)) variables.shouldProtectDueToHIGH = true;
+}
+
 function answer(algorithm, restoreGlobals, { seq, record }) {
   const failure = (status, errorType, message) => JSON.stringify({ seq, status, error: { errorType, message } });
   const key = `${record.function}Input`;
@@ -76,6 +84,7 @@ function answer(algorithm, restoreGlobals, { seq, record }) {
   }
   try {
     withIsoDates(payload);
+    guardAgainstHigh(payload);
     // With the real clock, every record would look stale, and any two revisions alike.
     freezeClock(payload.clock);
   } catch (error) {
