@@ -97,7 +97,7 @@ def test_the_readmes_commands_work_as_typed_and_so_do_a_wheel_and_a_git_url(
     codes = [int("oref0@" in line) for line in lines]
     assert list(map(int, re.findall(r"^exit (\d+)$", run.text, re.MULTILINE))) == codes, run
     assert (run.text.count("\nDIFFERENT: "), sum(codes), "11 passed" in run.text) == (1, 1, True)
-    assert "loop cycles compared: 2 " in run.text  # From the autosens and the meal record of one moment.
+    assert "loop cycles compared: 1 " in run.text
     assert git(clone, "status", "--short") == ""
 
     python = clone / ".venv/bin/python"

@@ -32,6 +32,7 @@ _SUSPECTS = (
 )
 _SAMPLE, _MOST_VALUES = 12, 20
 _NEAR_IOB, _NEAR_COB = 0.15, 1.5
+_NEARLY = "the app had slightly other insulin on board, as from an autosens ratio that it did not log"
 _NO_CAUSE = "another release of the algorithm, several settings at once, or a dose on the edge of a step"
 
 
@@ -44,7 +45,7 @@ class Misses:
     def add(self, determination: Input, logged: Logged, replayed: Logged) -> None:
         self._causes[cause := _cause(logged, replayed)] += 1
         # Only a setting could still explain these.
-        if cause == _NO_CAUSE or "target" in cause or "ISF" in cause:
+        if cause in (_NO_CAUSE, _NEARLY) or "target" in cause or "ISF" in cause:
             sample = self._samples.setdefault(cause, [])
             place = len(sample) if len(sample) < _SAMPLE else self._random.randrange(self._causes[cause])
             if place < _SAMPLE:
@@ -56,7 +57,7 @@ class Misses:
         for rank, (cause, times) in enumerate(self._causes.most_common()):
             sample = self._samples.get(cause, []) if rank < 2 else []
             mended, name = max(((self._mended(name, sample), name) for name in _SUSPECTS), key=lambda m: m[0])
-            if mended and 4 * mended >= len(sample):
+            if mended and mended >= min(len(sample), 3):
                 how = "as it was given" if name in given else "which was assumed"
                 tried = f"another value reproduces {mended} of the {len(sample)} that we tried"
                 yield f"{times:9}  the setting {name}, {how}: {tried}"
@@ -94,4 +95,4 @@ def _cause(logged: Logged, replayed: Logged) -> str:
         return (
             "the app had other carbs on board, as when a meal is entered late, or `min_5m_carbimpact` differs"
         )
-    return _NO_CAUSE
+    return _NEARLY if differ(replayed.iob, logged.iob, 0.005) else _NO_CAUSE

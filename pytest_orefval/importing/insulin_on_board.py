@@ -13,6 +13,7 @@ from pytest_orefval.oref.state import doses_under
 # A pump's steps, another insulin curve and another autosens ratio explain a gap of up to the sum of these.
 _UNITS, _SHARE_OF_BOLUSES, _HOURS_OF_BASAL = 0.2, 0.12, 0.4
 _SUSPENDED_BEFORE_A_RESUME = 8 * 3600
+_TOP = 75 / 180
 
 
 class OnBoard(NamedTuple):
@@ -25,10 +26,8 @@ def insulin_on_board(inputs: Inputs) -> OnBoard | None:
     clock, schedule, history = inputs.clock, inputs.schedule, inputs.history
     if clock is None or schedule is None or history is None:
         return None
-    hours = min(24, max(5, inputs.setting("dia") or 0))
-    peak = inputs.setting(PEAK) or 75
-    if not inputs.profile.get("useCustomPeakTime"):
-        peak = 55 if inputs.profile.get("curve") == "ultra-rapid" else 75
+    is_bilinear = inputs.profile.get("curve") == "bilinear"
+    hours = min(24, max(3 if is_bilinear else 5, inputs.setting("dia") or 0))
     since, ratio = clock - hours * 3600, inputs.autosens_ratio or 1
     given = [(time, units) for time, units in boluses(history) if since < time <= clock]
     net = [
@@ -36,13 +35,30 @@ def insulin_on_board(inputs: Inputs) -> OnBoard | None:
         for run in _as_run(inputs, clock)
         for start, end, scheduled in schedule.stretches(max(since, run.start), run.end)
     ]
-    curve = {PEAK: min(120, max(35, peak)), "dia": hours}
     of_boluses, of_basal = (
-        doses_under(curve, sorted(((time - clock) / 60, units) for time, units in doses)).at(0)
+        _left_of([((clock - time) / 60, units) for time, units in doses], inputs, hours)
         for doses in (given, net)
     )
-    allowance = _UNITS + _SHARE_OF_BOLUSES * of_boluses[2] + _HOURS_OF_BASAL * schedule.rate_at(clock)
-    return OnBoard(of_boluses[0] + of_basal[0], min(allowance, 2 * _UNITS + max(1, of_boluses[0] / 2)))
+    allowance = (
+        _UNITS
+        + _SHARE_OF_BOLUSES * sum(units for _, units in given)
+        + _HOURS_OF_BASAL * schedule.rate_at(clock)
+    )
+    # Boluses that are nearly spent leave little room for doubt.
+    return OnBoard(of_boluses + of_basal, min(allowance, 2 * _UNITS + max(1, of_boluses / 2)))
+
+
+def _left_of(doses: list[tuple[float, float]], inputs: Inputs, hours: float) -> float:
+    """The doses are by their age in minutes."""
+    curve = inputs.profile.get("curve")
+    if curve == "bilinear":  # Its activity is a triangle.
+        ages = ((age / 60 / hours, units) for age, units in doses)
+        return sum(units * (1 - t * t / _TOP if t < _TOP else (1 - t) ** 2 / (1 - _TOP)) for t, units in ages)
+    peak = (inputs.profile.get("useCustomPeakTime") and inputs.setting(PEAK)) or (
+        55 if curve == "ultra-rapid" else 75
+    )
+    given = sorted((-age, units) for age, units in doses)
+    return doses_under({PEAK: min(120, max(35, peak)), "dia": hours}, given).at(0)[0]
 
 
 def _as_run(inputs: Inputs, clock: float) -> Iterator[RateSpan]:

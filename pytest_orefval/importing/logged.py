@@ -35,7 +35,7 @@ class Logged(NamedTuple):
 
     def is_reproduced_by(self, replayed: "Logged") -> bool:
         ours, theirs = replayed.command, self.command
-        if self.writes_no_rate_as_zero and ours and ours.rate is None:
+        if self.writes_no_rate_as_zero and ours and theirs and (ours.rate, theirs.rate) == (None, 0):
             ours = ours._replace(rate=0)
         return ours == theirs
 

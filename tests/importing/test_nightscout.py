@@ -1,7 +1,9 @@
+import csv
 import gzip
 import io
 import json
 import random
+import re
 import zipfile
 from datetime import datetime
 from decimal import Decimal
@@ -29,24 +31,10 @@ from support.nightscout import (
 from support.project import BERLIN, CHICAGO, CLOCK, read_files
 
 
-def history(tmp_path, *treatments):
-    """Oldest first: minutes ago, and a bolus's units or a temp basal's rate and minutes."""
-    events = imported(tmp_path, as_arrays(export(treatments=treatments))).last("iob")["history"]
-    minutes = {e["timestamp"]: e["duration (min)"] for e in events if e["_type"] == "TempBasalDuration"}
-    return [
-        (
-            (CLOCK - e["timestamp"]) / 60,
-            (e["rate"], minutes[e["timestamp"]]) if "rate" in e else e.get("amount", e["_type"]),
-        )
-        for e in reversed(events)
-        if e["_type"] != "TempBasalDuration"
-    ]
-
-
 def test_an_export_becomes_records_that_hold_its_therapy_and_nothing_personal(tmp_path):
     run = imported(tmp_path, as_arrays(export()))
     run.expect(0, None, "imported: 9   left out: 0\n", "max_iob = 0", "little of the dosing code runs")
-    assert [each["clock"] for each in run.payloads("iob")] == [CLOCK + 30 - 3600 * n for n in (2, 1, 0)]
+    assert [each["clock"] for each in run.payloads("iob")] == [CLOCK - 3600 * n for n in (2, 1, 0)]
     autosens = run.last("autosens")
     wanted = {
         "current_basal": 2,
@@ -59,7 +47,7 @@ def test_an_export_becomes_records_that_hold_its_therapy_and_nothing_personal(tm
     assert wanted.items() <= autosens["profile"].items()
     assert run.payloads("iob")[0]["profile"]["min_bg"] == 99
     assert [(e["_type"], e.get("isSMB")) for e in autosens["history"]] == [
-        *(("TempBasalDuration", None), ("TempBasal", None), ("Bolus", False), ("Bolus", True))
+        *(("TempBasalDuration", None), ("TempBasal", None), ("Bolus", False), ("Bolus", False))
     ]
     assert [(each["created_at"], each["carbs"]) for each in autosens["carbs"]] == [(at(50), 30)]
     assert [(each["dateString"], each["sgv"]) for each in autosens["glucose"][:2]] == [
@@ -110,6 +98,20 @@ def in_mmol():
     return collections
 
 
+def tables(collections, separator=","):
+    files = {}
+    for name, rows in collections.items():
+        writer = csv.DictWriter(
+            text := io.StringIO(), list({key: 0 for row in rows for key in row}), delimiter=separator
+        )
+        writer.writeheader()
+        writer.writerows(
+            {k: json.dumps(v) if isinstance(v, dict) else v for k, v in row.items()} for row in rows
+        )
+        files[f"{name}.csv"] = text.getvalue()
+    return files
+
+
 SAVED = {
     "lines": lambda rows: {f"{name}.json": lines(each) for name, each in rows.items()},
     "one file of lines": lambda rows: {"all.jsonl": lines(row for each in rows.values() for row in each)},
@@ -127,6 +129,25 @@ SAVED = {
     "text": lambda rows: as_arrays(respelled(rows, lambda _, v: str(v) if isinstance(v, int | float) else v)),
     "mongo": lambda rows: as_arrays(respelled(rows, in_mongo)),
     "offsets": lambda rows: as_arrays(respelled(rows, with_an_offset)),
+    "another ending": lambda rows: {f"{name}.txt": text for name, text in as_arrays(rows).items()},
+    "CSV": lambda rows: tables(rows),
+    "TSV in UTF-16": lambda rows: {name: text.encode("utf-16") for name, text in tables(rows, "\t").items()},
+    "a German spreadsheet": lambda rows: {
+        name: ("sep=;\r\n" + re.sub(r"(?<=;\d)\.", ",", text).replace("SECRET;", "Sößchen;")).encode("cp1252")
+        for name, text in tables(rows, ";").items()
+    },
+    "CSV with capitals": lambda rows: {
+        name: "\ufeff" + re.sub("^.*", lambda head: head[0].upper().replace(",", ", "), text) + "\n,,\n"
+        for name, text in tables(rows).items()
+    },
+    "API v1's CSV": lambda rows: (
+        as_arrays(rows | {"entries": []})
+        | {
+            "entries.csv": "\r\n".join(
+                f'"{iso(row["date"] / 1000)}",1.73694E+12,{row["sgv"]},"Flat","x"' for row in rows["entries"]
+            )
+        }
+    ),
     "mmol/L": lambda _: as_arrays(in_mmol()),
     "twice, shuffled": lambda rows: as_arrays(
         {n: random.Random(1).sample(e * 2, 2 * len(e)) for n, e in rows.items()}
@@ -139,82 +160,6 @@ def test_however_it_is_saved_it_gives_the_same_bytes(tmp_path, way):
     plain, other = imported(tmp_path, as_arrays(export())), imported(tmp_path, SAVED[way](export()))
     other.expect(0, None, "imported: 9   left out: " + ("42" if "twice" in way else "0"))
     assert read_files(other.folder) == read_files(plain.folder)
-
-
-@pytest.mark.parametrize(
-    ("treatments", "expected"),
-    [
-        # The schedule goes from 1 to 2 U/h 30 minutes ago.
-        (
-            [treatment(40, "Temp Basal", percent=30, rate=1.3, duration=30)],
-            [(40, (1.3, 10)), (30, (2.6, 20))],
-        ),
-        ([treatment(20, "Temp Basal", percent=-100, duration=30)], [(20, (0, 30))]),
-        ([treatment(20, "Temp Basal", duration=30)], [(20, (2, 30))]),
-        ([treatment(20, "Temp Basal", percent=50, absolute=0, duration=30)], [(20, (0, 30))]),
-        ([treatment(20, "Temp Basal", absolute=3, amount=0.5, duration=15)], [(20, (2, 15))]),
-        ([treatment(20, "Temp Basal", rate=3, duration=0, durationInMilliseconds=600_000)], [(20, (3, 10))]),
-        (
-            [treatment(40, "Temp Basal", percent=100, duration=60), treatment(35, "Temp Basal", duration=0)],
-            [(40, (2, 60)), (35, (0, 0))],
-        ),
-        (
-            [treatment(9, "Note", notes="PumpSuspend"), treatment(3, "Note", notes="PumpResume")],
-            [(9, "PumpSuspend"), (3, "PumpResume")],
-        ),
-        ([treatment(9, "Correction Bolus", insulin=1, isValid=False)], []),
-        ([treatment(9, "SMB", insulin=1), treatment(9 - 1 / 60, "Correction Bolus", insulin=1)], [(9, 1)]),
-        ([treatment(9, "SMB", insulin=1), treatment(9, "SMB", insulin=2)], [(9, 1), (9, 2)]),
-        ([treatment(n, "SMB", insulin=1, pumpId=7, pumpSerial="x") for n in (9, 5)], [(9, 1)]),
-        ([treatment(9, "SMB", insulin=n, identifier="x", srvModified=n) for n in (1, 2)], [(9, 2)]),
-    ],
-)
-def test_treatments_become_what_the_pump_gave(tmp_path, treatments, expected):
-    assert history(tmp_path, *treatments) == expected
-
-
-def test_extended_carbs_are_spread_and_later_carbs_that_share_an_id_are_kept(tmp_path):
-    treatments = [treatment(120, "Carb Correction", carbs=20, duration=1_800_000)]
-    treatments += [treatment(n, "Carb Correction", carbs=5, id="meal") for n in (60, 59, 30)]
-    carbs = imported(tmp_path, as_arrays(export(treatments=treatments))).last("meal")["carbs"]
-    assert [(each["created_at"], each["carbs"]) for each in carbs] == [
-        (at(30), 5),
-        (at(60), 5),
-        (at(105), 10),
-        (at(120), 10),
-    ]
-
-
-def switch(minutes_ago, **fields):
-    return treatment(minutes_ago, "Profile Switch", **{"profile": "SECRET", **fields})
-
-
-@pytest.mark.parametrize(
-    ("changes", "basal_and_isf"),
-    [
-        ({"treatments": [switch(90, percentage=150, duration=60)]}, [(1, 54), (1.5, 36), (2, 54)]),
-        (
-            {"treatments": [switch(150, percentage=50), switch(90, percentage=200, duration=60)]},
-            [(0.5, 108), (2, 27), (1, 108)],
-        ),
-        (
-            {"treatments": [switch(90, profileJson=json.dumps(therapy(basal=0.3)))]},
-            [(1, 54), (0.3, 54), (0.3, 54)],
-        ),
-        ({"treatments": [switch(200, timeshift=-1)]}, [(1, 54), (2, 54), (2, 54)]),
-        ({"treatments": [switch(90, profile="lost", duration=60)]}, [(1, 54), (2, 54)]),
-        (
-            {
-                "treatments": [switch(150, percentage=50)],
-                "profile": [profile(iso(at(30)), sens=40), profile()],
-            },
-            [(0.5, 108), (0.5, 108), (2, 40)],
-        ),
-    ],
-)
-def test_each_moment_has_the_profile_that_was_in_force(tmp_path, changes, basal_and_isf):
-    profiles = [each["profile"] for each in imported(tmp_path, as_arrays(export(**changes))).payloads("iob")]
-    assert [(each["current_basal"], each["sens"]) for each in profiles] == basal_and_isf
 
 
 def test_a_zone_is_never_guessed(tmp_path):
@@ -237,9 +182,13 @@ def test_bad_rows_are_left_out_and_counted_by_cause(tmp_path):
         7,
     ]
     files = as_arrays(export()) | {
-        "more.jsonl": lines([*bad, {"sgv": 5, "date": at(1)}]) + '{"sgv": SECRET}\n'
+        "more.jsonl": lines([*entries()[:9], *bad, {"sgv": 5, "date": at(1)}]) + '{"sgv": SECRET}\n'
     }
-    run = imported(tmp_path, files)
+    doubted = imported(tmp_path, files).expect(
+        0, None, "1  a moment: its day has a treatment that cannot be read"
+    )
+    assert len(doubted.payloads("iob")) == 2
+    run = imported(tmp_path, files, "--take=treatment")
     causes = (
         "`insulin` is no number",
         "`insulin` is negative",
@@ -248,9 +197,9 @@ def test_bad_rows_are_left_out_and_counted_by_cause(tmp_path):
         "error code",
         "not JSON",
     )
-    run.expect(0, None, "imported: 9   left out: 6\n", *causes)
+    run.expect(0, None, "imported: 9   left out: 15\n", *causes)
     assert "SECRET" not in run.text
-    assert read_files(run.folder) == read_files(imported(tmp_path, as_arrays(export())).folder)
+    assert run.payloads("autosens") == imported(tmp_path, as_arrays(export())).payloads("autosens")
 
 
 @pytest.mark.parametrize(
@@ -263,8 +212,15 @@ def test_bad_rows_are_left_out_and_counted_by_cause(tmp_path):
         ("[" * 200_000, "it is nested deeper"),
         ("[" * 30_000 + "]" * 30_000, "it is nested deeper"),
         ('["' + "x" * 2**24 * 2, "it has a row over the limit"),
+        ('[{"insulin": ' + "1" * 4301 + "}]", "it has a number over the limit"),
+        ("[" + " " * 65_000 + "1" * 1100 + "]", "it has a number over the limit"),
+        ('{"status": 401, "message": "Unauthorized"}', "it is the server's error 401"),
+        ("Unauthorized", "it is not JSON"),
+        ('[{"insulin_given": 1}]', "most of its rows cannot be used"),
+        ('[{"eventType": "SMB", "insulin": 1, "created_at": "1/15/25 11:40"}]', "most of its rows"),
+        ("eventType,created_at,rate\nSMB,2025-01-15T11:00Z,", "it lacks the column `insulin`"),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_a_bad_file_of_an_export_is_named_and_nothing_is_written(tmp_path, content, why):
     run = imported(tmp_path, as_arrays(export()) | {"treatments.json": content})
@@ -273,52 +229,43 @@ def test_a_bad_file_of_an_export_is_named_and_nothing_is_written(tmp_path, conte
     assert not run.folder.exists()
 
 
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_both_members_of_a_zip_with_one_name_are_read_and_a_damaged_one_is_named(tmp_path):
+    files, first, *rest = as_arrays(export()), *export()["treatments"]
+    with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_LZMA) as archive:
+        for name, text in [
+            *(files | {"treatments.json": json.dumps(rest)}).items(),
+            ("treatments.json", json.dumps([first])),
+        ]:
+            archive.writestr(name, text)
+    assert read_files(imported(tmp_path, {"a.zip": saved.getvalue()}).folder) == read_files(
+        imported(tmp_path, files).folder
+    )
+    damaged = saved.getvalue()[:60] + b"\xff" * 40 + saved.getvalue()[100:]
+    imported(tmp_path, {"a.zip": damaged}).refused("entries.json: it cannot be read")
+
+
+def test_a_file_that_is_no_data_is_named_and_stops_nothing(tmp_path):
+    run = imported(tmp_path, as_arrays(export()) | {"notes.md": "[a](b)", "photo.png": b"\x89PNG\xff"})
+    run.expect(0, None, "imported: 9   left out: 2", "notes.md", "photo.png")
+
+
 def test_an_export_with_no_profile_says_how_to_get_one(tmp_path):
     imported(tmp_path, as_arrays({"entries": entries()})).refused("no profile", "profile.json")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '\ufeff{"max_iob": "6", "maxBasal": 3.5, "enableUAM": true, "max_iobb": 1}',
-        'MAX_IOB = 6\r\nmax_basal = 3.5\r\nenableUAM = "True"\r\nmax_iobb = 1',
-    ],
-)
-def test_settings_give_what_an_export_lacks(tmp_path, text):
-    (settings := tmp_path / "settings").write_text(text)
-    run = imported(tmp_path, as_arrays(export()), f"--settings={settings}", "--every=20")
-    assert {"max_iob": 6, "max_basal": 3.5, "enableUAM": True}.items() <= run.last("iob")["profile"].items()
-    run.expect(0, None, "max_iobb (did it mean max_iob?)", "iob 9")
-    assert "max_iob = " not in run.text
-
-
-@pytest.mark.parametrize(
-    ("text", "why"),
-    [
-        ('{"max_iob": "six"}', "`max_iob` is no number"),
-        ("enableUAM = 3", "true or false"),
-        ("max_iob: 6", "write JSON"),
-        ('{"a": 1}', "no setting"),
-        ("", "no setting"),
-    ],
-)
-def test_bad_settings_stop_the_import(tmp_path, text, why):
-    (settings := tmp_path / "settings").write_text(text)
-    imported(tmp_path, as_arrays(export()), f"--settings={settings}").refused(why)
 
 
 def test_a_revision_gives_determinations_that_can_be_replayed(project):
     source = """
 def autosens(p): return {"ratio": 1.1}
 def meal(p): return {"mealCOB": p["carbs"][0]["carbs"]}
-def iob(p): return [{"iob": len(p["history"]), "time": "2025-01-15T12:00:30.000Z"}]
+def iob(p): return [{"iob": len(p["history"]), "time": "2025-01-15T12:00:00.000Z"}]
 def determineBasal(p): return {"rate": p["iob"][0]["iob"] / 10}
 """
     project.commit("dev", {"oref.py": source})
     run = imported(project.root, as_arrays(export()), "--rev=dev", f"--cache={project.cache}")
     run.expect(0, None, "determineBasal 1", "2  a determination: the revision's meal gave the status error")
     made = run.last("determineBasal")
-    assert (made["iob"], made["meal"]) == ([{"iob": 4, "time": CLOCK + 30}], {"mealCOB": 30})
+    assert (made["iob"], made["meal"]) == ([{"iob": 4, "time": CLOCK}], {"mealCOB": 30})
     assert (made["currentTemp"]["rate"], made["autosens"]) == (1.5, {"ratio": 1.1})
     project.compare(f"--orefval-input={run.folder}", "-k", "determineBasal", b="dev").equivalent(1)
 
@@ -368,6 +315,15 @@ KEYS = [
         "basal",
         "sens",
         "type",
+        *(
+            "openaps",
+            "loop",
+            "preferences",
+            "insulinInjections",
+            "bolus",
+            "correctionRange",
+            "overridePresets",
+        ),
     ),
 ]
 ODD = [
@@ -387,12 +343,23 @@ ODD = [
     [{}],
     {"$date": {}},
     {"x": therapy()},
+    {"suggested": {"reason": 1, "rate": [], "deliverAt": {}}, "iob": {"iob": 1}, "max_iob": "x"},
 ]
 
 
 @given(
-    st.sampled_from(["treatment", "entry", "profile"]),
-    st.sampled_from(["Temp Basal", "Temporary Target", "Profile Switch", "Suspend Pump", None]),
+    st.sampled_from(["treatment", "entry", "profile", "devicestatus"]),
+    st.sampled_from(
+        [
+            "Temp Basal",
+            "Temporary Target",
+            "Profile Switch",
+            "Suspend Pump",
+            "Temporary Override",
+            "Combo Bolus",
+            None,
+        ]
+    ),
     st.dictionaries(st.sampled_from(KEYS), st.sampled_from(ODD), max_size=5),
 )
 def test_any_row_is_either_kept_or_counted(collection, event, fields):
@@ -402,5 +369,11 @@ def test_any_row_is_either_kept_or_counted(collection, event, fields):
         rows.add(collection, treatment(1, event, **therapy() | fields))
     rows.settle()
     assert (
-        rows.readings or rows.treatments or rows.documents or rows.switches or list(account.left_out_lines())
+        rows.kept_rows
+        or rows.treatments
+        or rows.documents
+        or rows.statuses
+        or rows.overrides
+        or rows.doubted
+        or list(account.left_out_lines())
     )

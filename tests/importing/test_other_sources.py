@@ -132,6 +132,24 @@ def test_a_rigs_history_keeps_what_oref0_would_act_on(tmp_path):
     assert not imported(tmp_path, files, ZONE).last("determineBasal")["microBolusAllowed"]
 
 
+def test_a_rigs_two_histories_are_merged_and_held_against_its_own_iob(tmp_path):
+    older, newer = (
+        {"_type": "Bolus", "timestamp": LOCAL(n), "amount": units} for n, units in ((30, 0.4), (55, 3))
+    )
+    files = RIG | {"monitor/iob.json": [TOTALS | {"iob": 3.3}]}
+    imported(tmp_path, saved(files), ZONE).refused("far from the one that the app logged", "may lack doses")
+    run = imported(tmp_path, saved(files | {"monitor/pumphistory-zoned.json": [newer, older]}), ZONE)
+    assert [each["amount"] for each in run.last("iob")["history"]] == [3, 0.4]
+
+
+def test_a_replay_files_own_answer_is_held_against_the_revisions(project):
+    project.commit("dev", {"oref.py": 'def determineBasal(p): return {"rate": 2, "duration": 30}'})
+    files = saved({"a.json": REPLAY | {"output": {"reason": "", "rate": 2, "duration": 30}}})
+    run = imported(project.root, files, ZONE, "--rev=dev", f"--cache={project.cache}")
+    run.expect(0, None, "decisions reproduced: 1 of 1")
+    imported(project.root, files, ZONE, "--to=2025-01-14").refused("outside --from and --to")
+
+
 def test_a_replay_file_gets_readings_that_give_its_deltas(tmp_path):
     files = saved({"a.json": REPLAY, "copy.json": REPLAY, "other.json": {"algorithm": "Other", "input": {}}})
     imported(tmp_path, files).refused("names no timezone")

@@ -65,9 +65,16 @@ def export(**changes):
         treatment(10, "Temp Basal", absolute=1.5, duration=30),
         treatment(20, "Temporary Target", targetBottom=144, targetTop=144, duration=60),
         treatment(50, "Meal Bolus", insulin=2.5, carbs=30),
-        treatment(70, "SMB", insulin=0.2, carbs=None),
+        treatment(70, "Correction Bolus", insulin=0.2, carbs=None),
     ]
     return {"entries": entries(), "treatments": treatments, "profile": [profile()], **changes}
+
+
+def status(minutes_ago, device="Trio", version="0.8.4", more=None, **suggested):
+    """The app decides ten seconds after the reading."""
+    decision = {"reason": "", "deliverAt": iso(at(minutes_ago) + 10), **suggested}
+    row = {"created_at": iso(at(minutes_ago) + 25), "device": device, **(more or {})}
+    return row | {"openaps": {"suggested": decision, "version": version}}
 
 
 def as_arrays(collections):
@@ -95,3 +102,28 @@ def imported(folder, files, *flags, source=""):
     run = Imported(result.exit_code, result.output)
     run.folder = output
     return run
+
+
+def with_settings(folder, text="enableSMB_always = true"):
+    (file := folder / "settings").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return f"--settings={file}"
+
+
+def importing(folder, *flags, **changes):
+    """Import the usual export with other collections, and with microboluses on unless there are settings."""
+    settings = [] if any("--settings" in each for each in flags) else [with_settings(folder)]
+    return imported(folder, as_arrays(export(**changes)), *settings, *flags)
+
+
+def events(payload):
+    """Oldest first: minutes ago, and a bolus's units, a temp basal's rate and minutes, or another's type."""
+    history = payload["history"]
+    minutes = {e["timestamp"]: e["duration (min)"] for e in history if e["_type"] == "TempBasalDuration"}
+    return [
+        (
+            (CLOCK - e["timestamp"]) / 60,
+            (e["rate"], minutes[e["timestamp"]]) if "rate" in e else e.get("amount", e["_type"]),
+        )
+        for e in reversed(history)
+        if e["_type"] != "TempBasalDuration"
+    ]

@@ -128,6 +128,17 @@ def test_determine_basal_runs_its_scripts_in_the_apps_order_and_the_middleware_l
     assert answers(tmp_path, files, envelope(function="determineBasal")) == [names]
 
 
+def test_four_recent_readings_at_the_sensors_top_set_the_guard_that_a_record_lacks(tmp_path):
+    def record(*levels, apart=300, **variables):
+        glucose = [{"sgv": level, "date": (CLOCK - apart * n) * 1000} for n, level in enumerate(levels)]
+        return envelope(function="determineBasal", glucose=glucose, trioCustomOrefVariables=variables)
+
+    flag = generate(f"{UP_TO_BASALS}, oref2_variables", "!!oref2_variables.shouldProtectDueToHIGH")
+    records = [record(*[400] * 4, 380), record(*[400] * 3, 399), record(*[400] * 4, apart=900)]
+    records.append(record(*[400] * 4, shouldProtectDueToHIGH=False))
+    assert answers(tmp_path, scripts(prepare_determine_basal=flag), *records) == [True, False, False, False]
+
+
 def test_a_result_does_not_depend_on_the_records_before_it(tmp_path):
     bundle = """var kept = (kept ?? 0) + 1; let calls = 0;
         leaked = (globalThis.leaked ?? 0) + 1; Map.prototype.uses = (Map.prototype.uses ?? 0) + 1"""

@@ -79,7 +79,8 @@ class Timeline:
         # AndroidAPS uploads its profiles whenever one is saved, and only a switch activates one.
         is_only_saved = self.is_androidaps and not (document and document.app in ("Trio", "Loop"))
         if switch and (is_only_saved or not (document and switch.time < document.start <= start)):
-            options = list(filter(None, [_switched(switch, document)]))
+            then = max(0, bisect_right(self._documents, switch.time, key=itemgetter(0)) - 1)
+            options = list(filter(None, [_switched(switch, document and self._documents[then])]))
         elif document and is_only_saved:
             saved = (document, self._documents[min(max(0, place), self._first_document)])
             options = list(
