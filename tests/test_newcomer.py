@@ -94,7 +94,7 @@ def test_the_readmes_commands_work_as_typed_and_so_do_a_wheel_and_a_git_url(
     write_files(clone / "export", as_arrays(export()))
     lines = readme_commands()
     run = finish(start(["bash", "-c", "".join(f'{line}\necho "exit $?"\n' for line in lines)], clone))
-    codes = [int("oref0@" in line) for line in lines]
+    codes = [int("--orefval-a npm:" in line) for line in lines]
     assert list(map(int, re.findall(r"^exit (\d+)$", run.text, re.MULTILINE))) == codes, run
     assert (run.text.count("\nDIFFERENT: "), sum(codes), "11 passed" in run.text) == (1, 1, True)
     assert "loop cycles compared: 1 " in run.text

@@ -1,7 +1,6 @@
 """The --settings file, and the settings that must be assumed without it."""
 
 import difflib
-import io
 import json
 import re
 import tomllib
@@ -16,7 +15,6 @@ from pytest_orefval.base.files import explaining_os_errors
 from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.text import first_of, shorten
 from pytest_orefval.importing.account import Account
-from pytest_orefval.importing.tables import cells_in
 from pytest_orefval.importing.trio_settings import is_trios_export, settings_in
 from pytest_orefval.importing.values import BadFileError, LeftOutError, Row, in_mg_dl, number, switch
 from pytest_orefval.oref.payloads import Part
@@ -88,7 +86,7 @@ def _document(saved: bytes) -> Row:
     if len(saved) > (most := _MAX_CSV_BYTES if is_table else _MAX_BYTES):
         raise ValueError(f"it is larger than the limit of {most >> 10} KiB")
     if is_table:
-        return settings_in(cells_in(io.StringIO(table, newline=None)))
+        return settings_in(table)
     try:
         text = as_text(saved)
         if text.lstrip().startswith("{"):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -30,8 +30,9 @@ _KEYS = (
     ),
     *("suggested", "enacted", "deliverAt", "reason", "units", "bg", "sensitivityRatio", "reservoir"),
 )
-_BY_LOWER_CASE = {key.lower(): key for key in _KEYS}
+_BY_LETTERS = {key.lower().replace("_", ""): key for key in _KEYS}
 _TELLING = {"sgv", "eventType", "created_at", "store", "openaps"}
+_HEADER = r"\b(sgv|event.?type|created.?at|store|openaps)\b|^\W*\d{4}-\d\d-\d\dT"
 # API v1 writes its entries with no header.
 _OF_API_V1 = ["dateString", "date", "sgv", "direction", "device"]
 # API v3 takes the columns from its first row, and drops what later rows have besides.
@@ -43,16 +44,18 @@ _NEEDED = {
     **dict.fromkeys(("correction bolus", "bolus", "smb"), (("insulin",),)),
 }
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
-_MOST_LEVELS = 8
+_MOST_LEVELS, _MOST_LINES_ABOVE = 8, 10
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
-def cells_in(lines: Iterator[str]) -> Iterator[list[str]]:
-    """Yield each row that is not blank. The first line shows the separator. Raises BadFileError."""
-    first = next((line for line in lines if line.strip() and not re.fullmatch(r"\s*sep=.\s*", line)), "")
-    separator = max(",;\t", key=first.count)
+def cells_in(lines: Iterator[str], header: str) -> Iterator[list[str]]:
+    """Yield each row that is not blank, from the first line that the pattern fits. Raises BadFileError."""
+    # Numbers writes a table's title above it, and Excel may write its separator there.
+    top = list(islice((line for line in lines if line.strip()), _MOST_LINES_ABOVE))
+    del top[: next((n for n, line in enumerate(top) if re.search(header, line, re.IGNORECASE)), 0)]
+    separator = max(",;\t", key="".join(top[:1]).count)
     try:
-        for cells in csv.reader(chain([first], lines), delimiter=separator, skipinitialspace=True):
+        for cells in csv.reader(chain(top, lines), delimiter=separator, skipinitialspace=True, strict=True):
             if any(stripped := [cell.strip() for cell in cells]):
                 # A spreadsheet that writes a decimal comma separates its cells with something else.
                 is_number = _DECIMAL_COMMA.fullmatch if separator != "," else lambda _: None
@@ -65,9 +68,12 @@ def cells_in(lines: Iterator[str]) -> Iterator[list[str]]:
 
 def rows_in(lines: Iterator[str]) -> Iterator[Row | None]:
     """Yield None for a row with more cells than columns. Raises BadFileError."""
-    table = cells_in(lines)
+    table = cells_in(lines, _HEADER)
     header = next(table, [])
-    columns = [[_BY_LOWER_CASE.get(key.lower(), key) for key in re.split("[./]", name)] for name in header]
+    columns = [
+        [_BY_LETTERS.get(re.sub(r"(?<=.)[ _]", "", key.lower()), key) for key in re.split("[./]", name)]
+        for name in header
+    ]
     if header[2:] and re.match(r"\d{4}-\d\d-\d\d|$", header[0]) and header[2].isdecimal():
         table, columns = chain([header], table), [[name] for name in _OF_API_V1]
     if _TELLING.isdisjoint(names := {keys[0] for keys in columns}):

@@ -1,12 +1,15 @@
 """Trio exports its settings as CSV, under the names and in the units that its screens show."""
 
+import io
 import re
-from collections.abc import Iterable
 
+from pytest_orefval.importing.tables import cells_in
 from pytest_orefval.importing.values import Row, number, switch
 from pytest_orefval.oref.profile import SHOWN_UNITS
 from pytest_orefval.oref.settings import tidy
 
+_COLUMNS = ("setting category", "subcategory", "setting name", "value", "unit")
+_HEADER = "setting.(category|name)"
 _NAMES = {
     "glucose units": SHOWN_UNITS,
     "maximum insulin on board (iob)": "max_iob",
@@ -67,14 +70,18 @@ _MMOL_L_PER_MG_DL = 0.0555
 
 
 def is_trios_export(text: str) -> bool:
-    return bool(re.search(r"(?im)^\W*setting category\W", text[:200]))
+    return bool(re.search(_HEADER, text[:1000], re.IGNORECASE)) and not text.lstrip().startswith(("#", "{"))
 
 
-def settings_in(table: Iterable[list[str]]) -> Row:
+def settings_in(text: str) -> Row:
     """Return what a settings file in TOML would hold. Rows about anything else are passed over."""
-    written: Row = {}
+    table, written = cells_in(io.StringIO(text, newline=None), _HEADER), Row()
+    header = [re.sub("[ _]", " ", name.lower()) for name in next(table, [])]
+    if lacking := [name for name in _COLUMNS if name not in header]:
+        raise ValueError(f"it lacks Trio's column `{lacking[0]}`")
     for cells in table:
-        category, group, name, value, unit = [*cells, *[""] * 5][:5]
+        row = dict(zip(header, cells, strict=False))
+        category, group, name, value, unit = (row.get(column, "") for column in _COLUMNS)
         name, word = name.lower(), value.lower()
         if category.lower() == "override presets":
             preset = written.setdefault("overrides", {}).setdefault(group, {})
@@ -106,8 +113,8 @@ def _of_an_override(name: str, word: str, unit: str) -> Row:
 
 
 def _in_our_units(name: str, value: str, unit: str) -> object:
+    if not value:
+        raise ValueError(f"{name} has no value")
     if unit == "%":
-        return tidy((number({name: value.removesuffix("%")}, name) or 0) / 100) if value else None
-    if "mmol" in unit.lower():
-        return round((number({name: value}, name) or 0) / _MMOL_L_PER_MG_DL) if value else None
-    return value or None
+        return tidy((number({name: value.removesuffix("%")}, name) or 0) / 100)
+    return round((number({name: value}, name) or 0) / _MMOL_L_PER_MG_DL) if "mmol" in unit.lower() else value

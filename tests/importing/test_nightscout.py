@@ -137,7 +137,9 @@ SAVED = {
         for name, text in tables(rows, ";").items()
     },
     "CSV with capitals": lambda rows: {
-        name: "\ufeff" + re.sub("^.*", lambda head: head[0].upper().replace(",", ", "), text) + "\n,,\n"
+        name: "\ufeffTable 1\n"
+        + re.sub("^.*", lambda head: head[0].upper().replace(",", ", "), text)
+        + "\n,,\n"
         for name, text in tables(rows).items()
     },
     "API v1's CSV": lambda rows: (
@@ -219,8 +221,9 @@ def test_bad_rows_are_left_out_and_counted_by_cause(tmp_path):
         ('[{"insulin_given": 1}]', "most of its rows cannot be used"),
         ('[{"eventType": "SMB", "insulin": 1, "created_at": "1/15/25 11:40"}]', "most of its rows"),
         ("eventType,created_at,rate\nSMB,2025-01-15T11:00Z,", "it lacks the column `insulin`"),
+        ('eventType,notes\nNote,"open\nSMB,', "it is CSV with a quotation mark that is never closed"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_bad_file_of_an_export_is_named_and_nothing_is_written(tmp_path, content, why):
     run = imported(tmp_path, as_arrays(export()) | {"treatments.json": content})

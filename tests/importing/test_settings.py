@@ -64,6 +64,8 @@ def test_settings_give_what_an_export_lacks(tmp_path, text):
         ("max_iob: 6", "write JSON"),
         ('{"a": 1}', "no setting"),
         ("", "no setting"),
+        (TRIOS.replace(",Value", ""), "lacks Trio's column `value`"),
+        (TRIOS.replace("6.5", ""), "max_iob has no value"),
     ],
 )
 def test_bad_settings_stop_the_import(tmp_path, text, why):
@@ -77,9 +79,11 @@ def test_bad_settings_stop_the_import(tmp_path, text, why):
         TRIOS,
         TRIOS[1:].replace("\n", "\r\n").encode("utf-16"),
         TRIOS.replace(",", ";").replace(".", ",").upper(),
+        "Table 1\n"
+        + "\n".join(",".join(line.split(",")[::-1]) for line in TRIOS[1:].replace('"', "").splitlines()),
         TOML,
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_trios_csv_gives_the_settings_and_an_override_however_it_is_saved(tmp_path, saved):
     payload = importing(tmp_path, with_settings(tmp_path, saved), treatments=[RUN]).last("autosens")

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from pytest_orefval.importing.values import Row
+from pytest_orefval.oref.pump import kind_of
 
 App = Literal["Trio", "AndroidAPS", "Loop", "rig", ""]
 
@@ -16,7 +17,7 @@ _ONLY_ANDROIDAPS = frozenset(
         "configuration",
     )
 )
-_ONLY_A_RIG = frozenset(("medtronic", "raw_rate", "_type", "mmtune", "preferences"))
+_ONLY_A_RIG = frozenset(("medtronic", "raw_rate", "mmtune", "preferences"))
 
 
 def app_of(row: Row) -> App:
@@ -29,4 +30,4 @@ def app_of(row: Row) -> App:
     # Its status names the phone's maker and model, where a rig's has a host name.
     if re.search(r"androidaps|\baaps\b|^openaps://\w+ \w", name) or not _ONLY_ANDROIDAPS.isdisjoint(row):
         return "AndroidAPS"
-    return "rig" if name.startswith("openaps://") or not _ONLY_A_RIG.isdisjoint(row) else ""
+    return "rig" if name.startswith("openaps://") or kind_of(row) or not _ONLY_A_RIG.isdisjoint(row) else ""
