@@ -46,6 +46,9 @@ CHECKS = (
         "search", "SECONDS", "also vary records for this long, to find differences that the corpus misses"
     ),
     Option(
+        "trial", None, "also let both sides dose virtual people in closed loop, and compare how they fare"
+    ),
+    Option(
         "coverage",
         "report|require|off",
         "whether to count the changed lines that ran; with require, all must (default: report)",
@@ -86,7 +89,10 @@ OPTIONS = (
     Option("shard", "I/N", "replay only the I-th of N even parts of the plan, counted from 1"),
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),
     *CHECKS,
-    Option("seed", "N", "another seed gives other synthetic records and other tries (default: 0)"),
+    Option("scenario", "NAME", "a trial's scenario, or a TOML file with your own", repeatable=True),
+    Option("people", "N", "virtual people in each of a trial's scenarios (default: 12)"),
+    Option("settings-from", "RECORD", "also run a trial under this record's settings", repeatable=True),
+    Option("seed", "N", "another seed gives other synthetic records, tries and people (default: 0)"),
     Option(
         "algorithm", "PATH", "the algorithm's code (default: the tree that a worker loads)", repeatable=True
     ),
@@ -107,7 +113,7 @@ OPTIONS = (
 _NAMING_FILES = (
     *("a", "b", "repo", "input", "output", "harness", "cache", "accept", "markdown", "html"),
     *("build", "build-a", "build-b", "worker", "worker-a", "worker-b", "planner", "plans", "journeys"),
-    "baseline",
+    *("baseline", "scenario", "settings-from"),
 )
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 

@@ -4,7 +4,7 @@ Plain text in a section is public. What may hold a path, time, zone or value of 
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -94,6 +94,29 @@ class Listing(NamedTuple):
     left_out: int
 
 
+class Shape(NamedTuple):
+    """This is an element of SVG. The page's style sheet has its class."""
+
+    tag: str
+    attributes: Mapping[str, float | str]
+    text: str = ""
+
+
+class Figure(NamedTuple):
+    caption: str
+    width: int
+    height: int
+    shapes: Sequence[Shape]
+
+
+class Gallery(NamedTuple):
+    title: str
+    key: str
+    """This says how to read its figures."""
+    figures: Sequence[Figure]
+    is_open: bool = False
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -105,6 +128,8 @@ class Section:
     examples: Sequence[Entry] = ()
     notes: Sequence[Text] = ()
     listings: Sequence[Listing] = ()
+    galleries: Callable[[], Sequence[Gallery]] | None = None
+    """Only the page calls this."""
     is_urgent: bool = False
     """It shows harm that B alone does, and so it comes first."""
     is_public: bool = True

@@ -23,7 +23,9 @@ DEFAULT_REPO = "Trio"
 DEFAULT_CORPUS = "fixed_bug_inputs"
 DEFAULT_OUTPUT = "output"
 DEFAULT_BUILD = "./build.sh"
-REVIEW = "review"
+REVIEW, TRIAL = "review", "trial"
+ALONE = "alone"
+"""This is the mode of a trial with no records beside it."""
 
 _OF_A_REVIEW = {"loop": "on", "invariants": "on", "search": "60.0"}
 _USUAL_CALLERS = (
@@ -102,6 +104,13 @@ class Settings:
     """These two list paths from a revision's root."""
     typed: Sequence[str]
     """The same review needs these flags again."""
+    scenarios: tuple[str, ...] = ()
+    scenario_files: tuple[Path, ...] = ()
+    lenders: tuple[Path, ...] = ()
+    """These records lend their settings to a trial."""
+    people: int = 12
+    is_trial: bool = False
+    """The command runs a trial, and reads no corpus."""
     examples: int = 3
     timeout: float = 120.0
     cache_limit: int = 8192
@@ -124,6 +133,11 @@ class Settings:
     @property
     def is_review(self) -> bool:
         return REVIEW in self.checks
+
+    @property
+    def is_trial_alone(self) -> bool:
+        has_records = self.is_review or self.has_input or os.path.lexists(self.corpus)
+        return self.is_trial or (TRIAL in self.checks and not has_records)
 
     @property
     def has_two_implementations(self) -> bool:
@@ -211,7 +225,17 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         algorithm=_in_a_revision(options, "algorithm"),
         callers=_in_a_revision(options, "callers") or _USUAL_CALLERS,
         typed=options.typed(*_FOR_THE_SAME_REVIEW),
+        scenarios=tuple(each for each in options.texts("scenario") if not _is_toml(each)),
+        scenario_files=tuple(
+            options.base("scenario") / os.path.expanduser(each)
+            for each in options.texts("scenario")
+            if _is_toml(each)
+        ),
+        lenders=tuple(options.paths("settings-from")),
+        people=options.whole_number("people", least=1) or Settings.people,
     )
+    if revisions and not checks[TRIAL] and (idle := options.typed("scenario", "people", "settings-from")):
+        raise OrefvalError(f"--orefval-{idle[0][2:].partition('=')[0]} is for a trial. Add --orefval-trial.")
     if settings.is_review:
         markdown, html = (settings.output / name for name in ("comment.md", "report.html"))
         settings = replace(settings, markdown=settings.markdown or markdown, html=settings.html or html)
@@ -238,6 +262,10 @@ def repository_around(project: Path) -> Path:
         f"there is no folder named Trio, and {project} is not in a git repository. "
         "Name the repository with --orefval-repo=DIR."
     )
+
+
+def _is_toml(name: str) -> bool:
+    return ".toml" in name.lower()
 
 
 def _nearest_project(options: Options) -> Path:

@@ -48,7 +48,7 @@ class ChangedLines(Check):
             with explaining_os_errors("read the changed files"):
                 self.coverage = measure_coverage(context.sides, context.ran)
 
-    def save(self, output: Path) -> Sequence[str]:
+    def save(self, output: Path, evidence: Evidence) -> Sequence[str]:
         return list(filter(None, [write_lcov(output, self.coverage)]))
 
     def join(

@@ -35,7 +35,8 @@ class DoseLimits(Check):
         return {}
 
     def assess(self, evidence: Evidence) -> Assessment:
-        broken = [outcome for outcome in evidence.determinations if outcome.breaches]
+        in_trial = [outcome for each in evidence.own_cycles for outcome in each.breaking]
+        broken = [*(outcome for outcome in evidence.determinations if outcome.breaches), *in_trial]
         by_limit = {limit: found for limit in LIMITS if (found := _worst_first(broken, limit))}
         tallies = {limit: Tally.of([_sides(each, limit) for each in by_limit[limit]]) for limit in by_limit}
         limits = sorted(by_limit, key=lambda limit: not tallies[limit].only_b)
@@ -73,10 +74,15 @@ class DoseLimits(Check):
             LIMITS[each] + by_limit[each][0].limits_mark for each in limits if tallies[each].only_b
         )
         failing = [outcome for outcome in evidence.of_the_plan(broken) if self.objection(outcome)]
+        opening = f"{evidence.amounts(failing)} failed, since B must keep the dose limits." if failing else ""
+        if not failing and (cycles := sum(bool(self.objection(outcome)) for outcome in in_trial)):
+            opening = (
+                f"B must keep the dose limits, and breaks one in {counted(cycles, 'cycle')} of the trial."
+            )
         return Assessment(
             [section],
-            bool(failing),
-            f"{evidence.amounts(failing)} failed, since B must keep the dose limits." if failing else "",
+            bool(opening),
+            opening,
             remarks,
             list(self._shortfalls(evidence)) if self.is_required else (),
             brief={"New breach": f"only B gives {of_b_alone}"} if only_b else {},
@@ -89,7 +95,9 @@ class DoseLimits(Check):
             return
         if unchecked := [limit for limit in LIMITS if limit not in self.checked]:
             yield f"not checked by the release that made this result: {', '.join(unchecked)}"
-        if not (determinations or evidence.tries_of_doses.compared):
+        if cycles := sum(each.cycles for each in evidence.own_cycles):
+            yield f"held against them in the trial: {counted(cycles, 'cycle')} of B's, and A's at the same minutes"
+        elif not (determinations or evidence.tries_of_doses.compared):
             yield "no determination was compared"
         if unjudged := [outcome.unjudged for outcome in determinations if outcome.unjudged]:
             times = Counter(limit for limits in unjudged for limit in limits)
@@ -99,7 +107,7 @@ class DoseLimits(Check):
             )
 
     def _shortfalls(self, evidence: Evidence) -> Iterator[str]:
-        tries = evidence.tries_of_doses
+        tries, has_cycles = evidence.tries_of_doses, any(each.cycles for each in evidence.own_cycles)
         if self.checked != list(LIMITS):
             yield "B must keep the dose limits, but they were not checked in full: run the comparison again."
         elif unjudged := sum(bool(outcome.unjudged) for outcome in evidence.determinations):
@@ -107,7 +115,11 @@ class DoseLimits(Check):
                 f"A dose limit could not be judged in {counted(unjudged, 'determination')}: "
                 "leave those records out, or give --orefval-dose-limits=report."
             )
-        elif not (evidence.determinations or tries.made > tries.limits_unjudged or evidence.is_shard):
+        elif unjudged := sum(each.unjudged for each in evidence.own_cycles):
+            yield f"A dose limit could not be judged in {counted(unjudged, 'cycle')} of the trial."
+        elif not (
+            has_cycles or evidence.determinations or tries.made > tries.limits_unjudged or evidence.is_shard
+        ):
             yield "B must keep the dose limits, but no determination was held against them: select some."
 
 
@@ -133,7 +145,8 @@ def _example(outcome: Outcome, limit: str) -> Entry:
     breach = [each for each in outcome.breaches if each.limit == limit][-1]
     side = "B, and A breaks it too" if all(_sides(outcome, limit)) else "AB"[breach.side]
     text = f"{limit} in {quoted(outcome.key)}{outcome.limits_mark}  {side}: {breach.detail}"
-    return Entry(text, text if outcome.is_synthetic else "", link=link_to_record(outcome.kind, outcome.path))
+    link = link_to_record(outcome.kind, outcome.path) if outcome.path.lower().endswith(".json") else ""
+    return Entry(text, text if outcome.is_synthetic else "", link=link)
 
 
 CHECK = DoseLimits

@@ -1,10 +1,10 @@
 """The evidence is all that both sides answered, wherever the inputs came from."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -13,7 +13,7 @@ from pytest_orefval.base.text import counted
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.masks import Declared, hidden_dose
 from pytest_orefval.oref.determination import DOSING_FUNCTION
-from pytest_orefval.oref.record import item_key
+from pytest_orefval.oref.record import Record, item_key
 from pytest_orefval.replay.answer import Source
 from pytest_orefval.search.results import Tries
 
@@ -39,6 +39,10 @@ class CheckedItem(msgspec.Struct, frozen=True, array_like=True):
     sources: tuple[Source, ...] = ()
     seconds: float = 0.0
 
+    @classmethod
+    def skipped(cls, check: str, record: Record, why: str) -> "CheckedItem":
+        return cls(check, record.check, record.path, record.timezone, ItemResult("skipped", why))
+
     @property
     def key(self) -> str:
         return item_key(self.path, self.name)
@@ -55,6 +59,14 @@ class CheckedItem(msgspec.Struct, frozen=True, array_like=True):
         return f"{self.result.state}  {self.key}"
 
 
+class OwnCycles(NamedTuple):
+    """Each side ran these on inputs of its own, so they are held against the dose limits and not compared."""
+
+    cycles: int = 0
+    unjudged: int = 0
+    breaking: Sequence[Outcome] = ()
+
+
 @dataclass(frozen=True)
 class Evidence:
     outcomes: list[Outcome]
@@ -68,6 +80,8 @@ class Evidence:
     """Another shard may hold what this one lacks."""
     is_review: bool = False
     """A review runs each check that applies, so one that does not is no shortfall."""
+    is_unfinished: bool = False
+    own_cycles: Sequence[OwnCycles] = ()
 
     @cached_property
     def identical(self) -> list[Outcome]:

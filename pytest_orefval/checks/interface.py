@@ -11,7 +11,7 @@ import msgspec
 from pytest_orefval.base.section import Section, Text
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce
-from pytest_orefval.checks.evidence import CheckedItem, Evidence, ItemResult
+from pytest_orefval.checks.evidence import CheckedItem, Evidence, ItemResult, OwnCycles
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.compare.setup import PairSetup
 from pytest_orefval.oref.record import Input, Record
@@ -32,6 +32,17 @@ class Compared(NamedTuple):
     """Each side gave these answers on the way."""
 
 
+class Lived(NamedTuple):
+    """An item let each side go its own way, on inputs of its own."""
+
+    item: CheckedItem
+    calls: Sequence[Sequence[Answer]]
+    judgement: Judgement | None
+    """This is of the input on which their ways parted."""
+    record: bytes
+    parting_calls: Sequence[Sequence[Answer]]
+
+
 class RunContext(NamedTuple):
     """The controller gives this to a check, once the sides are built."""
 
@@ -46,6 +57,8 @@ class RunContext(NamedTuple):
     records: Sequence[Record]
     """This is the plan."""
     evidence: Callable[[], Evidence]
+    worst_finding: Callable[[], tuple[Path, bool] | None]
+    """This is a record on which search changed the dose, and whether it is synthetic."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,8 @@ class Assessment:
     """They are in order, the worst first."""
     brief: Mapping[str, Text] = field(default_factory=dict)
     """These rows join the table that opens a report."""
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """These belong to no one item. Each gets a JUnit case of its name."""
     next_step: str = ""
     """This is advice on its shortfall."""
     may_be_searched_for: bool = False
@@ -85,6 +100,8 @@ class Check(msgspec.Struct, dict=True, rename="camel"):
 
     ITEMS: ClassVar[Mapping[str, Sequence[str]]] = {}
     """Each record of a function gets an item for each of these names."""
+    MADE_ITEMS: ClassVar[Sequence[str]] = ()
+    """Its `made_items` have these names."""
     NOUN: ClassVar[str] = ""
     """If its items are `Compared`, the counts call each by this word."""
 
@@ -92,13 +109,20 @@ class Check(msgspec.Struct, dict=True, rename="camel"):
     def is_required(self) -> bool:
         return self.mode == "require"
 
+    def made_items(self, settings: Settings) -> Sequence[Record]:
+        """Plan items that have no file. Lanes run them, with this check's fields as `begin` leaves them."""
+        return ()
+
+    def begin(self, context: RunContext) -> None:
+        """The controller's own items have run, and the lanes are about to."""
+
     def passed_over(self, records: Sequence[Record]) -> Collection[Record]:
         """These of the selected records get none of its `ITEMS`."""
         return ()
 
     def run_items(
         self, entries: Sequence[Input], replayer: Replayer, pair: PairSetup
-    ) -> Iterator[CheckedItem | Compared]:
+    ) -> Iterator[CheckedItem | Compared | Lived]:
         """Run some `ITEMS` in a lane. The records are of one zone, and the `check` of each names its item."""
         raise NotImplementedError
 
@@ -123,6 +147,16 @@ class Check(msgspec.Struct, dict=True, rename="camel"):
     def tries_by_function(self) -> Mapping[str, Tries]:
         return {}
 
+    def own_cycles(self, items: Sequence[CheckedItem]) -> OwnCycles:
+        return OwnCycles()
+
+    def keep_input(self, name: str, content: bytes) -> None:
+        """Write the record of a `Lived` item."""
+        raise NotImplementedError
+
+    def rerun_options(self, name: str) -> Sequence[str]:
+        return [f"--orefval-{name}" if self.mode == "on" else f"--orefval-{name}={self.mode}"]
+
     def folder_of_inputs(self) -> Path | None:
         """If it wrote its inputs as records, a command can replay them from here."""
         return None
@@ -130,7 +164,7 @@ class Check(msgspec.Struct, dict=True, rename="camel"):
     def finish(self, context: RunContext) -> None:
         """Complete its fields, once the last item has run."""
 
-    def save(self, output: Path) -> Sequence[str]:
+    def save(self, output: Path, evidence: Evidence) -> Sequence[str]:
         """Write any file of its own, and return warnings."""
         return ()
 
@@ -155,4 +189,4 @@ def checks_for(modes: Mapping[str, str]) -> dict[str, Check]:
 
 
 def item_names(check: Check) -> set[str]:
-    return {name for names in check.ITEMS.values() for name in names}
+    return {name for names in (*check.ITEMS.values(), check.MADE_ITEMS) for name in names}

@@ -15,6 +15,8 @@ class ReviewCheck(Check):
     """This runs the same review again."""
     public_command: str = ""
     """This is the same without the user's paths."""
+    trial_command: str = ""
+    public_trial_command: str = ""
     seed: int = 0
     made: int = 0
     has_corpus: bool = False

@@ -86,6 +86,13 @@ class SearchCheck(Check):
                     run.add(msgspec.structs.replace(each.followed, outcome=each.finding.followed))
             run.ran.absorb([each.spans for each in (*search.ran.by_side, *search.ran.where_different)])
 
+    def lender(self) -> tuple[Path, bool] | None:
+        """A trial takes the settings of the worst finding with a changed dose. Also say if it is synthetic."""
+        for each in self.found:
+            if each.changes_dose and not each.beyond_limits:
+                return Path(os.fsdecode(self.folder), each.outcome.path), each.outcome.is_synthetic
+        return None
+
     def own_results(self) -> Mapping[str, ItemResult]:
         return {function: self._result_of(function) for function in self.tries}
 

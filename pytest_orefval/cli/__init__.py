@@ -21,6 +21,7 @@ _MODULES = {
     "bisect": "one_record",
     "minimize": "one_record",
     "search": "search",
+    "trial": "trial",
     "import": "importing",
     "accept": "accept",
     "cache": "cache",

@@ -30,6 +30,7 @@ REVISION_OPTIONS = (
 )
 SIDE_OPTIONS = ("build-a", "build-b", "worker-a", "worker-b")
 CORPUS_OPTIONS = ("input", "function", "timezone", "limit", "strict", "cache-limit")
+TRIAL_OPTIONS = ("scenario", "people", "settings-from")
 REPORT_OPTIONS = ("accept", "examples", "markdown", "html")
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -38,7 +39,7 @@ FOLDERS = ("input", "output")
 
 _CONFIGURED = (
     *(*REVISION_OPTIONS, *SIDE_OPTIONS, *(check.name for check in CHECKS)),
-    *("cache-limit", "accept", "strict", "seed", "algorithm", "callers"),
+    *("cache-limit", "accept", "strict", "seed", "algorithm", "callers", *TRIAL_OPTIONS),
 )
 _OTHER_NAMES = {"repo": ["--trio"]}
 

@@ -38,6 +38,7 @@ def _claim_for_compare(flags: shared.Flags) -> Settings:
     "output",
     "shard",
     *(check.name for check in CHECKS),
+    *shared.TRIAL_OPTIONS,
     "seed",
     "algorithm",
     "callers",

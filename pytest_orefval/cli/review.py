@@ -55,6 +55,7 @@ def _revisions(typed: tuple[str, ...], base: str | None, settings: Settings) -> 
 )
 @click.option("--junitxml", type=shared.FILE, help="write the JUnit file here")
 @click.option("--jobs", "-n", type=click.IntRange(min=1), help="jobs at once (default: all cores)")
+@shared.plugin_options("trial", *shared.TRIAL_OPTIONS)
 @shared.plugin_options("seed", "input", "output", "function", "limit", "strict", "algorithm", "callers")
 @shared.plugin_options(
     "dose-limits", "coverage", *shared.REPORT_OPTIONS, *shared.REVISION_OPTIONS, *shared.SIDE_OPTIONS

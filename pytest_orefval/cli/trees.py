@@ -8,6 +8,7 @@ import click
 
 from pytest_orefval.base.guard import Output
 from pytest_orefval.base.settings import Settings
+from pytest_orefval.checks.trial_files import FIRST_DIFFERENCES, trial_outputs
 from pytest_orefval.cli import flags as shared
 from pytest_orefval.cli.printing import print_comparison
 from pytest_orefval.compare.accept_file import read_rules
@@ -59,6 +60,8 @@ def _claim_for_merge(flags: shared.Flags) -> Settings:
     saved = list(dict.fromkeys(each for pair in pairs for each in saved_files(output, [pair])))
     if any((file.parent / FOUND).exists() for file in shards):
         saved.append(Output("--output", output / FOUND, FINDINGS.kind))
+    if any((file.parent / FIRST_DIFFERENCES.name).exists() for file in shards):
+        saved += trial_outputs(output)
     options = shared.options_of(flags, output=output)
     return claim_outputs(options, None, *saved, inputs=shards, junit=flags.get("junitxml"), saves_result=True)
 

@@ -3,7 +3,6 @@
 import difflib
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -11,9 +10,9 @@ from typing import Any, Literal, TypeVar
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import explaining_os_errors
-from pytest_orefval.base.json_text import as_text
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import printable, shorten
+from pytest_orefval.base.toml_text import MAX_BYTES, toml_document
 from pytest_orefval.compare.accept import Rule
 from pytest_orefval.compare.exact import read_key
 from pytest_orefval.compare.untested import Untested
@@ -21,15 +20,9 @@ from pytest_orefval.replay.answer import STATUSES
 
 FORMAT_VERSION = 2
 """Version 2 adds [[untested]]."""
-MAX_BYTES = 2**20
-_MAX_LINE = 2000
 _Entry = TypeVar("_Entry")
 _PLACES = ("path", "under", "statuses")
 _LIMITS = ("max_change", "max_relative", "direction", "same_instant", "only_in")
-_LOOKALIKES = {
-    "\N{LEFT DOUBLE QUOTATION MARK}": 'Write straight quotes (")',
-    "\N{NO-BREAK SPACE}": "It has a no-break space, which is no space to TOML",
-}
 
 
 def read_rules(settings: Settings) -> list[Rule]:
@@ -92,22 +85,7 @@ def _exceptions(document: dict[str, Any]) -> list[Untested]:
 
 
 def _document(saved: bytes) -> dict[str, Any]:
-    if len(saved) > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        text = as_text(saved)
-    except UnicodeError:
-        raise ValueError("it is not UTF-8 text. Save it as that") from None
-    # A dotted key takes the parser time and memory with the square of its length.
-    if any(len(line) > _MAX_LINE for line in text.split("\n")):
-        raise ValueError(f"it has a line longer than the limit of {_MAX_LINE} characters")
-    try:
-        return tomllib.loads(text, parse_float=_fraction)
-    except tomllib.TOMLDecodeError as error:
-        hints = "".join(f". {hint}" for char, hint in _LOOKALIKES.items() if char in text)
-        raise ValueError(f"it is not TOML: {error}{hints}") from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply. A rule holds only text and a number") from None
+    return toml_document(saved, _fraction)
 
 
 def _rule(number: int, table: dict[str, Any], known_functions: Collection[str]) -> Rule:

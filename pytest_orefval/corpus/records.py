@@ -83,6 +83,8 @@ def read_input(source: Path | bytes, known_functions: Collection[str]) -> Input:
 
 def load(root: Path, record: Record, *, exact_depth: bool = True) -> Input:
     """A routed record, provided that it is still what routing found."""
+    if not record.function:
+        return Input(record, b"")
     file = record.place(root)
     try:
         content, timezone, function = read_record(file, exact_depth=exact_depth)

@@ -70,6 +70,16 @@ def read_given_settings(file: Path, account: Account) -> Row:
     return given
 
 
+def checked_setting(key: str, written: Any) -> tuple[str, Any]:
+    """Return a setting's own name and its value, or raise ValueError."""
+    if (name := _NAMES.get(key.strip().lower())) not in SETTINGS:
+        raise ValueError(f"there is no setting {_with_guess(key)}")
+    try:
+        return name, _value(name, written)
+    except LeftOutError as error:
+        raise ValueError(error) from None
+
+
 def known_settings(uploaded: Row) -> Row:
     """Keep the settings that we know and can read. The rest may be secrets."""
     found = {}

@@ -18,6 +18,7 @@ class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Relative to the corpus root. Bytes, because a file name need not be text."""
     timezone: str
     function: str
+    """An item that a check made up has none, and no file either."""
     digest: str = ""
     """This is a hash of its content, in a run that other machines take part in."""
     check: str = ""

@@ -118,6 +118,14 @@ class KeptAnswers:
             )
         return self._latest[1:]
 
+    def put(self, entry: Input, answer: Answer) -> None:
+        self._store.put(self._side_key, [(self.look_up(entry)[0], answer)])
+
+    def forget(self) -> None:
+        """The other side is likely to share whatever makes a kept answer wrong."""
+        for key in self._access.side_keys:
+            self._store.forget(key)
+
     def close(self) -> None:
         self._store.close()
 
@@ -130,9 +138,7 @@ class KeptAnswers:
 
     def _checked(self, record: Record, old: Answer, new: Answer) -> Answer:
         if keys := self._differences(self._side, record, old, new):
-            # The other side is likely to share the cause.
-            for key in self._access.side_keys:
-                self._store.forget(key)
+            self.forget()
             raise OrefvalError(
                 f"the kept answer of {self._side.label} for {record.path} differs from a fresh one "
                 f"({', '.join(keys[:5])}). Its worker is not repeatable, as with an undeclared "

@@ -103,9 +103,7 @@ class Cycle:
             if not answer.is_ok:
                 answers[-1] = answer.within(function)
                 break
-            # As the side wrote it: each runtime has its own digits, and its own spelling of a time.
-            part = Part.PROFILE if function == "makeProfile" else function
-            parts[part] = msgspec.Raw(_NOT_FINITE.sub(b"null", answer.body))
+            parts[Part.PROFILE if function == "makeProfile" else function] = as_part(answer)
         return entry, answers
 
     @property
@@ -122,6 +120,12 @@ class Cycle:
         if function != "autosens" and Part.GLUCOSE in payload:
             payload[Part.GLUCOSE] = parts.get(RECENT_GLUCOSE, parts[Part.GLUCOSE])
         return Input(record, msgspec.json.encode(record_for(function, own.timezone, payload)))
+
+
+def as_part(answer: Answer) -> msgspec.Raw:
+    """It stays as the side wrote it: each runtime has its own digits, and its own spelling of a time."""
+    may_have_one = b'"NaN"' in answer.body or b'Infinity"' in answer.body
+    return msgspec.Raw(_NOT_FINITE.sub(b"null", answer.body) if may_have_one else answer.body)
 
 
 def cycle_from(entry: Input, situation: Situation | None = None) -> Cycle:

@@ -77,6 +77,23 @@ class Replayer:
         (answer,) = self._ask(side, self._engines_for(entry.record.timezone)[side], [entry])
         return answer
 
+    def ask_afresh(self, side: int, entry: Input) -> Answer:
+        """No kept answer serves, and this one is not kept."""
+        (answer,) = self._engines_for(entry.record.timezone)[side].replay([entry])
+        return answer
+
+    def kept_answer(self, side: int, entry: Input) -> Answer | None:
+        """With `keep`, this serves an input that no worker answers in one call."""
+        return self._kept[side].look_up(entry)[1] if self._kept else None
+
+    def keep(self, side: int, entry: Input, answer: Answer) -> None:
+        if self._kept:
+            self._kept[side].put(entry, answer)
+
+    def forget(self) -> None:
+        for kept in self._kept:
+            kept.forget()
+
     def close(self) -> None:
         while self._engines:
             self._end_oldest_zone()

@@ -1,11 +1,12 @@
 """The brief opens a report with the decision, in a few rows that a reviewer can act on."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_orefval.base.section import Entry, Text, for_public, for_user, link_to_record, quoted
-from pytest_orefval.base.settings import REVIEW
+from pytest_orefval.base.settings import REVIEW, TRIAL
 from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.checks.review import ReviewCheck
 from pytest_orefval.checks.search import SearchCheck, edits_in_words
@@ -16,6 +17,7 @@ from pytest_orefval.oref.determination import DOSING_FUNCTION
 from pytest_orefval.report.contrasts import condition_of
 from pytest_orefval.report.examples import both_values, telling_differences
 from pytest_orefval.report.review import Review
+from pytest_orefval.search.found_folder import FOUND
 from pytest_orefval.search.results import ORIGIN, Finding
 from pytest_orefval.verdict.decision import Verdict
 from pytest_orefval.verdict.recorder import Recorder
@@ -56,10 +58,12 @@ def brief_of(review: Review, recorder: Recorder | None) -> Brief:
 
 def _title(review: Review, worst: Outcome | None, when: Text | None) -> str:
     assessments, check = review.decision.assessments, review.result.checks.get(REVIEW)
+    if review.verdict is Verdict.NO_HARM_FOUND:
+        return next(each.opening for each in assessments if each.opening).rstrip(".")
     if review.verdict is Verdict.INCOMPLETE:
         is_untested = any(each.next_step and each.shortfalls for each in assessments)
         return "changed code is not tested" if is_untested else "there are no grounds for a pass"
-    if review.verdict is Verdict.DIFFERENT and not (worst and not worst.passed):
+    if review.verdict.exit_code and not (worst and not worst.passed):
         return next((each.opening for each in assessments if each.has_failed), "a check failed.").rstrip(".")
     if worst is None:
         is_outside = isinstance(check, ReviewCheck) and check.is_outside
@@ -175,8 +179,10 @@ def _how_often(worst: Outcome, review: Review) -> str:
         counts = Counter(each.function for each in alike if not each.origin)
         parts = [f"{n} of {review.records[name]} {quoted(name)} records" for name, n in counts.most_common(3)]
         parts = parts or ([f"none of {evidence.amounts()}"] if evidence.planned else [])
-    if followed := sum(each.check != ORIGIN and bool(each.followed_from) for each in alike):
+    if followed := sum(each.check not in (ORIGIN, TRIAL) and bool(each.followed_from) for each in alike):
         parts.append(f"{followed} that a differing record led to")
+    if episodes := sum(each.check == TRIAL for each in alike):
+        parts.append(f"{counted(episodes, 'episode')} of the trial")
     if found := sum(each.check == ORIGIN for each in alike):
         parts.append(f"{found} that search found")
     return f"{'the dose' if worst.changes_dose else 'an answer'} changed in {', and in '.join(parts)}"
@@ -193,6 +199,19 @@ def _steps(review: Review, recorder: Recorder | None) -> Iterator[Step]:
     def again(flags: str) -> Entry:
         return Entry(f"{check.command} {flags}", f"{check.public_command} {flags}")
 
+    if TRIAL not in review.result.checks and any(each.changes_dose for each in review.examples):
+        search = review.result.checks.get(ORIGIN)
+        lender = search.lender() if isinstance(search, SearchCheck) else None
+        lent = (
+            [
+                f" --settings-from {shlex.quote(each)}"
+                for each in (from_here(lender[0]) or "", f"output/{FOUND}/{lender[0].name}")
+            ]
+            if lender
+            else ["", ""]
+        )
+        commands = zip((check.trial_command, check.public_trial_command), lent, strict=True)
+        yield Step("To see whether the changed doses send anybody low", Entry(*map("".join, commands)))
     if verdict is Verdict.DIFFERENT:
         yield Step("To see it again", again(f"--seed {check.seed}"))
         if review.evidence.differing and recorder and recorder.mismatch_file:

@@ -59,7 +59,9 @@ class JUnit:
             if item.result.state == "passed":
                 groups[item.timezone, item.name].append(item.seconds)
         for (zone, function), times in sorted(groups.items()):
-            self.add_case(f"{function}[{counted(len(times), 'record')}]", zone=zone, seconds=sum(times))
+            self.add_case(
+                f"{function}[{counted(len(times), review.result.noun)}]", zone=zone, seconds=sum(times)
+            )
         self._add_own_items(review, have_passed=True)
 
     def add_failures(self, review: Review, recorder: Recorder) -> None:
@@ -75,6 +77,8 @@ class JUnit:
         decision, line = review.decision, verdict_line(review)
         if recorder:
             self._add_failed_outcomes(review, recorder, are_planned=False)
+        for name, message in (each for one in decision.assessments for each in one.failures.items()):
+            self.add_case(name, "failure", message)
         self.add_property("verdict", line)
         if (
             decision.missing

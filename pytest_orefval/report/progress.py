@@ -15,13 +15,13 @@ tqdm.monitor_interval = 0
 
 
 class Progress:
-    def __init__(self, total: int, stream: TextIO, *, names_each: bool = False) -> None:
+    def __init__(self, total: int, stream: TextIO, *, noun: str = "record", names_each: bool = False) -> None:
         self._total, self._stream, self._names_each = total, stream, names_each
-        self._done = self._failed = 0
+        self._noun, self._done, self._failed = noun, 0, 0
         self._started = self._shown = time.monotonic()
         self._bar = None
         if stream.isatty():
-            self._bar = tqdm(total=total, file=stream, unit=" records", smoothing=0.02, dynamic_ncols=True)
+            self._bar = tqdm(total=total, file=stream, unit=f" {noun}s", smoothing=0.02, dynamic_ncols=True)
 
     def advance(self, outcome: Outcome | CheckedItem) -> None:
         if self._names_each:
@@ -47,5 +47,5 @@ class Progress:
         rate = self._done / max(self._shown - self._started, 1e-3)
         waiting = self._total - self._done
         left = f", {tqdm.format_interval(waiting / rate)} left" if waiting and rate else ""
-        line = f"{self._done}/{self._total} records, {self._failed} failed, {rate:.0f} a second{left}"
+        line = f"{self._done}/{self._total} {self._noun}s, {self._failed} failed, {rate:.{0 if rate >= 10 else 1}f} a second{left}"
         print(line, file=self._stream, flush=True)

@@ -60,8 +60,8 @@ def command_for(item: Outcome | CheckedItem, result: Result) -> str:
         options = ["--orefval-loop"] if item.followed_from else []
         return rerun_command(result.rerun, *options, record.item_id, corpus=folder)
     if check := result.checks.get(name):
-        option = f"--orefval-{name}" if check.mode == "on" else f"--orefval-{name}={check.mode}"
-        return rerun_command(result.rerun, option, item.item_id, corpus=folder)
+        corpus = _made_in(item.path, result)
+        return rerun_command(result.rerun, *check.rerun_options(name), item.item_id, corpus=corpus)
     return rerun_command(result.rerun, item.item_id, corpus=folder)
 
 

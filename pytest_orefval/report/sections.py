@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_orefval.base.section import Entry, Section, Text, quoted
 from pytest_orefval.base.text import counted, first_of
+from pytest_orefval.compare.judgement import FOLLOWED, Outcome
 from pytest_orefval.compare.masks import declared_alone
 from pytest_orefval.corpus.routing import skipped_lines
 from pytest_orefval.report.contrasts import contrasts_section
@@ -30,14 +31,14 @@ def answer_sections(review: Review) -> list[Section]:
 def background_sections(review: Review) -> list[Section]:
     sections = [noise_section(review), rules_section(review), contrasts_section(review)]
     sections += difference_sections(review)
-    if review.result.planned:
+    if review.result.planned and not review.result.is_trial_alone:
         sections += [blind_spots_section(review), speed_section(review)]
     return list(filter(None, [*sections, Section("the run", list(_about_the_run(review)))]))
 
 
 def _counts(review: Review) -> Iterator[Text]:
     evidence, missing = review.evidence, review.decision.missing
-    if evidence.tries and not review.result.planned:
+    if review.result.is_trial_alone or (evidence.tries and not review.result.planned):
         return
     every, same = (Counter(each.origin for each in some) for some in (evidence.outcomes, evidence.identical))
     for origin, noun in evidence.nouns.items():
@@ -50,13 +51,20 @@ def _counts(review: Review) -> Iterator[Text]:
         )
         yield f"of those differing, accepted: {accepted}   not accepted: {failed}"
     unplanned = [each for each in evidence.outcomes if each.origin not in evidence.nouns]
-    for words, are_followed in (("found by search", False), ("followed to a dose", True)):
-        if some := [each for each in unplanned if bool(each.followed_from) == are_followed]:
-            yield f"{words}: {len(some)}   differing: {sum(not each.identical for each in some)}"
+    for words, some in _by_origin(unplanned).items():
+        yield f"{words}: {len(some)}   differing: {sum(not each.identical for each in some)}"
     if fidelity := review.result.corpus.fidelity:
         yield from (f"at the corpus's import, {line}" for line in fidelity.lines())
     if missing:
         yield Entry(f"no result for {counted(len(missing), 'planned record')}: {first_of(missing, 3)}")
+
+
+def _by_origin(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
+    found: dict[str, list[Outcome]] = {}
+    for each in sorted(outcomes, key=lambda each: each.origin.endswith(FOLLOWED)):
+        words = "followed to a dose" if each.origin.endswith(FOLLOWED) else f"found by {each.origin}"
+        found.setdefault(words, []).append(each)
+    return found
 
 
 def _about_the_run(review: Review) -> Iterator[Text]:

@@ -51,7 +51,9 @@ def summary_lines(
             masked = result.masks.get(outcome.function, ())
             yield from example_lines(recorder.judgement(outcome), masked, brief=not verbose)
     for section in reversed(answer):
-        rows = [row.line for row in section.rows] if len(section.rows) > _room_for_rows(section) else []
+        rows = [row.line for row in section.rows]
+        if len(rows) <= _room_for_rows(section) and not any(for_user(each).details for each in rows):
+            rows = []
         examples = section.examples if settings.examples else ()
         yield from _body(f"{section.title}, in detail", [rows, examples, section.notes], most)
     yield from _report_lines(review, recorder, settings)
@@ -109,7 +111,7 @@ def _body(heading: str, lists: Sequence[Sequence[Text]], most: int) -> Iterator[
 
 def _worst_lines(review: Review) -> Iterator[str]:
     if worst := worst_record(review):
-        yield from ("", f"worst record: {worst.name}", f"  {shorten(worst.why, 158)}")
+        yield from ("", f"worst {review.result.noun}: {worst.name}", f"  {shorten(worst.why, 158)}")
         if review.result.rerun.options:
             yours = ", with your repository and build options added" if review.result.rerun.is_partial else ""
             # It stays on one line, however long: a continued line does not survive every log viewer.

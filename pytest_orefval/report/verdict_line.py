@@ -44,7 +44,9 @@ def _opening(review: Review) -> Iterator[str]:
             openings.append("no record failed, but a change that the accept file expects did not happen.")
         yield openings[0] if openings else "a check failed."
     elif not evidence.planned:
-        openings = [each.opening for each in assessments if each.opening]
+        openings = [
+            each.opening for each in sorted(assessments, key=lambda each: not each.has_failed) if each.opening
+        ]
         yield from (each if n == 0 else each[0].upper() + each[1:] for n, each in enumerate(openings))
     elif review.decision.shortfalls and not (review.decision.missing or review.result.is_broken_merge):
         yield f"nothing failed in {evidence.amounts()}, but that is no pass."
@@ -95,7 +97,7 @@ def _numbers(rules: Iterable[Rule]) -> str:
 def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
     result, decision, corpus = review.result, review.decision, review.result.corpus
     if decision.missing:
-        yield f"No result for {len(decision.missing)} of {counted(len(result.planned), 'planned record')}."
+        yield f"No result for {len(decision.missing)} of {counted(len(result.planned), f'planned {result.noun}')}."
     yield from dict.fromkeys(
         f"The {each.of} are not one whole run: the log says why."
         if public and each.of != "run"
@@ -121,6 +123,6 @@ def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
     if result.unfetched:
         yield f"Changed, but not fetched: {counted(len(result.unfetched), 'submodule or LFS file')}."
     if earlier := review.sources["reused"] + review.sources["resumed"]:
-        yield f"Reused from earlier runs: {earlier} of {counted(review.sources.total(), 'answer')}."
+        yield f"Reused from earlier runs: {earlier} of {counted(review.sources.total(), 'trace' if result.is_trial_alone else 'answer')}."
     if any(side.is_sample for side in result.sides):
         yield "This is the sample algorithm, not Trio."

@@ -61,4 +61,6 @@ class CommandComparison(Comparison):
         if self._verbosity == "quiet":
             return None
         print(*side_lines(run.result.sides), sep="\n", file=sys.stderr)
-        return Progress(len(run.records), sys.stderr, names_each=self._verbosity == "verbose")
+        return Progress(
+            len(run.records), sys.stderr, noun=run.result.noun, names_each=self._verbosity == "verbose"
+        )

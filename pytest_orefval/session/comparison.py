@@ -81,7 +81,13 @@ class Comparison(Controller):
             return
         items = [item for item in session.items if isinstance(item, RecordItem)]
         if items and any(self._own_results.values()):
-            self._selected = list({msgspec.structs.replace(item.record, check=""): None for item in items})
+            self._selected = list(
+                {
+                    msgspec.structs.replace(item.record, check=""): None
+                    for item in items
+                    if item.record.function
+                }
+            )
             self._keep_own_items(self.run, items[0])
         if self.run.settings.shard is None:
             return
@@ -143,7 +149,7 @@ class Comparison(Controller):
                 has_hosts=bool(self._distribution and self._distribution.has_hosts),
                 announce=None if self._is_dry_run else self._announce,
             )
-            self._filters_left_nothing = not selected
+            self._filters_left_nothing = not (selected or run.result.is_trial_alone)
             self._selected, own = selected, _own_items(run, run.settings, selected)
             for check, name in own:
                 self._own_results.setdefault(check, {})[name] = NOT_RUN
@@ -174,6 +180,8 @@ class Comparison(Controller):
                 check.run_own_items(names, self._selected, run.context(self._jobs, self._announce))
                 self._own_results[name].update(check.own_results())
         if run.recorder and run.records:
+            for check in run.checks.values():
+                check.begin(run.context(self._jobs, self._announce))
             self._progress = self._replay_begins(run)
         batching = [side.wants_batches for side in run.pair.sides] if run.pair else [False]
         # oref-validator starts a process for each zone itself, and ours on top would only add time.

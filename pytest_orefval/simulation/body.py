@@ -1,14 +1,19 @@
-"""A body turns insulin and food into glucose."""
+"""A body turns insulin and food into glucose. Hovorka's model is inside each."""
 
+import math
 from random import Random
 from typing import Protocol
 
+from pytest_orefval.oref.schedules import local_minute, value_at
 from pytest_orefval.oref.state import doses_under
 from pytest_orefval.simulation.case import Case
-from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEPS_AN_HOUR, Script
+from pytest_orefval.simulation.hovorka import Hovorka
+from pytest_orefval.simulation.population import RESTING_GLUCOSE, Adult
+from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEPS, STEPS_AN_HOUR, Script
 
 # Glucose follows the script's trend for the last 45 minutes, and is eased on to it before that.
 _SCRIPTED_STEPS, _EASED_STEPS = 9, 27
+_SPREAD_OF_A_DAY, _DAILY_SWING = 0.1, 0.15
 
 
 class Body(Protocol):
@@ -16,8 +21,41 @@ class Body(Protocol):
     def glucose(self) -> float:
         """This is the glucose in the blood, in mg/dL, which a sensor only estimates."""
 
-    def advance(self, step: int, units: float, grams: float) -> None:
-        """Live through a step in which all this insulin, the basal too, and these carbs are taken."""
+    @property
+    def sensed(self) -> float:
+        """A flawless sensor would read this."""
+
+    def advance(self, step: int, rate: float, bolus: float, grams: float) -> None:
+        """Live through a step at this basal rate, with this bolus and these carbs at its start."""
+
+
+class AdultBody:
+    """It rests until the case's clock. From then on its sensitivity strays from what the settings expect."""
+
+    def __init__(self, case: Case, adult: Adult, glucose: float) -> None:
+        self._case, self._adult, rng = case, adult, Random(f"{case.seed} body")
+        self._level, self._phase = rng.lognormvariate(0, _SPREAD_OF_A_DAY), rng.random()
+        self._effort = {step: effort for during, effort in case.script.exercise for step in during.steps}
+        self._model = Hovorka(adult.physiology.adjusted(1 / self._need(LAST)), RESTING_GLUCOSE)
+        self._model.glucose = glucose
+
+    @property
+    def glucose(self) -> float:
+        return self._model.glucose
+
+    @property
+    def sensed(self) -> float:
+        return self._model.under_the_skin
+
+    def advance(self, step: int, rate: float, bolus: float, grams: float) -> None:
+        if step >= LAST:
+            swing = 1 + _DAILY_SWING * math.sin(math.tau * (step / STEPS + self._phase))
+            sensitivity = self._level * swing / self._need(step)
+            self._model.physiology = self._adult.physiology.adjusted(sensitivity, self._effort.get(step, 0))
+            self._model.advance(STEP_MINUTES, rate, bolus, grams, steps=STEP_MINUTES)
+
+    def _need(self, step: int) -> float:
+        return value_at(self._adult.need, local_minute(self._case.zone, self._case.times[step]))
 
 
 class SimpleBody:
@@ -33,7 +71,12 @@ class SimpleBody:
         self.glucose = 90 + 70 * self._random()
         self.insulin_on_board = self.carbs_on_board = self.fall_from_insulin = 0.0
 
-    def advance(self, step: int, units: float, grams: float) -> None:
+    @property
+    def sensed(self) -> float:
+        return self.glucose
+
+    def advance(self, step: int, rate: float, bolus: float, grams: float) -> None:
+        units = rate / STEPS_AN_HOUR + bolus
         basal, isf, carb_ratio, _ = self._case.therapy[step]
         net, before = units - basal / STEPS_AN_HOUR, self.insulin_on_board
         self._insulin.add(STEP_MINUTES * step, net)

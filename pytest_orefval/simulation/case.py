@@ -26,7 +26,7 @@ class Therapy(NamedTuple):
 class Case:
     zone: str
     clock: float
-    """The day ends here, just after its last reading."""
+    """This is just after the reading of the step LAST."""
     person: Person
     script: Script
     seed: int
@@ -41,7 +41,9 @@ class Case:
     def times(self) -> list[float]:
         """Each step starts with a reading at this time. What the pump does comes a few seconds later."""
         last = round(1000 * self.clock) - 1000 * self.script.seconds_since_reading
-        return [(last - 1000 * STEP_SECONDS * ago) / 1000 for ago in range(LAST, -1, -1)]
+        return [
+            (last - 1000 * STEP_SECONDS * ago) / 1000 for ago in range(LAST, -1 - self.script.steps_ahead, -1)
+        ]
 
     @cached_property
     def therapy(self) -> list[Therapy]:

@@ -13,13 +13,14 @@ from pytest_orefval.oref.logs import (
 )
 from pytest_orefval.oref.payloads import Json, Part
 from pytest_orefval.oref.pump import bolus_event, pump_event, temp_basal_events
+from pytest_orefval.oref.state import current_temp
 from pytest_orefval.simulation.case import Case
 from pytest_orefval.simulation.day import Day
-from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEP_SECONDS, STEPS_AN_HOUR
+from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEP_SECONDS, STEPS, STEPS_AN_HOUR
 from pytest_orefval.simulation.sensor import LOWEST
 
 # Each comes this many seconds after its step's reading.
-TEMP_DELAY, BOLUS_DELAY, _FINGERSTICK_DELAY = 3, 6, 9
+_BOLUS_DELAY, TEMP_DELAY, _MICROBOLUS_DELAY, _FINGERSTICK_DELAY = 1, 3, 6, 9
 
 
 def ids(case: Case, log: str) -> Iterator[str]:
@@ -31,16 +32,36 @@ def ids(case: Case, log: str) -> Iterator[str]:
 
 def pump_history(day: Day) -> list[Json]:
     pump, names, events = day.pump, ids(day.case, "pump"), []
-    for step in range(day.step, -1, -1):
+    for step in range(day.step, max(-1, day.step - STEPS), -1):
         time = day.case.times[step]
-        if dose := pump.boluses.get(step):
-            kind = {"is_microbolus": dose.is_microbolus, "is_external": dose.is_external}
-            events.append(bolus_event(next(names), time + BOLUS_DELAY, dose.units, **kind))
+        if units := pump.microboluses.get(step):
+            events.append(bolus_event(next(names), time + _MICROBOLUS_DELAY, units, is_microbolus=True))
         if temp := pump.temps.get(step):
             events += temp_basal_events(next(names), time + TEMP_DELAY, temp.rate, temp.minutes)
+        if dose := pump.boluses.get(step):
+            events.append(
+                bolus_event(next(names), time + _BOLUS_DELAY, dose.units, is_external=dose.is_external)
+            )
         if step in pump.other_events:
             events += (pump_event(next(names), each, time) for each in pump.other_events[step])
     return events
+
+
+def boluses(day: Day) -> list[tuple[float, float]]:
+    """Return the time and the units of each, oldest first."""
+    times, pump = day.case.times, day.pump
+    own = ((times[step] + _BOLUS_DELAY, dose.units) for step, dose in pump.boluses.items())
+    return sorted(
+        [*own, *((times[step] + _MICROBOLUS_DELAY, units) for step, units in pump.microboluses.items())]
+    )
+
+
+def running_temp(day: Day, clock: float) -> Json:
+    if day.pump.running:
+        step, temp = day.pump.running
+        if (minutes_left := int(temp.minutes + (day.case.times[step] + TEMP_DELAY - clock) / 60)) > 0:
+            return current_temp(clock, temp.rate, minutes_left)
+    return current_temp(clock)
 
 
 def reading_time(day: Day, step: int) -> float:

@@ -1,4 +1,4 @@
-"""A pump does what it is told, within its limits and to its steps, and remembers it."""
+"""A pump does what it is told, to its steps, and remembers it."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,6 @@ class Temp(NamedTuple):
 
 class Dose(NamedTuple):
     units: float
-    is_microbolus: bool = False
     is_external: bool = False
 
 
@@ -40,31 +39,45 @@ class Pump:
             self.other_events.setdefault(steps.stop, []).append(RESUME)
         self.temps: dict[int, Temp] = {}
         self.boluses: dict[int, Dose] = {}
+        """These are the person's own."""
+        self.microboluses: dict[int, float] = {}
         self.running: tuple[int, Temp] | None = None
         """This is the last temp basal with its step, even if the history lacks it. A suspend ends it."""
-        self.rate, self.temp_ends, self.units_given = 0.0, 0, 0.0
+        self.rate, self.temp_ends = 0.0, 0
+        self.rates: list[float] = []
+        self.delivered: list[float] = []
+        """These two have each past step's basal rate, and all its units."""
 
     def start_temp(self, step: int, temp: Temp) -> None:
         if step >= self._first_step and step not in self._suspended:
-            rate = round(20 * min(temp.rate, self._case.person.setup.max_basal)) / 20
+            rate = round(20 * temp.rate) / 20
             self.running = step, (temp := Temp(rate, temp.minutes, temp.is_logged))
             if temp.is_logged:
                 self.temps[step] = temp
                 self.rate, self.temp_ends = rate, step + temp.minutes // STEP_MINUTES
 
     def give(self, step: int, dose: Dose) -> None:
-        """A pen has no limit, and works while the pump is suspended. A step holds one bolus."""
-        units = dose.units if dose.is_external else min(dose.units, self._case.person.setup.max_bolus)
-        increment = self._case.profile["bolus_increment"]
-        units = tidy(int(units / increment + 1e-9) * increment)
+        """A pen has no limit, and works while the pump is suspended. The person takes one bolus in a step."""
+        units = self._stepped(
+            dose.units if dose.is_external else min(dose.units, self._case.person.setup.max_bolus)
+        )
         if units > 0 and step >= self._first_step and (dose.is_external or step not in self._suspended):
-            self.boluses.setdefault(step, Dose(units, dose.is_microbolus, dose.is_external))
+            self.boluses.setdefault(step, Dose(units, dose.is_external))
 
-    def deliver(self, step: int) -> float:
-        """Return all the units that this step gives."""
+    def give_microbolus(self, step: int, units: float) -> None:
+        if (units := self._stepped(units)) > 0 and step >= self._first_step and step not in self._suspended:
+            self.microboluses[step] = units
+
+    def deliver(self, step: int) -> tuple[float, float]:
+        """Return this step's basal rate, and its boluses."""
         rate = self.rate if step < self.temp_ends else self._case.therapy[step].basal
         if step in self._suspended:
             rate, self.temp_ends, self.running = 0, step, None
-        units = rate / STEPS_AN_HOUR + (self.boluses[step].units if step in self.boluses else 0)
-        self.units_given += units
-        return units
+        units = self.microboluses.get(step, 0) + (self.boluses[step].units if step in self.boluses else 0)
+        self.rates.append(rate)
+        self.delivered.append(rate / STEPS_AN_HOUR + units)
+        return rate, units
+
+    def _stepped(self, units: float) -> float:
+        increment = self._case.profile["bolus_increment"]
+        return tidy(int(units / increment + 1e-9) * increment)

@@ -1,4 +1,7 @@
-"""A script says what happens in a day. Each `ago` and `length` counts steps, which are five minutes long."""
+"""A script says what happens in a day. Each `ago` and `length` counts steps, which are five minutes long.
+
+An `ago` below 0 lies after the clock, where only a trial goes.
+"""
 
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -28,6 +31,8 @@ class Meal(NamedTuple):
     """The person takes this share of the insulin that the meal needs."""
     fat_and_protein: int = 0
     is_logged: bool = True
+    eaten: float | None = None
+    """The grams that are really eaten, where they are not those that are entered."""
 
 
 class Bolus(NamedTuple):
@@ -46,7 +51,6 @@ class TempBasal(NamedTuple):
 class TempTarget(NamedTuple):
     glucose: float
     ago: int
-    """Below 0, it has yet to start."""
     length: int
     half_basal_target: float | None
     is_cancelled: bool
@@ -56,6 +60,16 @@ class Fingerstick(NamedTuple):
     ago: int
     above_sensor: float
     calibrates: bool
+
+
+class SensorFault(NamedTuple):
+    """With no error and no level, the sensor is silent."""
+
+    during: Interval
+    error: float | None
+    ramp: int
+    """The error grows over so many steps."""
+    stuck_at: float | None
 
 
 @dataclass(frozen=True)
@@ -99,6 +113,14 @@ class Script:
     """This names its rates in `PUMP_RATES`."""
     is_suspend_only: bool = False
     reservoir: float = 100
+    steps_ahead: int = 0
+    """The day goes on for so long after the clock."""
+    meals: tuple[Meal, ...] = ()
+    exercise: tuple[tuple[Interval, float], ...] = ()
+    """Each comes with its intensity, from 0 to 1."""
+    has_real_sensor: bool = False
+    """Its errors drift as a real one's do, in place of the scatter."""
+    sensor_faults: tuple[SensorFault, ...] = ()
 
     def unusual(self) -> dict[str, object]:
         values = ((field, getattr(self, field.name)) for field in fields(self))

@@ -38,7 +38,7 @@ class SimpleLoop:
             self.autosens_ratio = self._autosens_ratio()
         if step == self._last_step and (last := self._script.temp_basal):
             rate = last.times_basal * self.autosens_ratio * self._case.therapy[LAST].basal
-            return Decision(Temp(rate, last.minutes, last.is_logged))
+            return Decision(Temp(min(rate, self._case.person.setup.max_basal), last.minutes, last.is_logged))
         if glucose and self._script.loop_strength and step < self._last_step:
             return self._dose(day, glucose)
         return None
@@ -51,7 +51,7 @@ class SimpleLoop:
         if glucose < 75:
             needed = -basal
         elif self._uses_microboluses and needed > 4 * self._settings["bolus_increment"]:
-            needed -= (microbolus := min(needed, basal) / 2)
+            needed -= (microbolus := min(min(needed, basal) / 2, self._case.person.setup.max_bolus))
         rate = max(0, min(basal + 1.5 * needed, self._case.person.setup.max_basal))
         is_due = day.step >= pump.temp_ends - 1 or self._random() < self._script.needless_temps
         is_new = is_due or abs(rate - pump.rate) > 0.1 * basal

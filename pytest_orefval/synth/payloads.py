@@ -57,7 +57,7 @@ def _parts_of_the_day(function: str, case: Case) -> Json:
         ),
         Part.IOB: lambda: state.iob(day, loop.autosens_ratio),
         Part.MEAL: lambda: state.meal(day),
-        Part.CURRENT_TEMP: lambda: state.running_temp(day),
+        Part.CURRENT_TEMP: lambda: logs.running_temp(day, case.clock),
         Part.VARIABLES: lambda: state.variables(day),
     }
     return {part: make() for part, make in makers.items() if part in PARTS_OF[function]}

@@ -10,7 +10,7 @@ from pytest_orefval.oref.insulin import Doses
 from pytest_orefval.oref.logs import logged_at
 from pytest_orefval.oref.payloads import Json, Part
 from pytest_orefval.simulation.day import Day
-from pytest_orefval.simulation.logs import BOLUS_DELAY, TEMP_DELAY, carbs, reading_time
+from pytest_orefval.simulation.logs import TEMP_DELAY, boluses, carbs, reading_time
 from pytest_orefval.simulation.script import LAST, STEP_SECONDS, STEPS, STEPS_AN_HOUR
 from pytest_orefval.simulation.sensor import LOWEST
 
@@ -22,10 +22,7 @@ def _minutes(day: Day, time: float) -> float:
 
 
 def _boluses(day: Day) -> Doses:
-    times, given = day.case.times, day.pump.boluses.items()
-    return state.doses_under(
-        day.case.profile, ((_minutes(day, times[n] + BOLUS_DELAY), d.units) for n, d in given)
-    )
+    return state.doses_under(day.case.profile, ((_minutes(day, time), units) for time, units in boluses(day)))
 
 
 def _net_basal(day: Day, hours: float, ratio: float) -> Doses:
@@ -50,7 +47,7 @@ def iob(day: Day, ratio: float) -> list[Json]:
     case, pump, profile = day.case, day.pump, day.case.profile
     basal = _net_basal(day, profile["dia"], ratio)
     forecast = state.iob_forecast(case.clock, profile, basal, _boluses(day), ratio * case.therapy[LAST].basal)
-    forecast[0] |= state.last_bolus_at(case.times[max(pump.boluses)] + BOLUS_DELAY if pump.boluses else 0)
+    forecast[0] |= state.last_bolus_at(max(boluses(day), default=[0])[0])
     forecast[0] |= state.last_temp_at(0)
     if pump.temps:
         temp, time = pump.temps[max(pump.temps)], case.times[max(pump.temps)] + TEMP_DELAY
@@ -59,14 +56,6 @@ def iob(day: Day, ratio: float) -> list[Json]:
             time, temp.rate, round(min(temp.minutes, 1 - _minutes(day, time)), 2)
         )
     return forecast
-
-
-def running_temp(day: Day) -> Json:
-    if day.pump.running:
-        step, temp = day.pump.running
-        if (minutes_left := int(temp.minutes + _minutes(day, day.case.times[step] + TEMP_DELAY))) > 0:
-            return state.current_temp(day.case.clock, temp.rate, minutes_left)
-    return state.current_temp(day.case.clock)
 
 
 def meal(day: Day) -> Json:
@@ -92,14 +81,14 @@ def meal(day: Day) -> Json:
 
 def _deviations(day: Day, start: float) -> list[tuple[float, float, float]]:
     """Return each reading's time, oldest first, and the change not due to insulin over 5 and 15 minutes."""
-    basal, boluses = _net_basal(day, day.case.profile["dia"] - _minutes(day, start) / 60, 1), _boluses(day)
+    basal, given = _net_basal(day, day.case.profile["dia"] - _minutes(day, start) / 60, 1), _boluses(day)
     readings = [(step, level) for step, level in reversed(day.sensor.readings.items()) if level >= LOWEST]
     found = []
     for (step, level), last, third in zip(readings, readings[1:], readings[3:], strict=False):
         if (time := reading_time(day, step)) < start:
             break
         minute = _minutes(day, time)
-        fall = (basal.at(minute)[1] + boluses.at(minute)[1]) * 5 * day.case.at_clock.isf
+        fall = (basal.at(minute)[1] + given.at(minute)[1]) * 5 * day.case.at_clock.isf
         change, smooth = (level - last[1]) / (step - last[0]), (level - third[1]) / (step - third[0])
         found.append((time, change + fall, round(smooth + fall, 2)))
     return found[::-1]
@@ -117,7 +106,7 @@ def _extremes(recent: list[tuple[float, float]], clock: float) -> Json:
 
 def variables(day: Day) -> Json:
     script, profile, weight = day.case.script, day.case.profile, day.case.profile["weightPercentage"]
-    today = round(day.pump.units_given, 2) if script.usual_dose_factor else 0
+    today = round(sum(day.pump.delivered), 2) if script.usual_dose_factor else 0
     usual = round(today * script.usual_dose_factor, 2)
     lately = round(0.9 * today + 0.1 * usual, 2)
     weighted = round(weight * lately + (1 - weight) * usual, 4) if today else 1

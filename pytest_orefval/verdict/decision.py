@@ -19,6 +19,9 @@ class Verdict(enum.Enum):
     INCOMPLETE = enum.auto()
     NOTHING_FOUND = enum.auto()
     """Only checks ran, such as a search, which cannot show that A and B agree."""
+    WORSE = enum.auto()
+    NO_HARM_FOUND = enum.auto()
+    """These two end a trial that ran alone."""
 
     @property
     def word(self) -> str:
@@ -26,7 +29,7 @@ class Verdict(enum.Enum):
 
     @property
     def exit_code(self) -> int:
-        return {Verdict.DIFFERENT: 1, Verdict.INCOMPLETE: 2}.get(self, 0)
+        return {Verdict.DIFFERENT: 1, Verdict.WORSE: 1, Verdict.INCOMPLETE: 2}.get(self, 0)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,10 @@ def decide(result: Result) -> Decision:
 
     if result.is_broken_merge:
         verdict = Verdict.INCOMPLETE
+    elif result.is_trial_alone:
+        has_failed = any(each.has_failed for each in assessments)
+        is_short = shortfalls or not is_finished
+        verdict = Verdict.WORSE if has_failed else Verdict.INCOMPLETE if is_short else Verdict.NO_HARM_FOUND
     elif (
         evidence.differing
         or objections

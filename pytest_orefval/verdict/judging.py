@@ -11,7 +11,7 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import short_hash
 from pytest_orefval.checks.evidence import CheckedItem, ItemResult
-from pytest_orefval.checks.interface import Compared, checks_for, item_names
+from pytest_orefval.checks.interface import Compared, Lived, check_named, item_names
 from pytest_orefval.compare.judgement import Outcome
 from pytest_orefval.compare.repeatability import varying_keys
 from pytest_orefval.compare.setup import PairSetup
@@ -47,7 +47,8 @@ class LanePlan(msgspec.Struct, frozen=True):
     resumed: list[dict[str, Hashes]]
     """Each tree already has these envelopes."""
     host: HostPlan | None
-    checks: dict[str, str]
+    checks: dict[str, bytes]
+    """Each check is here as JSON."""
 
 
 class LaneJudge:
@@ -57,7 +58,9 @@ class LaneJudge:
         self._corpus = Path(os.fsdecode(plan.corpus))
         self._batch_of = {record: batch for batch in plan.batches for record in batch}
         self._ahead: dict[Record, Observation] = {}
-        self._checks = checks_for(plan.checks)
+        self._checks = {
+            name: msgspec.json.decode(each, type=check_named(name)) for name, each in plan.checks.items()
+        }
         self._variety = Variety()
         self._ran = Ran() if sum(side.gives_coverage for side in plan.pair.sides) > 1 else None
         self._constants = ConstantsWatch()
@@ -125,9 +128,11 @@ class LaneJudge:
         ]
         running = {"": self._compare(replayer, [entry for entry in entries if not entry.record.check])}
         for check in self._checks.values():
-            if check.ITEMS and (own := [each for each in entries if each.record.check in item_names(check)]):
+            if (names := item_names(check)) and (
+                own := [each for each in entries if each.record.check in names]
+            ):
                 replies = map(self._of_check, check.run_items(own, replayer, self._plan.pair))
-                running |= dict.fromkeys(item_names(check), replies)
+                running |= dict.fromkeys(names, replies)
         for entry in entries:
             observation = next(running[entry.record.check])
             # Each item carries them, since a selection may hold any one of a record's.
@@ -136,9 +141,13 @@ class LaneJudge:
                     observation.notes[name] = list(notes)
             yield observation
 
-    def _of_check(self, reply: CheckedItem | Compared) -> Observation:
+    def _of_check(self, reply: CheckedItem | Compared | Lived) -> Observation:
         if isinstance(reply, CheckedItem):
             return Observation(item=reply)
+        if isinstance(reply, Lived):
+            ran = [self._spans(calls) for calls in (reply.calls, reply.parting_calls)] if self._ran else []
+            covered = self._ran.absorb([*ran[0], *ran[1]]) if self._ran and reply.item.passed else ()
+            return Observation(reply.judgement, item=reply.item, made=reply.record, covered=covered)
         judgement, calls = reply
         sources, seconds = cost_of([answer for each in calls for answer in each])
         judgement.amend(sources=sources, seconds=seconds)
@@ -184,8 +193,11 @@ class LaneJudge:
         """This is soon nearly always nothing, so the controller has no more to do for a larger corpus."""
         if self._ran is None:
             return ()
-        spans = [together([spans_of(answer.coverage) for answer in answers]) for answers in calls]
-        return self._ran.add(spans, differs=outcome.differs)
+        return self._ran.add(self._spans(calls), differs=outcome.differs)
+
+    @staticmethod
+    def _spans(calls: Sequence[Sequence[Answer]]) -> list[Spans]:
+        return [together([spans_of(answer.coverage) for answer in answers]) for answers in calls]
 
     def _from_tree(self, side: int, entry: Input) -> Answer | None:
         hashes = self._plan.resumed[side].get(entry.record.path)

@@ -10,7 +10,7 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.options import CHECKS
 from pytest_orefval.base.text import counted, first_of, printable
-from pytest_orefval.checks.interface import checks_for
+from pytest_orefval.checks.interface import checks_for, item_names
 from pytest_orefval.compare.judgement import Judgement, Outcome
 from pytest_orefval.explain.inputs.contrasts import join_shards
 from pytest_orefval.explain.noise import Noise
@@ -123,7 +123,7 @@ def _terms(result: Result) -> dict[str, object]:
             {f: sorted(keys) for f, keys in side.nondeterministic_keys.items()} for side in sides
         ],
         "other accept rules": result.rules,
-        "other checks": sorted(name for name, check in result.checks.items() if check.ITEMS),
+        "other checks": sorted(name for name, check in result.checks.items() if item_names(check)),
     }
 
 

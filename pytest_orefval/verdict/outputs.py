@@ -15,8 +15,9 @@ from pytest_orefval.base.guard import FileKind, FolderKind, Output
 from pytest_orefval.base.marks import REPORT_MARK, has_mark
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.private import open_output_folder, write_private
-from pytest_orefval.base.settings import REVIEW, RevisionCount, Settings, read_settings
+from pytest_orefval.base.settings import REVIEW, TRIAL, RevisionCount, Settings, read_settings
 from pytest_orefval.base.text import printable_lines, shorten
+from pytest_orefval.checks.trial_files import TRACES_FILE, trial_outputs
 from pytest_orefval.corpus.walk import walk
 from pytest_orefval.coverage.lcov import void_lcov
 from pytest_orefval.revisions.extent import CODE_SUFFIXES
@@ -53,7 +54,11 @@ def claim_outputs(
         settings, problem = read_settings(options, revisions, **fixed), None
     except OrefvalError as error:
         settings, problem = read_settings(options.naming_files(), None, **fixed), error
-    outputs, linked, inputs = [*_outputs(settings, revisions), *more], set(), list(inputs)
+    outputs, linked, inputs = (
+        [*_outputs(settings, revisions), *more],
+        set(),
+        [*inputs, *settings.scenario_files, *settings.lenders],
+    )
     if outputs[1:]:
         with suppress(OrefvalError):  # The run meets it again, and says so.
             linked = walk(settings.corpus).folders
@@ -154,6 +159,7 @@ def _outputs(settings: Settings, revisions: RevisionCount) -> Iterator[Output]:
         for check, folder in (("search", FINDINGS), (REVIEW, SYNTHETIC)):
             if check in settings.checks:
                 yield Output("--orefval-output", settings.output / folder.name, folder.kind)
+        yield from trial_outputs(settings.output) if TRIAL in settings.checks else ()
         yield from saved_files(settings.output, settings.names) if revisions else ()
 
 
@@ -168,7 +174,7 @@ def _void(outputs: Sequence[Output], settings: Settings, refused: Collection[Out
         # A pipe must get one report only.
         if isinstance(kind, FolderKind) or is_stream(path) or (refused and not has_mark(path, kind.ours)):
             continue
-        if kind in (guard.JUNIT, _RESULT_FILE):
+        if kind in (guard.JUNIT, _RESULT_FILE, TRACES_FILE):
             path.unlink(missing_ok=True)
         elif kind == guard.MARKDOWN:
             write_markdown(path, f"## {_NO_VERDICT}\n")

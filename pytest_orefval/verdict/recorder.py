@@ -21,7 +21,7 @@ from pytest_orefval.verdict.result import Result
 from pytest_orefval.verdict.survey import Largest, Survey
 
 _MOST_MESSAGES_KEPT = 10
-_COMPARED_TOO_LITTLE = (Verdict.INCOMPLETE, Verdict.NOTHING_FOUND)
+_COMPARED_TOO_LITTLE = (Verdict.INCOMPLETE, Verdict.NOTHING_FOUND, Verdict.WORSE, Verdict.NO_HARM_FOUND)
 _COMMON_PARTS = (
     *("function", "timezone", "statuses", "sources", "rules", "unjudged"),
     *("keys", "accepted_keys", "rounding_keys"),
@@ -29,7 +29,7 @@ _COMMON_PARTS = (
 
 
 class Observation(msgspec.Struct, array_like=True):
-    """This is all that a run learns from one item. It has either a judgement or a checked item."""
+    """This is all that a run learns from one item. It has a judgement, a checked item, or both."""
 
     judgement: Judgement | None = None
     kinds: tuple[str, ...] = ()
@@ -46,10 +46,12 @@ class Observation(msgspec.Struct, array_like=True):
     item: CheckedItem | None = None
     notes: dict[str, list[Any]] = {}
     """The checks of these names noted something about the record."""
+    made: bytes = b""
+    """The item made this record, which its check keeps."""
 
     @property
     def outcome(self) -> Outcome | CheckedItem:
-        outcome = self.judgement.outcome if self.judgement else self.item
+        outcome = self.judgement.outcome if self.judgement and not self.item else self.item
         assert outcome is not None
         return outcome
 
@@ -75,6 +77,10 @@ class Recorder:
             self.result.items.append(observation.item)
         if (judgement := observation.judgement) is None:
             return
+        if observation.made:
+            self.result.checks[judgement.outcome.check].keep_input(judgement.outcome.path, observation.made)
+            if self.result.is_trial_alone:
+                return
         outcome, surveys = judgement.outcome, self.result.surveys
         self.result.outcomes.append(self._sharing_parts(outcome))
         if judgement.answers[1:]:
@@ -102,7 +108,7 @@ class Recorder:
             names = [side.name for side in self.result.sides]
             self.save_mismatches(saved_file(self._folder, "mismatches", names), decision)
             for check in self.result.checks.values():
-                self.result.warnings += map(printable, check.save(self._folder))
+                self.result.warnings += map(printable, check.save(self._folder, decision.evidence))
             write_private(file := saved_file(self._folder, "result", names), msgspec.json.encode(self.result))
             note_latest_result(file)
 

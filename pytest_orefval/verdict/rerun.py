@@ -31,7 +31,7 @@ def rerun_options(settings: Settings, revisions: Sequence[Revision]) -> list[str
     options = [
         *zip("ab", map(_pinned, settings.revisions, revisions), strict=False),
         ("repo", from_here(settings.repo)),
-        ("input", from_here(settings.corpus)),
+        ("input", None if settings.is_trial_alone else from_here(settings.corpus)),
         ("harness", None if settings.harness_is_implied else from_here(settings.harness)),
         *_by_side("build", settings.builds),
         *_by_side("worker", settings.workers),

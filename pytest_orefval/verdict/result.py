@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from pytest_orefval.base.settings import REVIEW
+from pytest_orefval.base.settings import ALONE, REVIEW, TRIAL
 from pytest_orefval.checks.evidence import CheckedItem, Evidence
 from pytest_orefval.checks.interface import Check
 from pytest_orefval.compare.accept import Rule
@@ -106,6 +106,16 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
         return len(self.planned) - self.planned_checks
 
     @property
+    def is_trial_alone(self) -> bool:
+        """Then the sides are meant to differ, and only harm counts."""
+        return TRIAL in self.checks and self.checks[TRIAL].mode == ALONE
+
+    @property
+    def noun(self) -> str:
+        """Its planned items are called so."""
+        return "episode" if self.is_trial_alone else "record"
+
+    @property
     def is_broken_merge(self) -> bool:
         return any(each.of == "shards" for each in self.shortfalls)
 
@@ -129,6 +139,8 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
             {"": "record", **{name: check.NOUN for name, check in self.checks.items() if check.NOUN}},
             self.shard is not None,
             REVIEW in self.checks,
+            bool(self.error or self.missing()),
+            [check.own_cycles(list(items.values())) for check in self.checks.values()],
         )
 
     def missing(self) -> list[str]:

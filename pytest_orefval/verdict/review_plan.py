@@ -23,6 +23,7 @@ _ZONES = ("America/Chicago", "Europe/Berlin", "Australia/Adelaide")
 _COUNTS = {"determineBasal": 150, "makeProfile": 24, "iob": 9, "meal": 9, "autosens": 6}
 _FEW = {"determineBasal": 3, "makeProfile": 1, "iob": 1, "meal": 1, "autosens": 1}
 FIRST_ZONE = _ZONES[0]
+_NOT_FOR_A_TRIAL = ("--input", "--function", "--accept", "--callers")
 
 
 def lies_outside(sides: Sides) -> bool:
@@ -71,3 +72,12 @@ def review_commands(settings: Settings) -> tuple[str, str]:
 
     public = ["dir:PATH" if each.folder else each.text for each in (a, b)]
     return command([a.text, b.text], settings.typed), command(public, ())
+
+
+def trial_commands(settings: Settings) -> tuple[str, str]:
+    """Return the command for a trial of the same revisions, and the same for the public."""
+    a, b = settings.revisions
+    flags = [flag for flag in settings.typed if flag.partition("=")[0] not in _NOT_FOR_A_TRIAL]
+    names = [a.text] if a.fork and a.fork[1] == b.text else [a.text, b.text]
+    public = ["dir:PATH" if name.startswith("dir:") else name for name in names]
+    return shlex.join(["orefval", "trial", *names, *flags]), shlex.join(["orefval", "trial", *public])

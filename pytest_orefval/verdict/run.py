@@ -15,10 +15,11 @@ from pytest_orefval.base.cache import cache_folder
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import hash_of
 from pytest_orefval.base.section import quoted
-from pytest_orefval.base.settings import REVIEW, Settings
+from pytest_orefval.base.settings import ALONE, REVIEW, TRIAL, Settings
 from pytest_orefval.base.text import Announce, first_of, printable
 from pytest_orefval.checks.interface import RunContext, checks_for, item_names
 from pytest_orefval.checks.review import ReviewCheck
+from pytest_orefval.checks.search import SearchCheck
 from pytest_orefval.compare.accept import rule_warning_lines
 from pytest_orefval.compare.accept_file import read_rules
 from pytest_orefval.compare.setup import PairSetup
@@ -37,6 +38,7 @@ from pytest_orefval.replay.replayer import Replayer
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.replay.spans import Ran
 from pytest_orefval.search.found_folder import SYNTHETIC
+from pytest_orefval.search.results import ORIGIN
 from pytest_orefval.verdict.decision import Decision, decide
 from pytest_orefval.verdict.judging import LanePlan
 from pytest_orefval.verdict.merge import plan_digest
@@ -48,6 +50,7 @@ from pytest_orefval.verdict.review_plan import (
     lies_outside,
     plan_synthetic,
     review_commands,
+    trial_commands,
     write_synthetic,
 )
 from pytest_orefval.verdict.samples import sample_inputs
@@ -60,6 +63,7 @@ class Run:
     def __init__(self, settings: Settings) -> None:
         self.settings, self._held = settings, ExitStack()
         rules, self._modes = read_rules(settings), dict(settings.checks) if settings.revisions[1:] else {}
+        self._modes |= {TRIAL: ALONE} if settings.is_trial_alone else {}
         self.checks = checks_for(self._modes)
         for name, check in self.checks.items():
             if clash := {name, *item_names(check)}.intersection(settings.known_functions):
@@ -93,6 +97,8 @@ class Run:
 
     def route(self, jobs: int, *, has_hosts: bool = False, announce: Announce | None = None) -> list[Record]:
         """Return the records that our own filters select. With `announce`, a review may build the sides."""
+        if self.result.is_trial_alone:
+            return []
         if not isinstance(review := self.checks.get(REVIEW), ReviewCheck):
             return self._route_corpus(jobs, has_hosts=has_hosts)
         settings, (a, b) = self.settings, self.sides.revisions
@@ -110,18 +116,16 @@ class Run:
             review.is_outside = lies_outside(self.sides)
         review.has_corpus = settings.has_input or settings.corpus.exists()
         own = self._route_corpus(jobs, has_hosts=False) if review.has_corpus and not review.is_outside else []
-        for name in ("loop", "invariants", "search") if review.is_outside else ():
+        for name in ("loop", "invariants", "search", TRIAL) if review.is_outside else ():
             self.checks.pop(name, None)
             self._modes.pop(name, None)
         taken, corpus = {record.file for record in own}, self.result.corpus
         made = [
             each for each in plan_synthetic(settings, only_a_few=review.is_outside) if each.file not in taken
         ]
-        review.made, review.seed, (review.command, review.public_command) = (
-            len(made),
-            settings.seed,
-            review_commands(settings),
-        )
+        review.made, review.seed = len(made), settings.seed
+        review.command, review.public_command = review_commands(settings)
+        review.trial_command, review.public_trial_command = trial_commands(settings)
         corpus.records, corpus.is_subset = corpus.records + len(made), review.has_corpus and review.is_outside
         corpus.functions = dict(Counter(corpus.functions) + Counter(record.function for record in made))
         self.result.rerun.made = [record.path for record in made]
@@ -170,17 +174,18 @@ class Run:
         )
 
     def with_checks(self, records: Sequence[Record]) -> Sequence[Record]:
-        """Return each record, and after it the items that the checks give it."""
+        """Return each record, after it the items that the checks give it, and last those that they make."""
         tables = [(check.ITEMS, check.passed_over(records)) for check in self.checks.values() if check.ITEMS]
+        made = [record for check in self.checks.values() for record in check.made_items(self.settings)]
         if not tables:
-            return records
+            return [*records, *made] if made else records
         items = []
         for record in records:
             names = (
                 name for table, but in tables if record not in but for name in table.get(record.function, ())
             )
             items += [record, *(msgspec.structs.replace(record, check=name) for name in names)]
-        return items
+        return [*items, *made]
 
     def shard_of(self, records: Sequence[Record]) -> Sequence[Record]:
         """Return this run's part of the plan. It is dealt like cards, so each shard gets the same mix."""
@@ -237,7 +242,12 @@ class Run:
             lambda judgement: self.recorder.add(Observation(judgement)) if self.recorder else None,
             self.records,
             self.result.evidence,
+            self._worst_finding,
         )
+
+    def _worst_finding(self) -> tuple[Path, bool] | None:
+        search = self.checks.get(ORIGIN)
+        return search.lender() if isinstance(search, SearchCheck) else None
 
     def lane_plan(
         self, records: Sequence[Record], batches: list[list[Record]], host: HostPlan | None
@@ -245,7 +255,12 @@ class Run:
         assert self.pair is not None
         corpus, *trees = map(os.fsencode, (self.settings.corpus_root, *self.settings.trees))
         resumed, strip = self._trees.resumed(records), self.settings.strip
-        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, self._modes)
+        # A lane needs the fields of a check only if that made its items.
+        checks = {
+            name: msgspec.json.encode(check if check.MADE_ITEMS else type(check)(check.mode))
+            for name, check in self.checks.items()
+        }
+        return LanePlan(self.pair, corpus, self.store, trees, strip, batches, resumed, host, checks)
 
     def host_plan(self, moved_from: Path | None) -> HostPlan:
         return plan_for_host(self.settings, self.sides, moved_from)

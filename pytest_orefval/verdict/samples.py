@@ -14,6 +14,7 @@ from pytest_orefval.synth import ZONES, make_record
 
 def sample_inputs(settings: Settings, records: Sequence[Record] = ()) -> Iterator[Input]:
     """Yield the first record of each function, or synthetic ones if there are no records."""
+    records = [record for record in records if record.function]
     for record in {record.function: record for record in reversed(records)}.values():
         with suppress(OrefvalError):  # Its own item will say what is wrong with it.
             yield load(settings.corpus_root, record)

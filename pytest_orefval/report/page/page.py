@@ -48,7 +48,11 @@ def render_page(review: Review, recorder: Recorder | None) -> str:
         explanation=explanation(review),
         brief=brief_of(review, recorder),
         listed=len(listed(review)),
-        answer=answer_sections(review),
+        answer=(answer := answer_sections(review)),
+        leading=sorted(
+            (each for each in answer if each.is_urgent or each.galleries or each.title == DOSE_IMPACT),
+            key=lambda each: not (each.galleries and (each.is_urgent or review.result.is_trial_alone)),
+        ),
         background=background_sections(review),
         dose_impact=DOSE_IMPACT,
         functions=functions,
