@@ -90,7 +90,7 @@ OPTIONS = (
     Option("junit", "full|compact", "whether --junitxml has a case for each passed record (default: full)"),
     *CHECKS,
     Option("scenario", "NAME", "a trial's scenario, or a TOML file with your own", repeatable=True),
-    Option("people", "N", "virtual people in each of a trial's scenarios (default: 12)"),
+    Option("people", "N", "virtual people in each of a trial's scenarios (default: 16)"),
     Option("settings-from", "RECORD", "also run a trial under this record's settings", repeatable=True),
     Option("seed", "N", "another seed gives other synthetic records, tries and people (default: 0)"),
     Option(

@@ -108,7 +108,7 @@ class Settings:
     scenario_files: tuple[Path, ...] = ()
     lenders: tuple[Path, ...] = ()
     """These records lend their settings to a trial."""
-    people: int = 12
+    people: int = 16
     is_trial: bool = False
     """The command runs a trial, and reads no corpus."""
     examples: int = 3
@@ -226,11 +226,7 @@ def read_settings(options: Options, revisions: RevisionCount = 2, **fixed: Any) 
         callers=_in_a_revision(options, "callers") or _USUAL_CALLERS,
         typed=options.typed(*_FOR_THE_SAME_REVIEW),
         scenarios=tuple(each for each in options.texts("scenario") if not _is_toml(each)),
-        scenario_files=tuple(
-            options.base("scenario") / os.path.expanduser(each)
-            for each in options.texts("scenario")
-            if _is_toml(each)
-        ),
+        scenario_files=_scenario_files(options),
         lenders=tuple(options.paths("settings-from")),
         people=options.whole_number("people", least=1) or Settings.people,
     )
@@ -262,6 +258,11 @@ def repository_around(project: Path) -> Path:
         f"there is no folder named Trio, and {project} is not in a git repository. "
         "Name the repository with --orefval-repo=DIR."
     )
+
+
+def _scenario_files(options: Options) -> tuple[Path, ...]:
+    names = filter(_is_toml, options.texts("scenario"))
+    return tuple(options.base("scenario") / os.path.expanduser(name) for name in names)  # noqa: PTH111
 
 
 def _is_toml(name: str) -> bool:

@@ -39,9 +39,15 @@ class DoseLimits(Check):
         broken = [*(outcome for outcome in evidence.determinations if outcome.breaches), *in_trial]
         by_limit = {limit: found for limit in LIMITS if (found := _worst_first(broken, limit))}
         tallies = {limit: Tally.of([_sides(each, limit) for each in by_limit[limit]]) for limit in by_limit}
+        # In a trial the sides go their own ways, so a limit is B's alone only if A breaks it in no cycle.
+        of_a = {limit for outcome in in_trial for limit in outcome.broken_by(0)}
+        for limit in of_a:
+            only_b = sum(limit in each.newly_broken for each in evidence.determinations)
+            tallies[limit] = tallies[limit]._replace(only_b=only_b)
         limits = sorted(by_limit, key=lambda limit: not tallies[limit].only_b)
         total = Tally.of([(bool(each.broken_by(0)), bool(each.broken_by(1))) for each in broken])
-        only_b = sum(bool(outcome.newly_broken) for outcome in broken)
+        only_b = sum(bool(outcome.newly_broken) for outcome in evidence.determinations)
+        only_b += sum(not of_a.issuperset(outcome.newly_broken) for outcome in in_trial)
         in_tries = evidence.tries_of_doses.breaches
 
         counts = [f"dose limits broken: {total}" if self.checked or broken else "dose limits: not checked"]
@@ -96,7 +102,7 @@ class DoseLimits(Check):
         if unchecked := [limit for limit in LIMITS if limit not in self.checked]:
             yield f"not checked by the release that made this result: {', '.join(unchecked)}"
         if cycles := sum(each.cycles for each in evidence.own_cycles):
-            yield f"held against them in the trial: {counted(cycles, 'cycle')} of B's, and A's at the same minutes"
+            yield f"the trial's cycles count too, {cycles} for each side"
         elif not (determinations or evidence.tries_of_doses.compared):
             yield "no determination was compared"
         if unjudged := [outcome.unjudged for outcome in determinations if outcome.unjudged]:

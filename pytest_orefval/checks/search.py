@@ -87,7 +87,7 @@ class SearchCheck(Check):
             run.ran.absorb([each.spans for each in (*search.ran.by_side, *search.ran.where_different)])
 
     def lender(self) -> tuple[Path, bool] | None:
-        """A trial takes the settings of the worst finding with a changed dose. Also say if it is synthetic."""
+        """A trial takes the settings of the worst finding with a changed dose. Say if it is synthetic."""
         for each in self.found:
             if each.changes_dose and not each.beyond_limits:
                 return Path(os.fsdecode(self.folder), each.outcome.path), each.outcome.is_synthetic

@@ -47,5 +47,6 @@ class Progress:
         rate = self._done / max(self._shown - self._started, 1e-3)
         waiting = self._total - self._done
         left = f", {tqdm.format_interval(waiting / rate)} left" if waiting and rate else ""
-        line = f"{self._done}/{self._total} {self._noun}s, {self._failed} failed, {rate:.{0 if rate >= 10 else 1}f} a second{left}"
+        pace = f"{rate:.{0 if rate >= 10 else 1}f} a second"
+        line = f"{self._done}/{self._total} {self._noun}s, {self._failed} failed, {pace}{left}"
         print(line, file=self._stream, flush=True)

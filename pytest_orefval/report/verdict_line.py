@@ -97,7 +97,8 @@ def _numbers(rules: Iterable[Rule]) -> str:
 def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
     result, decision, corpus = review.result, review.decision, review.result.corpus
     if decision.missing:
-        yield f"No result for {len(decision.missing)} of {counted(len(result.planned), f'planned {result.noun}')}."
+        planned = counted(len(result.planned), f"planned {result.noun}")
+        yield f"No result for {len(decision.missing)} of {planned}."
     yield from dict.fromkeys(
         f"The {each.of} are not one whole run: the log says why."
         if public and each.of != "run"
@@ -123,6 +124,7 @@ def _what_limits_it(review: Review, public: bool) -> Iterator[str]:
     if result.unfetched:
         yield f"Changed, but not fetched: {counted(len(result.unfetched), 'submodule or LFS file')}."
     if earlier := review.sources["reused"] + review.sources["resumed"]:
-        yield f"Reused from earlier runs: {earlier} of {counted(review.sources.total(), 'trace' if result.is_trial_alone else 'answer')}."
+        noun = "trace" if result.is_trial_alone else "answer"
+        yield f"Reused from earlier runs: {earlier} of {counted(review.sources.total(), noun)}."
     if any(side.is_sample for side in result.sides):
         yield "This is the sample algorithm, not Trio."

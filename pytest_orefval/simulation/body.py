@@ -5,14 +5,15 @@ from random import Random
 from typing import Protocol
 
 from pytest_orefval.oref.schedules import local_minute, value_at
-from pytest_orefval.oref.state import doses_under
 from pytest_orefval.simulation.case import Case
-from pytest_orefval.simulation.hovorka import Hovorka
-from pytest_orefval.simulation.population import RESTING_GLUCOSE, Adult
-from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEPS, STEPS_AN_HOUR, Script
+from pytest_orefval.simulation.hovorka import Hovorka, Physiology
+from pytest_orefval.simulation.population import RESTING_GLUCOSE, Adult, needs_of
+from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEPS, Script
 
 # Glucose follows the script's trend for the last 45 minutes, and is eased on to it before that.
 _SCRIPTED_STEPS, _EASED_STEPS = 9, 27
+# The settings of the wide mix need not suit one another. Scaled, a step has at most this U/h, U and g.
+_MOST = (20, 30, 300)
 _SPREAD_OF_A_DAY, _DAILY_SWING = 0.1, 0.15
 
 
@@ -58,49 +59,44 @@ class AdultBody:
         return value_at(self._adult.need, local_minute(self._case.zone, self._case.times[step]))
 
 
-class SimpleBody:
-    """It does what the person's settings expect, but for a drift and the script's resistance."""
+class FittedBody:
+    """The median adult stands in for a person of any size, by scaling insulin and food to their settings.
+
+    So it does what those expect, but for a drift and the script's resistance.
+    """
 
     def __init__(self, case: Case) -> None:
         self._case, self._random = case, Random(f"{case.seed} body").random
-        self._insulin, self._scripted = doses_under(case.profile), _scripted_glucose(case.script)
+        self._scripted, self._needs = _scripted_glucose(case.script), needs_of(Physiology())
+        self._model, self._drift = Hovorka(Physiology(), RESTING_GLUCOSE), 0.0
+        self._model.glucose = 90 + 70 * self._random()
         # Autosens reads a steady rise between meals as this share of the highest basal rate missing.
-        self._shortfall = (case.script.resistance - 1) * max(case.person.setup.basal.values()) / STEPS_AN_HOUR
-        self._digested_share = STEP_MINUTES / (35 + 20 * self._random())
-        self._in_stomach = self._in_gut = self._drift = 0.0
-        self.glucose = 90 + 70 * self._random()
-        self.insulin_on_board = self.carbs_on_board = self.fall_from_insulin = 0.0
+        self._shortfall = (case.script.resistance - 1) * max(case.person.setup.basal.values())
 
     @property
-    def sensed(self) -> float:
-        return self.glucose
+    def glucose(self) -> float:
+        return self._model.glucose
+
+    sensed = glucose
 
     def advance(self, step: int, rate: float, bolus: float, grams: float) -> None:
-        units = rate / STEPS_AN_HOUR + bolus
-        basal, isf, carb_ratio, _ = self._case.therapy[step]
-        net, before = units - basal / STEPS_AN_HOUR, self.insulin_on_board
-        self._insulin.add(STEP_MINUTES * step, net)
-        self.insulin_on_board = self._insulin.at(STEP_MINUTES * (step + 1))[0]
-        self.fall_from_insulin = isf * (before + net - self.insulin_on_board)
+        (basal, isf, carb_ratio, _), needs, model = self._case.therapy[step], self._needs, self._model
+        per_unit = isf / needs.isf
+        # Nobody counts their carbs exactly.
+        eaten = grams and grams * (0.8 + 0.5 * self._random()) * per_unit * needs.carb_ratio / carb_ratio
+        infused = max(0, needs.basal + per_unit * (rate - basal - self._shortfall))
+        model.advance(
+            STEP_MINUTES,
+            *(min(most, each) for most, each in zip(_MOST, (infused, per_unit * bolus, eaten), strict=True)),
+        )
         self._drift = 0.9 * self._drift + 2.4 * self._random() - 1.2
-        rise = (self._digest(grams) / carb_ratio + self._shortfall) * isf
-        glucose = self.glucose + rise + self._drift - self.fall_from_insulin
+        glucose = model.glucose + self._drift
         if not 70 < glucose < 300:
-            glucose += ((70 if glucose < 100 else 300) - glucose) / 3  # The liver or the kidneys step in.
+            glucose += ((70 if glucose < 100 else 300) - glucose) / 3  # The person steps in.
         if step + 1 in self._scripted:
             weight = min(1, (step + 1 - LAST + _SCRIPTED_STEPS + _EASED_STEPS) / _EASED_STEPS)
             glucose += (self._scripted[step + 1] - glucose) * weight**2
-        self.glucose = glucose
-
-    def _digest(self, grams: float) -> float:
-        """Return the grams that reach the blood. Nobody counts their carbs exactly."""
-        if grams:
-            self._in_stomach += grams * (0.8 + 0.5 * self._random())
-        moved, absorbed = self._in_stomach * self._digested_share, self._in_gut * self._digested_share
-        self._in_stomach -= moved
-        self._in_gut += moved - absorbed
-        self.carbs_on_board = self._in_stomach + self._in_gut
-        return absorbed
+        model.glucose = glucose
 
 
 def _scripted_glucose(script: Script) -> dict[int, float]:

@@ -9,7 +9,7 @@ from pytest_orefval.oref.pump import PUMP_RATES
 from pytest_orefval.oref.seal import sealed
 from pytest_orefval.oref.state import autosens_result
 from pytest_orefval.simulation import logs
-from pytest_orefval.simulation.body import SimpleBody
+from pytest_orefval.simulation.body import FittedBody
 from pytest_orefval.simulation.case import Case
 from pytest_orefval.simulation.day import Day
 from pytest_orefval.simulation.simple_loop import AUTOSENS_STEP, SimpleLoop
@@ -43,8 +43,8 @@ def synthetic_record(function: str, zone: str, payload: Json, **marks: str) -> J
 
 
 def _parts_of_the_day(function: str, case: Case) -> Json:
-    day, body = Day(case), SimpleBody(case)
-    day.live(body, loop := SimpleLoop(case, body))
+    day = Day(case)
+    day.live(FittedBody(case), loop := SimpleLoop(case))
     hours = 24 if function == "autosens" else case.profile["maxMealAbsorptionTime"] + 0.5
     # For meal, the app appends an empty entry for the present, out of order.
     empty = [trio_carb_entry(next(logs.ids(case, "no carbs")), case.clock, 0)] if function == "meal" else []

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pytest_orefval.simulation import logs
-from pytest_orefval.simulation.body import SimpleBody
+from pytest_orefval.simulation.body import FittedBody
 from pytest_orefval.simulation.chooser import Chooser
 from pytest_orefval.simulation.day import Day, Decision
 from pytest_orefval.simulation.pump import Temp
@@ -20,20 +20,20 @@ class Controller:
 class Recorder:
     """This body only notes the insulin that it gets."""
 
-    glucose = 100
+    glucose = sensed = 100
 
     def __init__(self):
         self.units = []
 
-    def advance(self, step, units, grams):
-        self.units.append(round(units * 12, 6))
+    def advance(self, step, rate, bolus, grams):
+        self.units.append(round(rate + bolus * 12, 6))
 
 
 def lived(decide, body=None, **script):
     """The plainest person has a basal of 1 U/h, a highest basal of 10 U/h, and boluses in steps of 0.1 U."""
     case = replace(wide_case(Chooser(lambda: 0), BERLIN), script=Script(**script))
     day = Day(case)
-    day.live(body or SimpleBody(case), Controller(decide))
+    day.live(body or FittedBody(case), Controller(decide))
     return day
 
 
@@ -52,7 +52,7 @@ def test_a_dose_reaches_the_glucose_unless_that_is_scripted():
     assert [round(lived(each, glucose=150).glucose[LAST]) for each in (leave_alone, overdose)] == [150, 150]
 
 
-def test_the_pump_rounds_caps_runs_on_cancels_and_refuses_while_suspended():
+def test_the_pump_rounds_runs_on_cancels_and_refuses_while_suspended():
     decisions = {
         0: Decision(Temp(2.03, 30)),
         2: Decision(Temp(50, 30), microbolus=0.19),
@@ -61,7 +61,7 @@ def test_the_pump_rounds_caps_runs_on_cancels_and_refuses_while_suspended():
         5: Decision(Temp(4, 30), microbolus=1),
     }
     lived(lambda day: decisions.get(day.step), body := Recorder(), suspend=Interval(LAST - 5, 1))
-    assert body.units[:7] == [2.05, 2.05, 10 + 0.1 * 12, 1, 3, 0, 1]
+    assert body.units[:7] == [2.05, 2.05, 50 + 0.1 * 12, 1, 3, 0, 1]
 
 
 def test_a_controller_sees_the_logs_up_to_its_own_step_and_no_further():

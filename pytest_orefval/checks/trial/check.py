@@ -175,7 +175,7 @@ class Trial(Check):
         elif shortfalls or evidence.is_unfinished:
             opening, remarks = f"the trial has a result for {words.size_of(findings)}.", []
         else:
-            opening = f"B did no worse than A in {words.size_of(findings)}."
+            opening = f"no scenario came out worse under B, in {words.size_of(findings)}."
         if self.mode != ALONE and (evidence.planned or evidence.differing):
             remarks = [f"Trial: {opening}", *remarks]
             opening = "the trial came out WORSE."

@@ -17,9 +17,9 @@ _TOP, _BOTTOM, _DOSES, _HEIGHT = 34, 194, 34, 290
 _FLOOR = 30
 _MOST_EPISODES = 300
 _KEY = (
-    "The curves are the glucose in the blood, in mg/dL, with 70 to 180 in green. A dotted one is what B's sensor "
-    "read. Below are each side's basal rate and microboluses. The dashed line is the first cycle in which they "
-    "differ, and a dot is 15 g eaten against a low."
+    "The curves are the glucose in the blood, in mg/dL, with 70 to 180 in green. A dotted one is what B's "
+    "sensor read. Below are each side's basal rate and microboluses. The dashed line is the first cycle in "
+    "which they differ, and a dot is 15 g eaten against a low."
 )
 
 
@@ -130,7 +130,8 @@ def _episode(episode: Traces, scenario: Scenario) -> Figure:
         )
         shapes += _doses(trace, letter, _BOTTOM + 4 + _DOSES * (row + 1), axes, episode)
     given_a, given_b = (sum(each.microboluses) + sum(each.basal) * STEP_MINUTES / 60 for each in (a, b))
-    caption = f"Person {episode.person}: {word} glucose {extreme(a.glucose):.0f} under A and {extreme(b.glucose):.0f} under B."
+    levels = f"{extreme(a.glucose):.0f} under A and {extreme(b.glucose):.0f} under B"
+    caption = f"Person {episode.person}: {word} glucose {levels}."
     doses = (
         " They never dosed differently."
         if episode.first_difference is None
@@ -184,7 +185,7 @@ def _events(episode: Traces, scenario: Scenario, axes: _Axes) -> Iterator[Shape]
 
 
 def _doses(trace: Trace, letter: str, floor: float, axes: _Axes, episode: Traces) -> Iterator[Shape]:
-    """Both sides' doses are drawn to one scale, on which a microbolus is as tall as its units an hour, twice."""
+    """Both sides have one scale, on which a microbolus is as tall as a half hour's rate that gives it."""
     most = max(
         1, *(max(*each.basal, *(2 * units for units in each.microboluses)) for each in (episode.a, episode.b))
     )

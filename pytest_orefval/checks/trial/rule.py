@@ -107,7 +107,7 @@ class Finding(NamedTuple):
 
 
 def apply_rule(by_scenario: Mapping[str, Sequence[Traces]]) -> list[Finding]:
-    """The worst scenario comes first. Each test is Student's, one-sided, at Bonferroni's share of the chance."""
+    """The worst comes first. Each test is Student's, one-sided, at Bonferroni's share of the chance."""
     chance = CHANCE / (len(ENDPOINTS) * max(1, len(by_scenario)))
 
     def difference(endpoint: Endpoint, episodes: Sequence[Traces]) -> Difference:
@@ -138,7 +138,7 @@ def apply_rule(by_scenario: Mapping[str, Sequence[Traces]]) -> list[Finding]:
 
 @cache
 def critical_t(chance: float, freedom: int) -> float:
-    """Student's t exceeds this by that chance. For whole degrees of freedom, its distribution is a finite sum."""
+    """Student's t exceeds this by that chance. For whole degrees of freedom, its tail is a finite sum."""
 
     def tail(angle: float) -> float:
         sine, cosine, is_odd = math.sin(angle), math.cos(angle), freedom % 2

@@ -1,4 +1,4 @@
-"""In a lane, each side lives an episode unless its trace is kept. Then the first difference is looked into."""
+"""In a lane, each side lives an episode unless its trace is kept, and their first difference is judged."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -36,12 +36,8 @@ ORIGIN = "trial"
 
 # An episode's course depends on the code in these.
 _SIMULATOR = (
-    "simulation",
-    "oref",
-    "checks/trial",
-    "replay/loop.py",
-    "compare/limits.py",
-    "synth/scenarios.py",
+    *("simulation", "oref", "replay/loop.py", "compare/limits.py", "synth/scenarios.py"),
+    *(f"checks/trial/{name}.py" for name in ("episode", "loop", "running", "traces")),
 )
 
 
@@ -209,7 +205,7 @@ def _both_at(episode: Episode, step: int, sides: list[_Side], replayer: Replayer
 def _first_difference(
     episode: Episode, calls: list[list[Call]], replayer: Replayer, pair: PairSetup
 ) -> tuple[Judgement, bytes]:
-    """Return the two doses, and a record that shows the difference: of the latest call that differs by itself."""
+    """Return the two doses, and the record of the latest call on which the sides differ by themselves."""
     of_a, of_b = ({call.given.record.function: call for call in each} for each in calls)
     function = DOSING_FUNCTION
     for function in reversed(of_a):

@@ -13,8 +13,8 @@ NOT_VALIDATED = (
     "anybody's therapy."
 )
 _RULE = (
-    f"Each figure is B less A, with an interval that allows for all the tests at a chance of {CHANCE:.0%}. B is "
-    "worse where the interval leaves out 0 and the mean passes its margin: "
+    f"Each figure is B less A, with an interval that allows for all the tests at a chance of {CHANCE:.0%}. "
+    "B is worse where the interval leaves out 0 and the mean passes its margin: "
     + ", ".join(f"{each.name} {each.margin:g}{each.unit}" for each in ENDPOINTS)
     + ". Time in range decides nothing. A low is 15 minutes under 70 mg/dL."
 )
@@ -41,7 +41,8 @@ def remarks_on(findings: Sequence[Finding], people: int) -> Iterator[str]:
     if not any(found.worse for found in findings) and (
         unsure := [found for found in findings if found.in_doubt]
     ):
-        yield f"B did worse in {_names(unsure)}, but that could be chance: try --orefval-people={max(12, 3 * people)}."
+        more = f"--orefval-people={max(16, 3 * people)}"
+        yield f"B fell short in {_names(unsure)}, but that could be chance: try {more}."
 
 
 def brief_rows(findings: Sequence[Finding], planned: Mapping[str, Planned]) -> dict[str, Text]:
@@ -63,11 +64,11 @@ def section_of(
 ) -> Section:
     episodes = [each for found in findings for each in found.episodes]
     diverged = sum(each.first_difference is not None for each in episodes)
-    count = f"episodes: {len(episodes) + len(failed)}   diverged: {diverged}   failed: {len(failed)}   seed: {seed}"
+    count = f"episodes: {len(episodes) + len(failed)}   diverged: {diverged}   failed: {len(failed)}"
     harm = harm_in(findings)
     return Section(
         "trial",
-        [count],
+        [f"{count}   seed: {seed}"],
         f"B gives {harm}." if harm else "no scenario came out worse." if findings else "",
         (
             "scenario",
@@ -106,7 +107,8 @@ def _row(found: Finding, plan: Planned) -> Row:
     details = [
         "; ".join(map(str, found.differences[:2])),
         "; ".join(map(str, (*found.differences[2:], found.in_range))),
-        f"{lows}; rescue carbs: A {rescues[0]} times, B {rescues[1]}; never diverged: {found.never_diverged} of {people}",
+        lows,
+        f"rescue carbs: A {rescues[0]} times, B {rescues[1]}; never diverged: {found.never_diverged}",
     ]
     line = f"{head}, {telling[0]}" if telling else head
     return Row(
@@ -142,7 +144,8 @@ def _failure(episode: Traces, plan: Planned) -> Entry:
 
 def _who_goes_low(found: Finding) -> str:
     b_alone, a_alone = len(found.low_under_b_alone), len(found.low_under_a_alone)
-    return f"{b_alone} of {len(found.episodes)} people went low under B alone, and {a_alone or 'none'} under A alone"
+    some = f"{b_alone} of {len(found.episodes)} people"
+    return f"{some} went low under B alone, and {a_alone or 'none'} under A alone"
 
 
 def _people(numbers: Sequence[int]) -> str:
@@ -159,4 +162,5 @@ def _as_allowed(text: str, plan: Planned) -> Text:
 
 
 def size_of(findings: Sequence[Finding]) -> str:
-    return f"{counted(sum(len(found.episodes) for found in findings), 'episode')} of {counted(len(findings), 'scenario')}"
+    episodes = sum(len(found.episodes) for found in findings)
+    return f"{counted(episodes, 'episode')} of {counted(len(findings), 'scenario')}"
