@@ -6,7 +6,7 @@ Plain text in a section is public. What may hold a path, time, zone or value of 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import urlencode
 
 from pytest_orefval.base.files import short_hash
@@ -114,7 +114,8 @@ class Gallery(NamedTuple):
     key: str
     """This says how to read its figures."""
     figures: Sequence[Figure]
-    is_open: bool = False
+    place: Literal["first", "open", "folded"] = "folded"
+    """The first stands right under the verdict."""
 
 
 @dataclass(frozen=True)

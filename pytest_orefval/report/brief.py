@@ -46,7 +46,9 @@ def brief_of(review: Review, recorder: Recorder | None) -> Brief:
         rows["Worst" if not worst.accepted else "Accepted"] = _what_changed(worst, review, recorder)
         rows |= {"When": when} if when else {}
         rows["How often"] = _how_often(worst, review)
-    assessments = sorted(review.decision.assessments, key=lambda each: not each.is_urgent)
+    assessments = sorted(
+        review.decision.assessments, key=lambda each: (not each.has_failed, not each.is_urgent)
+    )
     rows |= {label: text for each in assessments for label, text in each.brief.items()}
     others = [each.text for each in review.decision.shortfalls if each.of == "run"]
     if review.verdict is Verdict.INCOMPLETE and not any(

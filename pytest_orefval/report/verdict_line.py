@@ -56,7 +56,10 @@ def _what_was_found(review: Review) -> Iterator[str]:
     result, evidence, decision = review.result, review.evidence, review.decision
     if unanswered := sum(outcome.failed for outcome in evidence.accepted):
         yield f"Accepted with no answer from one side or both: {unanswered}."
-    yield from (remark for each in decision.assessments if each.is_urgent for remark in each.remarks)
+    urgent = sorted(
+        (each for each in decision.assessments if each.is_urgent), key=lambda each: not each.has_failed
+    )
+    yield from (remark for each in urgent for remark in each.remarks)
     if evidence.planned:  # Otherwise the opening has said it.
         yield from DoseImpact(review).news(is_pass=not review.verdict.exit_code)
     yield from (remark for each in decision.assessments if not each.is_urgent for remark in each.remarks)

@@ -129,7 +129,7 @@ class Run:
 
     @property
     def verdict(self):
-        verdicts = ("EQUIVALENT", "ACCEPTED", "DIFFERENT", "INCOMPLETE")
+        verdicts = ("EQUIVALENT", "ACCEPTED", "DIFFERENT", "INCOMPLETE", "WORSE", "NO HARM FOUND")
         lines = [line for line in self.text.splitlines() if line.startswith(verdicts)]
         assert len(lines) <= 1, self
         return lines[0] if lines else None
@@ -248,7 +248,7 @@ class Project:
 
     def orefval(self, command, *more):
         """The `orefval` command in this process, with one job."""
-        one_job = ["--jobs=1"] if command in ("run", "compare") else []
+        one_job = ["--jobs=1"] if command in ("run", "compare", "trial") else []
         result = CliRunner().invoke(main, self._command(command, *one_job, *more), catch_exceptions=False)
         return Run(result.exit_code, result.output, result.stdout_bytes, result.stderr)
 

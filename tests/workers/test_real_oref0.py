@@ -178,3 +178,10 @@ def test_invariants_name_the_faults_that_both_releases_share(project):
         "resume with no suspend: 1\n      lone-resume.json",
         "negative bolus: 1\n      negative.json  no pump gives -1.5 U",
     )
+
+
+def test_a_trial_finds_that_the_older_release_doses_on_a_stuck_sensor(project):
+    scenario = '[scenario]\nname = "stuck"\nhours = 4\nsensor = { at = 0, minutes = 120, stuck = 200 }'
+    write_files(project.root, {"stuck.toml": scenario})
+    run = project.orefval("trial", NEW, OLD, "--scenario=stuck.toml", "--people=8", "--coverage=off")
+    run.expect(1, "WORSE", "B gives more lows in stuck.")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -164,7 +165,7 @@ class Trial(Check):
             whole[each.scenario] += [] if each.has_failed else [each]
         findings = apply_rule({name: each for name, each in whole.items() if each})
         section = words.section_of(
-            findings, failed, planned, self.seed, lambda: list(galleries_of(findings, planned))
+            findings, failed, planned, self.seed, cache(lambda: list(galleries_of(findings, planned)))
         )
         harm, remarks = words.harm_in(findings), list(words.remarks_on(findings, self.people))
         shortfalls = list(

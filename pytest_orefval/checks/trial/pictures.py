@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from pytest_orefval.base.section import Figure, Gallery, Shape, quoted
+from pytest_orefval.base.section import Figure, Gallery, Shape, from_backticks, quoted
 from pytest_orefval.checks.trial.rule import ENDPOINTS, Difference, Finding
 from pytest_orefval.checks.trial.scenarios import Planned, Scenario
 from pytest_orefval.checks.trial.traces import Trace, Traces
@@ -36,18 +36,18 @@ def galleries_of(findings: Sequence[Finding], planned: Mapping[str, Planned]) ->
     first = findings[0]
     title = f"The people who fare worst under B, in {quoted(first.scenario)}"
     if first.never_diverged < len(first.episodes):
-        yield Gallery(title, _KEY, drawn[first.scenario][:3], is_open=True)
+        yield Gallery(title, _KEY, drawn[first.scenario][:3], "first" if first.worse else "open")
     key = "Each dot is a person, and each bar the mean with its interval. The grey band is the margin."
     plots = [
         _differences([(found, found.differences[n]) for found in findings]) for n in range(len(ENDPOINTS))
     ]
-    yield Gallery("B less A, for each person", key, plots, is_open=True)
+    yield Gallery("B less A, for each person", key, plots, "open")
     for found in findings:
         about, cut = planned[found.scenario].scenario.about, len(found.episodes) - room
         more = f" The {cut} mildest episodes are not drawn." if cut > 0 else ""
         yield Gallery(
             f"{quoted(found.scenario)}: {standing_of(found)}",
-            f"{quoted(about) if about else ''}{more}",
+            f"{from_backticks(about)}{more}",
             drawn[found.scenario],
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from pytest_orefval.base.section import Entry, Gallery, Row, Section, Text, quoted
+from pytest_orefval.base.section import Entry, Gallery, Row, Section, Text, from_backticks, quoted
 from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.checks.trial.rule import CHANCE, ENDPOINTS, IN_RANGE, Difference, Finding
 from pytest_orefval.checks.trial.scenarios import Planned
@@ -49,7 +49,7 @@ def brief_rows(findings: Sequence[Finding], planned: Mapping[str, Planned]) -> d
     if not (findings and findings[0].worse):
         return {}
     worst, plan = findings[0], planned[findings[0].scenario]
-    about = f": {quoted(plan.scenario.about)}" if plan.scenario.about else ""
+    about = f": {from_backticks(plan.scenario.about)}" if plan.scenario.about else ""
     figures = "; ".join(map(str, worst.worse))
     rows: dict[str, Text] = {"Worse in": quoted(worst.scenario) + about, "By": _as_allowed(figures, plan)}
     return rows | ({"Who": _who_goes_low(worst)} if worst.low_under_b_alone else {})
@@ -154,7 +154,7 @@ def _people(numbers: Sequence[int]) -> str:
 
 def _names(findings: Sequence[Finding]) -> str:
     names = [quoted(found.scenario) for found in findings]
-    return " and ".join(names) if len(names) == 2 else first_of(names, 3)
+    return " and ".join(names) if len(names) == 2 else first_of(names, 12)
 
 
 def _as_allowed(text: str, plan: Planned) -> Text:
