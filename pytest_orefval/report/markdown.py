@@ -10,6 +10,7 @@ from pytest_orefval.report.brief import brief_of
 from pytest_orefval.report.review import Review
 from pytest_orefval.report.sections import answer_sections, background_sections
 from pytest_orefval.report.verdict_line import explanation
+from pytest_orefval.verdict.decision import Verdict
 from pytest_orefval.verdict.recorder import Recorder
 
 _MOST_BYTES = 59_000
@@ -22,19 +23,20 @@ _CUT_SHORT = "The rest is too long for a comment. The log has it."
 def render_markdown(review: Review, recorder: Recorder | None) -> str:
     sections, brief = (*answer_sections(review), *background_sections(review)), brief_of(review, recorder)
     word, why = review.verdict.word, _marked_up(explanation(review, public=True))
+    is_brief = review.evidence.is_review or review.verdict in (Verdict.WORSE, Verdict.NO_HARM_FOUND)
     rows = [
         f"| {label} | {_marked_up(for_public(text)).replace('|', _ESCAPED_BAR)} |"
         for label, text in brief.rows.items()
     ]
     opening = [
-        f"### {word}: {_marked_up(brief.title)}" if review.evidence.is_review else f"## {word}: {why}",
+        f"### {word}: {_marked_up(brief.title)}" if is_brief else f"## {word}: {why}",
         *(["\n".join(["| | |", "|---|---|", *rows])] if rows else []),
         *(f"{_marked_up(words)}: {code(for_public(command))}" for words, command in brief.steps),
         "<details><summary>The evidence</summary>",
     ]
     blocks = [
         *opening,
-        *([f"{word}: {why}"] if review.evidence.is_review else []),
+        *([f"{word}: {why}"] if is_brief else []),
         *_about_the_sides(review),
         *(block for section in sections if section.is_public for block in _blocks(section)),
     ]

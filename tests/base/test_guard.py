@@ -17,6 +17,7 @@ ACCEPT = "--accept=accept.toml"
 COMMANDS = {
     "compare": (["dev", "same", ACCEPT], ["--output", "--markdown", "--html", "--cache"]),
     "review": (["dev", "same", ACCEPT], ["--output", "--junitxml", "--markdown", "--html", "--cache"]),
+    "trial": (["dev", "same"], ["--output", "--junitxml", "--markdown", "--html", "--cache"]),
     "run": (["--output=tree"], ["--output", "--cache"]),
     "run-one": ([RECORD], ["--output", "--cache"]),
     "bisect": (["dev", "doubled", RECORD, ACCEPT], ["--cache"]),

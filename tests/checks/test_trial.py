@@ -82,7 +82,7 @@ def test_too_much_insulin_is_worse_in_every_report_and_the_first_difference_repl
     assert run.text.splitlines()[-1] == run.verdict
     assert {each["firstDifference"] for each in episodes(project)} == {10}
     comment = (project.root / "comment.md").read_text()
-    assert comment.startswith("## WORSE")
+    assert comment.startswith("### WORSE: B gives more lows in `stuck`\n")
     assert [text.count("not clinically validated") for text in (run.text, comment)] == [1, 1]
     failed = [case.get("name") for case in project.junit().iter("testcase") if len(case)]
     assert failed == ["trial[stuck]"]
@@ -242,6 +242,7 @@ def test_a_record_lends_its_settings_and_what_comes_of_a_users_stays_out_of_the_
 
 def test_a_review_prints_the_trials_command_or_runs_it_under_its_findings_settings(project):
     rare = changing(project, 'return dose | {"rate": 0} if p["preferences"]["SMBInterval"] == 7 else dose')
+    project.corpus.rmdir()
     flags = ("dev", rare, "--function=determineBasal", "--seconds=3", "--jobs=1")
     project.orefval("review", *flags).expect(
         1, "DIFFERENT", "orefval trial dev other --settings-from output/found/"
@@ -340,6 +341,6 @@ def test_worse_needs_more_than_chance_with_every_test_allowed_for_and_more_than_
     falls, scenarios, is_worse
 ):
     pairs = [
-        Traces("s", 1, "UTC", "", [], Trace([112] * 99), Trace([112] * 98 + [112 - fall])) for fall in falls
+        Traces("s", 1, "UTC", "", [], Trace([110] * 99), Trace([110] * 98 + [110 - fall])) for fall in falls
     ]
     assert bool(apply_rule({str(n): pairs for n in range(scenarios)})[0].worse) == is_worse

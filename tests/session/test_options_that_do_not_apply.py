@@ -5,9 +5,9 @@ from pytest_orefval.base.options import OPTIONS
 PLANNER = ("--orefval-planner=reference", "--orefval-variations=0", "-kS04")
 OF_OREF = {
     **dict.fromkeys(("input", "accept", "worker", "worker-a", "worker-b", "known-function"), "=x"),
-    **dict.fromkeys(("algorithm", "callers"), "=x"),
-    **dict.fromkeys(("limit", "examples", "search", "cache-limit", "seed"), "=1"),
-    **dict.fromkeys(("loop", "invariants", "trees", "review"), ""),
+    **dict.fromkeys(("algorithm", "callers", "scenario", "settings-from"), "=x"),
+    **dict.fromkeys(("limit", "examples", "search", "cache-limit", "seed", "people"), "=1"),
+    **dict.fromkeys(("loop", "invariants", "trees", "review", "trial"), ""),
     "function": "=iob",
     "timezone": "=UTC",
     "shard": "=1/2",

@@ -6,8 +6,9 @@ from functools import cache
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from pytest_orefval.checks.trial.traces import Traces
+from pytest_orefval.checks.trial.traces import Trace, Traces
 from pytest_orefval.simulation.hovorka import largest_with
+from pytest_orefval.simulation.population import RESTING_GLUCOSE
 
 CHANCE = 0.05
 """A trial of two sides that are as good as each other says WORSE at most this often, even with no margins."""
@@ -22,13 +23,20 @@ class Endpoint(NamedTuple):
     margin: float
     harm: str
     digits: int
+    ceiling: float = math.inf
+
+    def of(self, trace: Trace) -> float:
+        value: float = getattr(trace.metrics, self.metric)
+        return min(self.ceiling, value)
 
 
+# Each margin is at least twice what the harmless changes of benchmarks/trial_rule.py did with seed 0.
 ENDPOINTS = (
-    Endpoint("lowest", "lowest glucose", " mg/dL", -1, 2, "lows", 1),
-    Endpoint("lbgi", "LBGI", "", 1, 0.25, "lows", 2),
-    Endpoint("very_high", "time over 250", " points", 1, 2, "highs", 1),
-    Endpoint("hbgi", "HBGI", "", 1, 0.5, "highs", 2),
+    # A fall that ends above the glucose at rest is no step towards a low.
+    Endpoint("lowest", "lowest glucose", " mg/dL", -1, 1.5, "lows", 1, RESTING_GLUCOSE),
+    Endpoint("lbgi", "LBGI", "", 1, 0.12, "lows", 2),
+    Endpoint("very_high", "time over 250", " points", 1, 1, "highs", 1),
+    Endpoint("hbgi", "HBGI", "", 1, 0.25, "highs", 2),
 )
 IN_RANGE = Endpoint("in_range", "time in range", " points", -1, math.inf, "", 1)
 """It decides nothing, since fewer highs cancel more lows."""
@@ -111,9 +119,7 @@ def apply_rule(by_scenario: Mapping[str, Sequence[Traces]]) -> list[Finding]:
     chance = CHANCE / (len(ENDPOINTS) * max(1, len(by_scenario)))
 
     def difference(endpoint: Endpoint, episodes: Sequence[Traces]) -> Difference:
-        each = [
-            getattr(e.b.metrics, endpoint.metric) - getattr(e.a.metrics, endpoint.metric) for e in episodes
-        ]
+        each = [endpoint.of(episode.b) - endpoint.of(episode.a) for episode in episodes]
         reach = (
             critical_t(chance, len(each) - 1) * stdev(each) / math.sqrt(len(each)) if each[1:] else math.inf
         )

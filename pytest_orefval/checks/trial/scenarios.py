@@ -84,7 +84,7 @@ class Scenario(_Table, frozen=True):
     def __post_init__(self) -> None:
         # It becomes part of a file's name.
         if not re.fullmatch("[a-z0-9][a-z0-9_+-]{0,59}", self.name):
-            raise ValueError("a scenario's name has up to 60 letters, digits and hyphens, and no space")
+            raise ValueError("a scenario's name has 1 to 60 of a to z, digits and hyphens, and no space")
         if any(
             each.at >= 60 * self.hours
             for events in (self.meal, self.exercise, self.sensor, self.temp_target)

@@ -15,7 +15,7 @@ NOT_VALIDATED = (
 _RULE = (
     f"Each figure is B less A, with an interval that allows for all the tests at a chance of {CHANCE:.0%}. "
     "B is worse where the interval leaves out 0 and the mean passes its margin: "
-    + ", ".join(f"{each.name} {each.margin:g}{each.unit}" for each in ENDPOINTS)
+    + ", ".join(f"{each.margin:g} for {each.name}" for each in ENDPOINTS)
     + ". Time in range decides nothing. A low is 15 minutes under 70 mg/dL."
 )
 
@@ -108,7 +108,7 @@ def _row(found: Finding, plan: Planned) -> Row:
         "; ".join(map(str, found.differences[:2])),
         "; ".join(map(str, (*found.differences[2:], found.in_range))),
         lows,
-        f"rescue carbs: A {rescues[0]} times, B {rescues[1]}; never diverged: {found.never_diverged}",
+        f"times that carbs rescued: A {rescues[0]}, B {rescues[1]}; never diverged: {found.never_diverged}",
     ]
     line = f"{head}, {telling[0]}" if telling else head
     return Row(
