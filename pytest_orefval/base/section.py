@@ -69,6 +69,18 @@ def for_public(text: Text) -> str:
     return text.public if isinstance(text, Entry) else text
 
 
+class Step(NamedTuple):
+    words: str
+    command: Text
+
+
+class Brief(NamedTuple):
+    title: str
+    """It is public, and follows the verdict's word."""
+    rows: dict[str, Text]
+    steps: list[Step]
+
+
 class Row(NamedTuple):
     line: Text
     """The terminal shows this in place of the cells, and so does any report if there are no columns."""

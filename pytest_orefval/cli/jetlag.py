@@ -1,8 +1,8 @@
 """Each `orefval jetlag` command imports what it needs, so that `validate` loads no planner."""
 
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from pytest_orefval.base.files import write_file
 from pytest_orefval.base.guard import PAGE, FileKind, Output, check_outputs
 from pytest_orefval.base.marks import has_mark
 from pytest_orefval.base.options import Options
+from pytest_orefval.base.section import Step
 from pytest_orefval.base.settings import read_settings
 from pytest_orefval.base.text import counted, printable_lines
 from pytest_orefval.cli.flags import FILE, Command
@@ -143,7 +144,7 @@ def plan(planner: str, output: Path, own: Path | None, timeout: float) -> None:
     type=click.Choice(["any", "new"], case_sensitive=False),
     help="which findings fail (default: any)",
 )
-@click.option("-v", "--verbose", is_flag=True, help="with --baseline, list every finding")
+@click.option("-v", "--verbose", is_flag=True, help="list every finding, and the limits in full")
 def evaluate(
     files: tuple[Path, ...],
     output: Path | None,
@@ -157,16 +158,18 @@ def evaluate(
 ) -> None:
     """Judge the plans in each FILE."""
     from pytest_orefval.jetlag import evaluation
-    from pytest_orefval.jetlag.change_text import change_lines
+    from pytest_orefval.jetlag.changes import Changes
+    from pytest_orefval.jetlag.decision import Conclusion, decide, findings_in
     from pytest_orefval.jetlag.gate import against_baseline
     from pytest_orefval.jetlag.plan_files import read_plans
+    from pytest_orefval.jetlag.rulings import Verdict
     from pytest_orefval.jetlag.self_test import run_self_test
-    from pytest_orefval.jetlag.summary import evaluation_lines, summary_lines
+    from pytest_orefval.jetlag.summary import summary_lines, verdict_line
 
-    if not files and (output or html or own or strict or baseline or fail_on or not self_test):
+    if not files and (output or html or own or strict or baseline or fail_on or verbose or not self_test):
         raise click.UsageError("name at least one file of plans, or give --self-test alone.")
-    if baseline is None and (fail_on == "new" or verbose):
-        raise click.UsageError(f"{'-v' if verbose else '--fail-on=new'} does not apply without --baseline.")
+    if baseline is None and fail_on == "new":
+        raise click.UsageError("--fail-on=new does not apply without --baseline.")
     if self_test:
         passed, lines = run_self_test()
         click.echo("\n".join(lines))
@@ -176,19 +179,22 @@ def evaluate(
     journeys = _journeys(own)
     plans = read_plans(files, journeys)
     judged = evaluation.evaluate(journeys, plans, strict=strict)
-    summary: Iterable[str] = summary_lines(judged)
-    changes, exit_code, report = None, judged.exit_code, msgspec.to_builtins(judged)
+    report, changes = msgspec.to_builtins(judged), Changes()
     if baseline:
         changes, verdict = against_baseline(judged, journeys, plans, baseline, only_new=fail_on == "new")
-        summary = chain(
-            change_lines(changes, whole=verbose), evaluation_lines(judged, most_findings=0), [verdict.line]
-        )
-        exit_code, report["changes"] = verdict.exit_code, changes
+        report["changes"] = changes
+    else:
+        verdict = Verdict(judged.exit_code, verdict_line(judged))
+    steps = [] if html else [Step("To see it on a timeline, add", "--html plans.html")]
+    failing = [] if fail_on == "new" else findings_in(judged)
+    decision = decide(verdict, changes, failing, judged, journeys, lambda _: steps)
     if html:
         from pytest_orefval.jetlag.picture import render_page
 
-        write_file(html, render_page(judged, journeys, plans, changes).encode())
-    _conclude(summary, report, output, exit_code)
+        write_file(html, render_page(judged, journeys, plans, changes, decision).encode())
+    most = 0 if baseline else sys.maxsize if verbose else 10
+    summary = summary_lines(Conclusion(changes, verdict, decision), judged, most_findings=most, whole=verbose)
+    _conclude([*summary, verdict.line], report, output, verdict.exit_code)
 
 
 @jetlag.command()

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import printable, shorten
 from pytest_orefval.base.values import UnreadableError
+from pytest_orefval.jetlag.evaluation import VERSION
 from pytest_orefval.jetlag.findings import MEASURES, Finding, Involved, MeasureResult, PlanResult
 from pytest_orefval.jetlag.plan_files import check_version, parse_json, read_text
 
@@ -34,7 +35,7 @@ def read_baseline(file: Path) -> EarlierEvaluation:
         document = parse_json(read_text(file, "the baseline"))
         if not isinstance(document, dict) or document.get("format") != _FORMAT:
             raise OrefvalError(f"the baseline {file} is not an evaluation. {_HOW}")
-        check_version(file, document.get("version"))
+        check_version(file, document.get("version"), VERSION)
         earlier = msgspec.convert(document, EarlierEvaluation, strict=False)
     except (UnreadableError, msgspec.ValidationError) as error:
         problem = shorten(printable(str(error)), 300)

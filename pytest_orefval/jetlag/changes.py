@@ -1,12 +1,13 @@
 """These types say how a run's findings stand to an earlier planner's. Every report draws on them."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal, TypeVar
 
 import msgspec
 
 from pytest_orefval.jetlag.findings import Finding
+from pytest_orefval.jetlag.less_advice import ENDS_SOONER, KIND_LOST
 
 State = Literal["new", "fixed", "unchanged", "uncompared"]
 T = TypeVar("T")
@@ -26,6 +27,9 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
     """It says why a finding that vanished is not fixed. Such lost coverage is `new`."""
     variation: str | None = None
     """The finding is on this variation of `scenario`, given as a journeys file on one line."""
+    trip: str | None = None
+    varied: str | None = None
+    """These two give the variation in words."""
 
     @property
     def label(self) -> str:
@@ -39,9 +43,21 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"{measure} in variations" if self.variation else measure
 
     @property
+    def took_a_finding(self) -> bool:
+        """Other lost coverage is the loss of advice itself."""
+        return bool(self.lost) and self.finding.rule not in (ENDS_SOONER, KIND_LOST)
+
+    @property
     def text(self) -> str:
         was = self.finding.message
-        return f"{self.lost}, so this is not known to be fixed: {was}" if self.lost else was
+        return f"{self.lost}, so this is not known to be fixed: {was}" if self.took_a_finding else was
+
+    @property
+    def public_text(self) -> str:
+        """The reason for a failed plan holds the planner's log and local paths."""
+        return (
+            "The planner failed. The log says why." if self.finding.rule == "capability.failed" else self.text
+        )
 
 
 class Changes(msgspec.Struct, frozen=True):
@@ -51,7 +67,7 @@ class Changes(msgspec.Struct, frozen=True):
     notes: list[str] = []
     """They say what the comparison could not cover."""
     replanned: list[str] = []
-    """The advice for these journeys differs between two revisions."""
+    """The advice for these journeys differs from the earlier planner's."""
     verdict: str = ""
     """It is the run's last line."""
 
@@ -60,7 +76,24 @@ class Changes(msgspec.Struct, frozen=True):
 
     @property
     def line(self) -> str:
-        return "findings: " + "   ".join(f"{s} {len(self.of(s))}" for s in ("new", "fixed", "unchanged"))
+        return "findings: new {}   fixed {}   unchanged {}".format(*self.counts)
+
+    @property
+    def counts(self) -> list[int]:
+        return [len(self.of(state)) for state in ("new", "fixed", "unchanged")]
+
+
+def counted_once(changes: Sequence[Change], own: Sequence[Change]) -> list[Change]:
+    """Leave out the findings of variations that their journey has too. `own` are those that it has now."""
+
+    def key(change: Change) -> Hashable:
+        finding, state = change.finding, "unchanged" if change.state == "uncompared" else change.state
+        # A loss of advice names no event, so its words tell it from another.
+        what = finding.message if change.lost and not change.took_a_finding else finding.identity
+        return change.system, change.version, change.scenario, change.measure, what, state
+
+    said = {key(each) for each in (*own, *changes) if not each.variation}
+    return [each for each in changes if not each.variation or key(each) not in said]
 
 
 def in_turns(items: Iterable[T], kind: Callable[[T], Hashable]) -> Iterator[T]:

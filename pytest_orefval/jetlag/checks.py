@@ -1,18 +1,21 @@
 """A jet-lag run checks one measure of one journey at a time, and rules on each."""
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.text import printable_lines
-from pytest_orefval.jetlag.changes import Change, State
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.journeys import journeys_file
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.planners.spec import PlannerSpec
-from pytest_orefval.jetlag.rulings import Ruling, describe_findings
+from pytest_orefval.jetlag.rulings import Ruling, first_lines
+from pytest_orefval.jetlag.trip_text import flights_in_words, what_was_varied
 
 JETLAG_ID = "orefval::jetlag"
 VARIATIONS, STABILITY = "variations", "stability"
+
+_HOW = {"new": " (new: A does not fail it)", "unchanged": " (A fails it too)", "uncompared": ""}
+_NOTHING_TO_JUDGE = "no variation gave any measure something to judge"
 
 
 class Check(msgspec.Struct, frozen=True, array_like=True):
@@ -36,6 +39,8 @@ class CheckPlan(msgspec.Struct):
     """It is the planner of revision A."""
     only_new: bool = False
     variations: int = 0
+    strict: bool = False
+    has_page: bool = False
     seed: str = ""
     timeout: float = 0.0
 
@@ -59,35 +64,43 @@ class Checker:
             return Ruling("fail", printable_lines(str(error)))
 
     def _vary(self, journey: Journey) -> Ruling:
-        from pytest_orefval.jetlag.properties import find_counterexamples  # Hypothesis is slow to import.
+        from pytest_orefval.jetlag.properties import find_examples  # Hypothesis is slow to import.
 
         plan = self._plan
         planner, earlier = self._planners[0], self._planners[1] if plan.earlier_planner else None
-        found, was_assessed = find_counterexamples(
-            planner, journey, plan.variations, plan.seed, earlier=earlier, shrinks_known=not plan.only_new
+        found, was_assessed = find_examples(
+            planner,
+            journey,
+            plan.variations,
+            plan.seed,
+            earlier=earlier,
+            shrinks_known=not plan.only_new,
+            strict=plan.strict,
         )
-        if not found:
-            why = "no variation gave any measure something to judge"
-            return Ruling("pass", "", [], True) if was_assessed else Ruling("unassessable", why)
-        found.sort(key=lambda example: not example.is_new)
-        lines = [f"variations of {journey.id} fail {', '.join(example.measure for example in found)}"]
-        changes = []
-        for example in found:
-            result, measure = example.result, example.measure
-            findings = result.measures[measure].findings
-            saved = journeys_file([example.journey]).decode().strip()
-            state: State = "new" if example.is_new else "unchanged" if earlier else "uncompared"
-            changes += [
-                Change(state, result.system, result.version, journey.id, measure, each, variation=saved)
-                for each in findings
-            ]
-            how = {"new": " (new: A does not fail it)", "unchanged": " (A fails it too)"}.get(state, "")
-            lines += [
-                f"\n{measure}{how}: {describe_findings(findings)}",
-                "Save this line, and give the file to --orefval-journeys:",
-                saved,
-            ]
-        is_known = plan.only_new and not found[0].is_new
-        # An expected failure's reason is shown on one line.
-        message = lines[0] + (", as in A" if earlier else ", not compared") if is_known else "\n".join(lines)
-        return Ruling("known" if is_known else "fail", message, changes, was_assessed)
+        found.sort(key=lambda example: example.state != "new")
+        failing = [example for example in found if example.state != "fixed"]
+        lines, changes = (
+            [f"variations of {journey.id} fail {', '.join(each.measure for each in failing)}"],
+            [],
+        )
+        for measure, state, variation in found:
+            trip, varied = flights_in_words(variation.journey), what_was_varied(journey, variation.journey)
+            own = variation.changes(measure, state)
+            changes += [replace(each, variation=variation.line, trip=trip, varied=varied) for each in own]
+            if state == "new" or (state != "fixed" and not plan.only_new):
+                lines += [
+                    f"\n{measure}{_HOW[state]}: {first_lines([each.text for each in own])}",
+                    f"The trip: {trip}.\nVaried: {varied}.",
+                    f"Save this line, and give the file to --orefval-journeys:\n{variation.line}",
+                ]
+            elif state != "fixed":
+                lines.append(f"{measure}{_HOW[state]} does not fail the run.")
+        if not failing:
+            status, message = ("pass", "") if was_assessed else ("unassessable", _NOTHING_TO_JUDGE)
+        elif plan.only_new and failing[0].state != "new":
+            # An expected failure's reason is shown on one line.
+            status, message = "known", lines[0] + (", as in A" if earlier else ", not compared")
+        else:
+            status, message = "fail", "\n".join(lines)
+        drawn = {each.variation.line: each.variation for each in found if plan.has_page}
+        return Ruling(status, message, changes, was_assessed, list(drawn.values()))

@@ -8,13 +8,16 @@ from typing import Any, get_args
 import msgspec
 
 from pytest_orefval.base.errors import OrefvalError
-from pytest_orefval.base.text import printable
+from pytest_orefval.base.text import first_of, printable
 from pytest_orefval.jetlag.findings import MEASURES, Measure, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT, Journey
 from pytest_orefval.jetlag.journeys import own_notes
+from pytest_orefval.jetlag.less_advice import LONG_AWAKE_HOURS, long_awake
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
 from pytest_orefval.jetlag.measures.days import complete_dates, shown_dates
 from pytest_orefval.jetlag.plan import Plan
+
+VERSION = 2
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 StatusCounts = dict[Measure, dict[Status, int]]
@@ -36,6 +39,10 @@ NOTICE = (
     "Not examined: transfer and check-in buffers, supplement timing, caffeine kinetics, hotels, sleep "
     "quality, adherence, wording other than a quiet card's sleep times, and completed actions in a history "
     "view. Cabin light is an assumption.",
+)
+SHORT_NOTICE = (
+    "This says whether a schedule can be followed. There is no overall score. Unassessable is not a pass.",
+    "It is no clinical evidence, and the frozen journeys are synthetic. The page and -v have all the limits.",
 )
 
 _MOST_NOTES = 10
@@ -81,7 +88,7 @@ class SystemSummary(msgspec.Struct, frozen=True, rename="camel"):
 
 class Evaluation(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     format: str = "orefval-jetlag-evaluation"
-    version: int = 1
+    version: int = VERSION
     results: list[PlanResult]
     systems: list[SystemSummary]
     notice: list[str]
@@ -229,6 +236,8 @@ def _feature_gaps(
         yield f"provenance not declared in {undeclared} of {len(plans)} plans"
     if short := sum(_stops_short(journeys[plan.scenario], plan) for plan in supported):
         yield f"no guidance to the horizon in {short} of {len(supported)} supported plans"
+    if sleepless := [result.scenario for result in results if long_awake(result)]:
+        yield f"over {LONG_AWAKE_HOURS} hours between two sleeps in {first_of(sleepless, 10)}"
     if never := [
         name for name in MEASURES if all(r.measures[name].status == "unassessable" for r in results)
     ]:

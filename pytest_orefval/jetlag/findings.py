@@ -1,5 +1,6 @@
 """These types hold what the measures say about one plan."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -19,14 +20,21 @@ Measure = Literal[
 ]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 
-ExtraCheck = Literal["dates", "advice", "profile", "lengths"]
+ExtraCheck = Literal["dates", "advice", "profile", "lengths", "nights"]
 EXTRA_CHECKS: dict[ExtraCheck, str] = {
     "dates": "Nothing is dated far from the trip.",
     "advice": "The traveller is shown real advice on sleep or light.",
     "profile": "Nothing is advised that the traveller's profile refuses.",
     "lengths": "No sleep or window has an impossible length.",
+    "nights": "Between the plan's sleeps, no whole night on the ground goes without one.",
 }
 """We add these to the protocol's measures. Each says what a pass means, and fails only a strict run."""
+
+
+def checked(*, strict: bool) -> list[str]:
+    """Return the measures, and the extra checks if they can fail the run."""
+    return [*MEASURES, *(EXTRA_CHECKS if strict else ())]
+
 
 Status = Literal["pass", "fail", "advisory", "unassessable"]
 
@@ -55,6 +63,11 @@ class Finding(msgspec.Struct, frozen=True, rename="camel"):
     involved: tuple[Involved, ...] | None = None
     """It is None if a baseline does not say."""
 
+    @property
+    def identity(self) -> Hashable:
+        """Two findings of one measure and journey are the same if this is, whatever their ids and words."""
+        return object() if self.involved is None else self.involved or (self.days, self.at)
+
 
 class MeasureResult(msgspec.Struct, frozen=True, rename="camel"):
     status: Status
@@ -70,7 +83,9 @@ class PlanResult(msgspec.Struct, frozen=True, rename="camel"):
     version: str
     measures: dict[Measure, MeasureResult]
     extra_checks: dict[ExtraCheck, MeasureResult] = {}
-    """None is worse than `advisory`. A baseline may lack them all."""
+    """None is worse than `advisory`. A baseline may lack some, or all."""
+    advice: tuple[Involved, ...] | None = None
+    """The traveller is shown this around the trip's dates. It is None if a baseline does not say."""
 
     @property
     def outcomes(self) -> dict[str, MeasureResult]:
@@ -85,6 +100,9 @@ class PlanResult(msgspec.Struct, frozen=True, rename="camel"):
     @property
     def failed(self) -> list[Measure]:
         return [measure for measure, result in self.measures.items() if result.status == "fail"]
+
+    def failing(self, *, strict: bool) -> list[str]:
+        return [*self.failed, *(self.advised if strict else ())]
 
     @property
     def assessed_a_schedule(self) -> bool:

@@ -10,7 +10,7 @@ from pytest_orefval.base.text import counted, first_of, printable, printable_lin
 from pytest_orefval.jetlag.baseline import EarlierEvaluation, read_baseline
 from pytest_orefval.jetlag.changes import Changes
 from pytest_orefval.jetlag.evaluation import Evaluation
-from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES, PlanResult
+from pytest_orefval.jetlag.findings import EXTRA_CHECKS, PlanResult, checked
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.matching import Matcher
 from pytest_orefval.jetlag.plan import Plan
@@ -26,6 +26,9 @@ class Gate:
         self.notes: list[str] = []
         self._before: dict[tuple[System, str], PlanResult] = {}
         self._unassessed: list[str] = []
+        self.replanned: list[str] = []
+        """The advice shown for these journeys is known to have changed."""
+        self.knows_the_advice = True
 
     def compare_with(
         self, earlier: EarlierEvaluation, systems: Sequence[System], journeys: Sequence[Journey]
@@ -60,14 +63,17 @@ class Gate:
         ):
             if names:
                 self.notes.append(f"{self.against} {what}: {first_of(names, 10)}")
+        self.knows_the_advice = all(result.advice is not None for result in self._before.values())
         self.notes += self._limits_of_an_old_file(earlier)
 
     def rulings(
         self, result: PlanResult, plan: Plan | None, selected: Sequence[str] | None = None
     ) -> dict[str, Ruling]:
         before = self._before.get(((result.system, result.version), result.scenario))
+        if before and before.advice not in (None, result.advice) and result.scenario not in self.replanned:
+            self.replanned.append(result.scenario)
         matcher, rulings = Matcher(before, result, plan, strict=self._strict), {}
-        for measure in (*MEASURES, *(EXTRA_CHECKS if self._strict else ())) if selected is None else selected:
+        for measure in checked(strict=self._strict) if selected is None else selected:
             outcome = result.outcomes[measure]
             status: str = "fail" if self._strict and outcome.status == "advisory" else outcome.status
             message = describe_findings(outcome.findings) or printable_lines(outcome.reason or "")
@@ -103,8 +109,11 @@ class Gate:
         if earlier.journeys is None:
             yield f"{self.against} does not record its journeys, so they are matched by id alone"
         results = self._before.values()
-        if self._strict and not all(result.extra_checks for result in results):
-            yield f"{self.against} is older than the extra checks, so all their findings are new"
+        if not self.knows_the_advice:
+            yield f"{self.against} does not record the advice, so a loss of it goes unseen. Write it again"
+        lacking = [name for name in EXTRA_CHECKS if any(name not in each.extra_checks for each in results)]
+        if self._strict and lacking:
+            yield f"{self.against} lacks these extra checks, so their findings are new: {', '.join(lacking)}"
         outcomes = [
             each
             for result in results
@@ -132,7 +141,10 @@ def against_baseline(
         for ruling in gate.rulings(each, plan_of.get((each.system, each.version, each.scenario))).values()
     ]
     changes = Changes(
-        gate.against, [change for ruling in rulings for change in ruling.changes], gate.all_notes
+        gate.against,
+        [change for ruling in rulings for change in ruling.changes],
+        gate.all_notes,
+        gate.replanned,
     )
-    verdict = verdict_on(rulings, changes, "check")
+    verdict = verdict_on(rulings, changes, "check", knows_the_advice=gate.knows_the_advice)
     return msgspec.structs.replace(changes, verdict=verdict.line), verdict

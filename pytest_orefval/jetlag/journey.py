@@ -80,6 +80,10 @@ class Journey(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         return "-".join(owner.place for owner in self.owners().values() if not owner.is_flight)
 
     @property
+    def horizon(self) -> datetime:
+        return self.legs[-1].arrival.utc + timedelta(days=self.final_recovery_days)
+
+    @property
     def fingerprint(self) -> str:
         """Hash all that a plan depends on, to tell a journey from another of the same id."""
         flights = [(leg.departure, leg.arrival) for leg in self.legs]

@@ -1,13 +1,17 @@
 """This module tells which findings of one measure of one journey are new, fixed or unchanged."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from datetime import timedelta
 from functools import cached_property
 
 from pytest_orefval.jetlag.changes import Change, State
 from pytest_orefval.jetlag.findings import Finding, Involved, PlanResult
+from pytest_orefval.jetlag.less_advice import Loss, losses, sleeps_dropped
+from pytest_orefval.jetlag.measures.nights import SLEEP_TYPES
 from pytest_orefval.jetlag.plan import Plan
 
 _SLEEPS = ("sleep", "bedtime", "nap")
+_HALF_A_DAY = timedelta(hours=12)
 
 
 class Matcher:
@@ -24,10 +28,10 @@ class Matcher:
 
         earlier: dict[Hashable, list[Finding]] = {}
         for finding in self._failing(self._before, measure):
-            earlier.setdefault(_identity(finding), []).append(finding)
-        has_new = False
+            earlier.setdefault(finding.identity, []).append(finding)
+        has_new, missing_days = False, []
         for finding in self._failing(self._now, measure):
-            alike = earlier.get(_identity(finding))
+            alike = earlier.get(finding.identity)
             was = alike.pop() if alike else None
             # Declining a journey is a limit. To crash on it from now on is a fault.
             is_worse = (
@@ -35,7 +39,15 @@ class Matcher:
             )
             is_new = was is None or bool(is_worse)
             has_new |= is_new
+            missing_days += [finding.at] if is_new and finding.at else []
             yield change("new" if is_new else "unchanged", finding)
+        for loss in self._losses if measure == "coverage" else ():
+            # A day that is now missing after the plan's end has said it already.
+            if not (loss.finding.at and any(day >= loss.finding.at for day in missing_days)):
+                yield change("new", loss.finding, loss.why)
+        if measure == "nights" and self._before:
+            yield from (change("new", each) for each in sleeps_dropped(self._before, self._now))
+            yield from (change("fixed", each) for each in sleeps_dropped(self._now, self._before))
         for finding in (each for alike in earlier.values() for each in alike):
             if lost := self._why_unseen(measure, finding):
                 yield change("new", finding, lost)
@@ -61,6 +73,12 @@ class Matcher:
         rests_on_sleep = measure == "light" and any(each.type in _SLEEPS for each in involved)
         if rests_on_sleep and measures["sleep"].status == "unassessable":
             return "the plan now has no sleep to hold the light against"
+        if loss := next((each for each in self._losses if any(map(each.gone.__contains__, involved))), None):
+            return loss.why
+        if measure == "nights" and finding.at:
+            starts = [each.start for each in self._now.advice or () if each.type in SLEEP_TYPES]
+            if not min(starts) - _HALF_A_DAY <= finding.at <= max(starts) + _HALF_A_DAY:
+                return "the plan's sleeps no longer reach this night"
         if measure == "phase":
             days = [day for day in plan.days or () if day.label in finding.days]
             ending, starting = finding.days[:1], finding.days[-1:]
@@ -70,6 +88,11 @@ class Matcher:
             ):
                 return "the days involved no longer give their phases"
         return None
+
+    @cached_property
+    def _losses(self) -> list[Loss]:
+        has_advice = self._plan is not None and self._plan.has_advice  # Otherwise capability fails.
+        return list(losses(self._before, self._now)) if self._before and has_advice else []
 
     @cached_property
     def _hidden(self) -> set[Involved]:
@@ -83,9 +106,3 @@ class Matcher:
             if card := day.quiet_sleep:
                 seen[day.is_visible].add(Involved("sleep", card.start, card.end))
         return seen[False] - seen[True]
-
-
-def _identity(finding: Finding) -> Hashable:
-    if finding.involved is None:
-        return object()
-    return finding.involved or (finding.days, finding.at)

@@ -117,6 +117,10 @@ class Plan(_Part, frozen=True):
     """Ours is an object with `commit`, `modified`, `licence`, `runtime`, `parameters` and `limits`."""
 
     @property
+    def is_judged(self) -> bool:
+        return self.status == "supported" and bool(self.events)
+
+    @property
     def has_advice(self) -> bool:
         return self.status == "supported" and any(event.is_accepted for event in self.events)
 

@@ -106,13 +106,14 @@ def _records(file: Path) -> Iterator[tuple[str, object]]:
     yield from ((f"{file}, record {number}", record) for number, record in enumerate(document, 1))
 
 
-def check_version(file: Path, version: object) -> None:
+def check_version(file: Path, version: object, latest: int = _VERSION) -> None:
     text = str(version).strip().removesuffix(".0")
-    if text.isdecimal() and text.strip("0") and text != str(_VERSION):
+    if text in map(str, range(1, latest + 1)):
+        return
+    if text.isdecimal() and text.strip("0"):
         raise OrefvalError(f"{file} is in a later `version` of the format. Upgrade pytest-orefval.")
-    if text != str(_VERSION):
-        found = "missing" if version is None else shorten(repr(version), 40)
-        raise OrefvalError(f"{file}: its `version` is {found}. Write {_VERSION}.")
+    found = "missing" if version is None else shorten(repr(version), 40)
+    raise OrefvalError(f"{file}: its `version` is {found}. Write {latest}.")
 
 
 def _tagged_lines(file: Path, text: str) -> Iterator[tuple[str, object]]:

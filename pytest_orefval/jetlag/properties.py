@@ -1,59 +1,59 @@
-"""Hypothesis looks for variations of one journey on which a planner fails a measure."""
+"""Hypothesis looks for variations of one journey on which a planner fails a measure, or no longer does."""
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from random import Random
+from typing import NamedTuple
 
 import hypothesis
 from hypothesis.errors import NoSuchExample
 
-from pytest_orefval.jetlag.findings import MEASURES, Measure, PlanResult
+from pytest_orefval.jetlag.changes import State
+from pytest_orefval.jetlag.findings import checked
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.journeys import journeys_file
-from pytest_orefval.jetlag.measures import judge_plan
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.strategies import variations
+from pytest_orefval.jetlag.variation import Variation, judged
 
 _MOST_PLANS_TO_SHRINK = 300
 
 
-@dataclass(frozen=True)
-class Counterexample:
-    measure: Measure
-    journey: Journey
-    result: PlanResult
-    is_new: bool
-    """There is an earlier planner, and it does not fail this measure on this journey."""
+class Example(NamedTuple):
+    measure: str
+    state: State
+    variation: Variation
 
 
-def find_counterexamples(
-    planner: Planner, journey: Journey, count: int, seed: str, *, earlier: Planner | None, shrinks_known: bool
-) -> tuple[list[Counterexample], bool]:
-    """Return an example for each measure that fails, and whether a schedule was assessed."""
-    judged: dict[bytes, tuple[Journey, PlanResult]] = {}
-    failed_before: dict[bytes, list[Measure]] = {}
-
+def find_examples(
+    planner: Planner,
+    journey: Journey,
+    count: int,
+    seed: str,
+    *,
+    earlier: Planner | None,
+    shrinks_known: bool,
+    strict: bool,
+) -> tuple[list[Example], bool]:
+    """Return one for each measure that fails or is fixed, and whether a schedule was assessed."""
+    tried: dict[bytes, Variation] = {}
     planners = [planner, *filter(None, [earlier])]
     budget, hangs = count, sum(each.hangs for each in planners)
 
-    def failed(variant: Journey) -> list[Measure]:
+    def attempt(variant: Journey) -> Variation | None:
         nonlocal budget
         key = journeys_file([variant])
-        if key not in judged:
-            # Each further hang would cost a whole timeout.
-            if budget <= 0 or sum(each.hangs for each in planners) > hangs:
-                return []
+        # Each further hang would cost a whole timeout.
+        if key not in tried and budget > 0 and sum(each.hangs for each in planners) == hangs:
             budget -= 1
-            judged[key] = variant, judge_plan(variant, planner.plan(variant))
-        return judged[key][1].failed
+            now, *before = (judged(variant, each.plan(variant)) for each in planners)
+            tried[key] = Variation(variant, now, next(iter(before), None), strict)
+        return tried.get(key)
 
-    def newly_failed(variant: Journey) -> list[Measure]:
-        if earlier is None or not (now := failed(variant)):
-            return []
-        if (key := journeys_file([variant])) not in failed_before:
-            failed_before[key] = judge_plan(variant, earlier.plan(variant)).failed
-        return [measure for measure in now if measure not in failed_before[key]]
+    def shows(measure: str, state: State, variant: Journey) -> bool:
+        variation = attempt(variant)
+        return bool(variation and variation.changes(measure, state))
 
     def search(condition: Callable[[Journey], bool]) -> Journey | None:
         settings = hypothesis.settings(
@@ -71,16 +71,22 @@ def find_counterexamples(
             )
         return None
 
+    def example(measure: str, state: State, *, shrinks: bool) -> Example | None:
+        nonlocal budget
+        first = next((each.journey for each in tried.values() if each.changes(measure, state)), None)
+        if first is None:
+            return None
+        budget = _MOST_PLANS_TO_SHRINK
+        shrunk = search(partial(shows, measure, state)) if shrinks else None
+        return Example(measure, state, tried[journeys_file([shrunk or first])])
+
     # First see every variation, without stopping at a failure. The same seed then leads back to each.
-    search(lambda variant: failed(variant) is None)
-    found = []
-    for measure in MEASURES:
-        # A new failure is looked for first, or a known one of the same measure would hide it.
-        for fails in (newly_failed, failed):
-            if first := next((variant for variant, _ in judged.values() if measure in fails(variant)), None):
-                is_new, budget = fails is newly_failed, _MOST_PLANS_TO_SHRINK
-                if is_new or shrinks_known:
-                    first = search(lambda variant, m=measure, f=fails: m in f(variant)) or first  # type: ignore[misc]
-                found.append(Counterexample(measure, *judged[journeys_file([first])], is_new))
-                break
-    return found, any(result.assessed_a_schedule for _, result in judged.values())
+    search(lambda variant: bool(attempt(variant)) and False)
+    known: State = "unchanged" if earlier else "uncompared"
+    # A new failure is looked for first, or a known one of the same measure would hide it.
+    found = [
+        example(each, "new", shrinks=True) or example(each, known, shrinks=shrinks_known)
+        for each in checked(strict=strict)
+    ]
+    found += [example(each, "fixed", shrinks=False) for each in checked(strict=strict)]
+    return list(filter(None, found)), any(each.now.result.assessed_a_schedule for each in tried.values())

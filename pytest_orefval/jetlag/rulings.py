@@ -9,6 +9,7 @@ import msgspec
 from pytest_orefval.base.text import counted, printable_lines
 from pytest_orefval.jetlag.changes import Change, Changes
 from pytest_orefval.jetlag.findings import Finding
+from pytest_orefval.jetlag.variation import Variation
 
 _MOST_FINDINGS_SHOWN = 10
 
@@ -19,6 +20,8 @@ class Ruling(msgspec.Struct, frozen=True, array_like=True):
     message: str = ""
     changes: list[Change] = []
     assessed_a_schedule: bool = False
+    variations: list[Variation] = []
+    """The page draws these."""
 
     @property
     def has_new(self) -> bool:
@@ -31,22 +34,30 @@ class Verdict(NamedTuple):
 
 
 def describe_findings(findings: Sequence[Finding]) -> str:
-    return _first([finding.message for finding in findings])
+    return first_lines([finding.message for finding in findings])
 
 
 def describe_changes(changes: Sequence[Change]) -> str:
     ordered = sorted(changes, key=lambda change: change.state != "new")
-    return _first([f"{'new (lost coverage)' if each.lost else each.state}: {each.text}" for each in ordered])
+    return first_lines(
+        [f"{'new (lost coverage)' if each.lost else each.state}: {each.text}" for each in ordered]
+    )
 
 
-def _first(lines: Sequence[str]) -> str:
+def first_lines(lines: Sequence[str]) -> str:
     if (more := len(lines) - _MOST_FINDINGS_SHOWN) > 0:
         lines = [*lines[:_MOST_FINDINGS_SHOWN], f"and {more} more"]
     return printable_lines("\n".join(lines))
 
 
 def verdict_on(
-    rulings: Collection[Ruling], changes: Changes, noun: str, *, missing: int = 0, unselected: int = 0
+    rulings: Collection[Ruling],
+    changes: Changes,
+    noun: str,
+    *,
+    missing: int = 0,
+    unselected: int = 0,
+    knows_the_advice: bool = True,
 ) -> Verdict:
     """`noun` is what a check is called. `unselected` are those with a hard finding that were left out."""
     counts = Counter(ruling.status for ruling in rulings)
@@ -65,6 +76,10 @@ def verdict_on(
     if not any(ruling.assessed_a_schedule for ruling in rulings):
         return Verdict(1, "FAILED: Nothing but capability was assessed, so this is no pass.")
     parts = [f"No {'new' if counts['known'] else 'hard'} finding in what was assessed"]
+    if changes.replanned:
+        parts.append(f"the advice changed for {counted(len(changes.replanned), 'journey')}")
+    elif not knows_the_advice:
+        parts.append("the baseline is too old to show a loss of advice")
     if counts["known"]:
         parts.append(f"{counted(counts['known'], noun)} failed as expected")
     if uncompared := changes.of("uncompared"):

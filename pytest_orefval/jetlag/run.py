@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -13,15 +14,17 @@ import msgspec
 from pytest_orefval.base.errors import OrefvalError
 from pytest_orefval.base.files import lies_in, write_file
 from pytest_orefval.base.options import Options
+from pytest_orefval.base.section import Step
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import Announce, counted, printable
 from pytest_orefval.base.tools import checkout_around
 from pytest_orefval.jetlag.baseline import EarlierEvaluation, read_baseline
 from pytest_orefval.jetlag.change_text import render_comment
-from pytest_orefval.jetlag.changes import Changes
+from pytest_orefval.jetlag.changes import Change, Changes, counted_once
 from pytest_orefval.jetlag.checks import STABILITY, VARIATIONS, Check, CheckPlan
+from pytest_orefval.jetlag.decision import Conclusion, decide, findings_in
 from pytest_orefval.jetlag.evaluation import Evaluation, evaluate
-from pytest_orefval.jetlag.findings import EXTRA_CHECKS, MEASURES
+from pytest_orefval.jetlag.findings import checked
 from pytest_orefval.jetlag.gate import Gate
 from pytest_orefval.jetlag.journey import Journey
 from pytest_orefval.jetlag.journeys import frozen_journeys, read_journeys
@@ -30,8 +33,9 @@ from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.jetlag.plan_files import read_plans
 from pytest_orefval.jetlag.planners.planner import Planner
 from pytest_orefval.jetlag.planners.spec import planner_spec
-from pytest_orefval.jetlag.rulings import Ruling, Verdict, verdict_on
+from pytest_orefval.jetlag.rulings import Ruling, verdict_on
 from pytest_orefval.jetlag.stability import by_journey, compare_plans
+from pytest_orefval.jetlag.variation import Variation
 from pytest_orefval.replay.sides import Sides
 from pytest_orefval.verdict.outputs import write_markdown
 
@@ -50,6 +54,8 @@ class JetlagRun:
         self.plan = CheckPlan(
             journeys=read_journeys(own) if own else frozen_journeys(),
             variations=DEFAULT_VARIATIONS if variations is None else variations,
+            strict=settings.strict,
+            has_page=bool(settings.html),
             timeout=settings.timeout,
         )
         self._plans = read_plans(files, self.plan.journeys)
@@ -70,6 +76,7 @@ class JetlagRun:
         )
         self.evaluation: Evaluation | None = None
         self._judged: tuple[list[Journey], list[Plan]] = [], []
+        self._variations: list[Variation] = []
         self._unselected = 0
         self._replanned: set[str] = set()
         self._planners: list[Planner] = []
@@ -114,7 +121,7 @@ class JetlagRun:
             Check(name, m, journey.id)
             for name in self._names.values()
             for journey in journeys
-            for m in (*MEASURES, *(EXTRA_CHECKS if self.settings.strict else ()))
+            for m in checked(strict=self.settings.strict)
         ]
         if live:
             self.plan.planner = self._planners[-1].spec
@@ -151,24 +158,38 @@ class JetlagRun:
             for measure, ruling in self._gate.rulings(result, plan, measures).items():
                 self.plan.rulings[Check(name, measure, journey).nodeid] = ruling
 
-    def conclude(
-        self, selected: Collection[Check], reported: Mapping[Check, Ruling]
-    ) -> tuple[Changes, Verdict]:
+    def conclude(self, selected: Collection[Check], reported: Mapping[Check, Ruling]) -> Conclusion:
         # A run that stopped early still knows all but its variations.
         known = {check: reported.get(check) or self.plan.rulings.get(check.nodeid) for check in selected}
-        found = [change for ruling in known.values() if ruling for change in ruling.changes]
-        compared = (check.journey for check in selected if check.measure == STABILITY)
-        replanned = [journey for journey in compared if journey in self._replanned]
+        chosen = {(check.measure, check.journey) for check in selected}
+        own = findings_in(self.evaluation) if self.evaluation else []
+        own = [each for each in own if (each.measure, each.scenario) in chosen]
+        found = counted_once(
+            [change for ruling in known.values() if ruling for change in ruling.changes], own
+        )
+        changed = {*self._replanned, *self._gate.replanned}
+        replanned = [journey.id for journey in self.plan.journeys if journey.id in changed]
         changes = Changes(self._gate.against, found, self._gate.all_notes, replanned)
         if untried := sum(ruling is None for ruling in known.values()):
             changes.notes.append(f"the run ended before the variations of {counted(untried, 'journey')}")
         if changes.against and changes.of("uncompared"):
             changes.notes.append("a baseline holds no variations: only two revisions can show one to be new")
-        missing = len(selected) - len(reported)
-        verdict = verdict_on(reported.values(), changes, "item", missing=missing, unselected=self._unselected)
-        return msgspec.structs.replace(changes, verdict=verdict.line), verdict
+        verdict = verdict_on(
+            reported.values(),
+            changes,
+            "item",
+            missing=len(selected) - len(reported),
+            unselected=self._unselected,
+            knows_the_advice=self._gate.knows_the_advice,
+        )
+        varied = [each for each in found if each.variation and each.state != "fixed"]
+        failing = [] if self.plan.only_new else [*own, *varied]
+        decision = decide(verdict, changes, failing, self.evaluation, self.plan.journeys, self._steps)
+        self._variations = [each for ruling in reported.values() for each in ruling.variations]
+        return Conclusion(msgspec.structs.replace(changes, verdict=verdict.line), verdict, decision)
 
-    def write_reports(self, changes: Changes) -> None:
+    def write_reports(self, conclusion: Conclusion) -> None:
+        changes, _, decision = conclusion
         if self.settings.markdown:
             sides = zip("AB", self.sides.revisions if self.sides else (), strict=False)
             commits = [
@@ -176,11 +197,19 @@ class JetlagRun:
                 + (" with uncommitted work" if each.is_dirty else "")
                 for letter, each in sides
             ]
-            write_markdown(self.settings.markdown, render_comment(changes, self.evaluation, commits))
+            write_markdown(self.settings.markdown, render_comment(conclusion, self.evaluation, commits))
         if self.settings.html and self.evaluation:
             from pytest_orefval.jetlag.picture import render_page
 
-            write_file(self.settings.html, render_page(self.evaluation, *self._judged, changes).encode())
+            page = render_page(self.evaluation, *self._judged, changes, decision, self._variations)
+            write_file(self.settings.html, page.encode())
+
+    def _steps(self, worst: Change) -> Iterator[Step]:
+        if name := self._names.get((worst.system, worst.version)):
+            item = Check(name, VARIATIONS if worst.variation else worst.measure, worst.scenario)
+            yield Step("To see it again, add its item to the same command", shlex.quote(item.nodeid))
+        if not self.settings.html:
+            yield Step("To see it on a timeline, add", "--orefval-html=plans.html")
 
     def close(self) -> None:
         self._open.close()

@@ -6,8 +6,12 @@ from itertools import islice
 
 from pytest_orefval.base.text import counted, first_of, printable, shorten
 from pytest_orefval.jetlag.advisory_text import advisory_lines, advisory_verdict
+from pytest_orefval.jetlag.change_text import change_lines
 from pytest_orefval.jetlag.changes import in_turns
+from pytest_orefval.jetlag.decision import Conclusion
 from pytest_orefval.jetlag.evaluation import (
+    NOTICE,
+    SHORT_NOTICE,
     STATUSES,
     Evaluation,
     FindingCounts,
@@ -17,6 +21,7 @@ from pytest_orefval.jetlag.evaluation import (
 )
 from pytest_orefval.jetlag.findings import MEASURES, PlanResult, Status
 from pytest_orefval.jetlag.journey import HOLDOUT
+from pytest_orefval.report.terminal import brief_lines
 
 _UNDECLARED = "not declared"
 _PROVENANCE_KEYS = ("commit", "modified", "licence", "runtime")
@@ -24,13 +29,23 @@ _MOST_VALUES = 3
 _WIDTH = 700
 
 
-def summary_lines(evaluation: Evaluation, *, most_findings: int = 10) -> Iterator[str]:
-    yield from evaluation_lines(evaluation, most_findings=most_findings)
-    yield _verdict(evaluation)
+def summary_lines(
+    conclusion: Conclusion, evaluation: Evaluation | None, *, most_findings: int, whole: bool
+) -> Iterator[str]:
+    """Yield all but the last line. `most_findings` is for each system."""
+    changes, _, decision = conclusion
+    if changes.against:
+        yield from (changes.line, shorten(f"  against {changes.against}", _WIDTH), "")
+    if evaluation:
+        yield from _evaluation_lines(evaluation, most_findings)
+        # What follows the protocol's limits are notes on the user's own journeys.
+        yield from evaluation.notice[0 if whole else len(NOTICE) :]
+    yield from change_lines(changes, whole=whole)
+    yield from brief_lines(decision.brief, decision.word)
+    yield from SHORT_NOTICE
 
 
-def evaluation_lines(evaluation: Evaluation, *, most_findings: int) -> Iterator[str]:
-    """Yield all but a verdict. `most_findings` is for each system."""
+def _evaluation_lines(evaluation: Evaluation, most_findings: int) -> Iterator[str]:
     results: dict[tuple[str, str], list[PlanResult]] = {}
     for result in evaluation.results:
         results.setdefault((result.system, result.version), []).append(result)
@@ -39,11 +54,9 @@ def evaluation_lines(evaluation: Evaluation, *, most_findings: int) -> Iterator[
             # A planner's traceback or log keeps its lines, whose margin marks them as not ours.
             yield from (shorten(printable(part), _WIDTH) for part in re.split(r"\n(?=    \| )", line))
         yield ""
-    yield from evaluation.notice
-    yield ""
 
 
-def _verdict(evaluation: Evaluation) -> str:
+def verdict_line(evaluation: Evaluation) -> str:
     if not evaluation.results:
         return "FAILED: there is no plan to judge."
     if not evaluation.assessed_a_schedule:
@@ -58,6 +71,11 @@ def _verdict(evaluation: Evaluation) -> str:
 
 def _system_lines(system: SystemSummary, results: Sequence[PlanResult], most_findings: int) -> Iterator[str]:
     yield f"System {system.system}, version {system.version}"
+    yield from _declared("Provenance", list(dict.fromkeys(map(_provenance, system.provenance))))
+    yield from _declared("Parameters", [as_text(each) for each in system.parameters])
+    yield from (f"  Limit: {limit}" for limit in system.limits)
+    if not system.limits:
+        yield f"  Limits: {_UNDECLARED}"
     primary = [result for result in results if result.scenario != HOLDOUT]
     if primary:
         yield f"  {counted(len(primary), 'journey')}: {_tally(system.primary_findings)}"
@@ -77,11 +95,6 @@ def _system_lines(system: SystemSummary, results: Sequence[PlanResult], most_fin
     yield f"  Gaps: {'; '.join(system.gaps) or 'none found'}"
     yield from _finding_lines(results, most_findings)
     yield from advisory_lines(results)
-    yield from _declared("Provenance", list(dict.fromkeys(map(_provenance, system.provenance))))
-    yield from _declared("Parameters", [as_text(each) for each in system.parameters])
-    yield from (f"  Limit: {limit}" for limit in system.limits)
-    if not system.limits:
-        yield f"  Limits: {_UNDECLARED}"
 
 
 def _counts(counts: Mapping[Status, int]) -> str:

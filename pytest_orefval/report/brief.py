@@ -3,9 +3,8 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from pytest_orefval.base.section import Entry, Text, for_public, for_user, link_to_record, quoted
+from pytest_orefval.base.section import Brief, Entry, Step, Text, for_public, for_user, link_to_record, quoted
 from pytest_orefval.base.settings import REVIEW, TRIAL
 from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.checks.review import ReviewCheck
@@ -24,18 +23,6 @@ from pytest_orefval.verdict.recorder import Recorder
 from pytest_orefval.verdict.rerun import from_here
 
 _LONGEST_TITLE = 70
-
-
-class Step(NamedTuple):
-    words: str
-    command: Text
-
-
-class Brief(NamedTuple):
-    title: str
-    """It is public, and follows the verdict's word."""
-    rows: dict[str, Text]
-    steps: list[Step]
 
 
 def brief_of(review: Review, recorder: Recorder | None) -> Brief:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_orefval.base.section import Section, Text, for_public, pieces, plain
+from pytest_orefval.base.section import Brief, Section, Text, for_public, pieces, plain
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.replay.sides import SideReport
 from pytest_orefval.report.brief import brief_of
@@ -22,20 +22,11 @@ _CUT_SHORT = "The rest is too long for a comment. The log has it."
 
 def render_markdown(review: Review, recorder: Recorder | None) -> str:
     sections, brief = (*answer_sections(review), *background_sections(review)), brief_of(review, recorder)
-    word, why = review.verdict.word, _marked_up(explanation(review, public=True))
+    word, why = review.verdict.word, marked_up(explanation(review, public=True))
     is_brief = review.evidence.is_review or review.verdict in (Verdict.WORSE, Verdict.NO_HARM_FOUND)
-    rows = [
-        f"| {label} | {_marked_up(for_public(text)).replace('|', _ESCAPED_BAR)} |"
-        for label, text in brief.rows.items()
-    ]
-    opening = [
-        f"### {word}: {_marked_up(brief.title)}" if is_brief else f"## {word}: {why}",
-        *(["\n".join(["| | |", "|---|---|", *rows])] if rows else []),
-        *(f"{_marked_up(words)}: {code(for_public(command))}" for words, command in brief.steps),
-        "<details><summary>The evidence</summary>",
-    ]
     blocks = [
-        *opening,
+        f"### {word}: {marked_up(brief.title)}" if is_brief else f"## {word}: {why}",
+        *brief_blocks(brief),
         *([f"{word}: {why}"] if is_brief else []),
         *_about_the_sides(review),
         *(block for section in sections if section.is_public for block in _blocks(section)),
@@ -47,6 +38,18 @@ def render_markdown(review: Review, recorder: Recorder | None) -> str:
             break
         kept.append(block)
     return "\n\n".join([*kept, "</details>\n"])
+
+
+def brief_blocks(brief: Brief) -> Iterator[str]:
+    """They follow its title. The rest of the comment is folded, and must end with `</details>`."""
+    rows = [
+        f"| {label} | {marked_up(for_public(text)).replace('|', _ESCAPED_BAR)} |"
+        for label, text in brief.rows.items()
+    ]
+    if rows:
+        yield "\n".join(["| | |", "|---|---|", *rows])
+    yield from (f"{marked_up(words)}: {code(for_public(command))}" for words, command in brief.steps)
+    yield "<details><summary>The evidence</summary>"
 
 
 def _about_the_sides(review: Review) -> Iterator[str]:
@@ -65,7 +68,7 @@ def _about_the_sides(review: Review) -> Iterator[str]:
 def _blocks(section: Section) -> list[str]:
     blocks = [
         *(code(plain(text), 1000) for text in map(for_public, section.counts) if text),
-        _marked_up(section.headline),
+        marked_up(section.headline),
         _table(section) if section.columns else _list([row.line for row in section.rows]),
         _list(section.examples, _MOST_EXAMPLES),
         _list(section.notes),
@@ -76,7 +79,7 @@ def _blocks(section: Section) -> list[str]:
 
 def _list(texts: Sequence[Text], most: int = _MOST_IN_A_LIST) -> str:
     public = list(filter(None, map(for_public, texts)))
-    return bullets("", map(_marked_up, public), len(public), most)
+    return bullets("", map(marked_up, public), len(public), most)
 
 
 def _table(section: Section) -> str:
@@ -84,7 +87,7 @@ def _table(section: Section) -> str:
     if not section.rows:
         return ""
     rows = [
-        [str(cell) if isinstance(cell, int) else _marked_up(for_public(cell)) for cell in row.cells]
+        [str(cell) if isinstance(cell, int) else marked_up(for_public(cell)) for cell in row.cells]
         for row in section.rows[:_MOST_IN_A_LIST]
     ]
     shown = [n for n in range(len(section.columns)) if any(row[n] for row in rows)]
@@ -98,7 +101,7 @@ def _table(section: Section) -> str:
     return "\n".join([head, line, *body, *more])
 
 
-def _marked_up(text: str) -> str:
+def marked_up(text: str) -> str:
     return "".join(code(piece, 1000) if is_quoted else piece for piece, is_quoted in pieces(text))
 
 

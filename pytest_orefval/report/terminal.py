@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from textwrap import wrap
 
-from pytest_orefval.base.section import Section, Text, for_user, plain
+from pytest_orefval.base.section import Brief, Section, Text, for_user, plain
 from pytest_orefval.base.settings import Settings
 from pytest_orefval.base.text import counted, printable, shorten
 from pytest_orefval.replay.sides import SideReport
-from pytest_orefval.report.brief import Brief, brief_of
+from pytest_orefval.report.brief import brief_of
 from pytest_orefval.report.examples import example_lines
 from pytest_orefval.report.rerun import worst_record
 from pytest_orefval.report.review import Review
@@ -67,10 +67,10 @@ def summary_lines(
         yield from lines
     yield from _worst_lines(review)
     if review.evidence.is_review:
-        yield from _brief_lines(brief_of(review, recorder), review.verdict.word)
+        yield from brief_lines(brief_of(review, recorder), review.verdict.word)
 
 
-def _brief_lines(brief: Brief, word: str) -> Iterator[str]:
+def brief_lines(brief: Brief, word: str) -> Iterator[str]:
     # Programs look for a line that starts with the verdict's word, and there must be only one.
     yield from ("", f"  {word}: {plain(brief.title)}")
     for label, text in brief.rows.items():

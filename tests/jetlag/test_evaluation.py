@@ -3,17 +3,27 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.jetlag.changes import Changes
+from pytest_orefval.jetlag.decision import Conclusion, decide
 from pytest_orefval.jetlag.evaluation import Evaluation, FindingCounts, evaluate
 from pytest_orefval.jetlag.measures import judge_plan
+from pytest_orefval.jetlag.rulings import Verdict
 from pytest_orefval.jetlag.self_test.build import JOURNEY, MEAL, NIGHT, at, card, day, plan, point
-from pytest_orefval.jetlag.summary import summary_lines
+from pytest_orefval.jetlag.summary import summary_lines, verdict_line
 
 HOLDOUT = replace(JOURNEY, id="H01")
 LATE = point("meal", "28 12:00", expires=at("28 12:00"))
 
 
+def lines_of(evaluation, most_findings=10):
+    verdict = Verdict(evaluation.exit_code, verdict_line(evaluation))
+    decision = decide(verdict, Changes(), [], evaluation, [], lambda _: ())
+    conclusion = Conclusion(Changes(), verdict, decision)
+    return [*summary_lines(conclusion, evaluation, most_findings=most_findings, whole=True), verdict.line]
+
+
 def text(evaluation, **options):
-    return "\n".join(summary_lines(evaluation, **options))
+    return "\n".join(lines_of(evaluation, **options))
 
 
 def system_of(*plans):
@@ -104,10 +114,11 @@ def test_what_a_system_never_emits_is_a_gap(gap, filler):
 
 
 def test_an_unassessable_measure_is_never_shown_as_a_pass():
-    lines = list(summary_lines(evaluate([JOURNEY, HOLDOUT], [plan(MEAL), plan(MEAL, scenario="H01")])))
+    lines = lines_of(evaluate([JOURNEY, HOLDOUT], [plan(MEAL), plan(MEAL, scenario="H01")]))
     about_phase = [line for line in lines if line.startswith("    ") and "phase" in line]
-    assert len(about_phase) == 2
-    assert all("unassessable" in line and "pass" not in line for line in about_phase)
+    assert len(about_phase) == 3
+    assert all("unassessable" in line and "pass" not in line for line in about_phase[:2])
+    assert "never assessed" in about_phase[2]
 
 
 def test_provenance_parameters_and_limits_are_listed_once_each():
@@ -134,7 +145,7 @@ def test_a_planners_text_cannot_drive_the_terminal():
     odd = "\x1b[2J\nNo hard finding"
     about = {"commit": odd, "parameters": odd, "limits": odd}
     failed = plan(system=odd, version=odd, status="failed", reason=odd, provenance=about)
-    lines = list(summary_lines(evaluate([JOURNEY], [failed])))
+    lines = lines_of(evaluate([JOURNEY], [failed]))
     assert all(line.isprintable() for line in lines)
     assert "".join(lines).count(r"\x1b[2J\n") == 6
 
@@ -149,7 +160,7 @@ def test_a_flood_of_findings_is_cut_short_without_hiding_another_measure():
 def test_the_file_has_the_documented_keys_and_no_score():
     document = msgspec.to_builtins(evaluate([JOURNEY], [plan(LATE)]))
     assert list(document) == ["format", "version", "results", "systems", "notice", "strict", "journeys"]
-    assert (document["format"], document["version"]) == ("orefval-jetlag-evaluation", 1)
+    assert (document["format"], document["version"]) == ("orefval-jetlag-evaluation", 2)
     assert document["results"][0]["measures"]["ownership"]["affectedEvents"] == 1
     assert document["systems"][0]["actionCounts"] == {"meal": 1}
 

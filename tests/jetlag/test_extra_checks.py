@@ -38,8 +38,10 @@ def plan_of(*events, **more):
     } | more
 
 
-def rules(plan, journey=TRIP, **profile):
+def rules(plan, journey=TRIP, *, with_nights=False, **profile):
     checks = evaluate(journey | ({"profileOverrides": profile} if profile else {}), plan)["extraChecks"]
+    if not with_nights:
+        del checks["nights"]
     assert all(each["status"] == ("advisory" if each["findings"] else "pass") for each in checks.values())
     return [finding["rule"] for each in checks.values() for finding in each["findings"]]
 
@@ -119,7 +121,28 @@ def test_the_reference_planner_passes(profile):
     for frozen in frozen_journeys():
         short = {"id": frozen.id, "legs": frozen.as_dict()["legs"], "profileOverrides": profile}
         journey = resolve_journeys({"journeys": [short]}, "own")[0].as_dict()
-        assert rules(reference.plan(journey), journey) == [], frozen.id
+        assert rules(reference.plan(journey), journey, with_nights=True) == [], frozen.id
+
+
+@pytest.mark.parametrize(
+    ("left_out", "nights"), [((), []), ((12,), ["12"]), ((12, 13, 15), ["12", "13", "15"])]
+)
+def test_each_night_that_is_left_out_is_one_finding(left_out, nights):
+    sleeps = [event("sleep", f"2026-09-{day}T22:00Z", 8) for day in range(11, 17) if day not in left_out]
+    # The night of the 10th is spent in the air.
+    plan = plan_of(event("sleep", "2026-09-10T03:00Z", 8), *sleeps)
+    findings = evaluate(TRIP, plan)["extraChecks"]["nights"]["findings"]
+    assert [list(each["days"]) for each in findings] == [[f"stop:1/2026-09-{night}"] for night in nights]
+
+
+def test_the_reference_planner_keeps_a_short_night_before_an_early_flight():
+    leg = {
+        "departure": {"airport": "LAX", "local": "2026-10-31T05:10"},
+        "arrival": {"airport": "NRT", "local": "2026-11-01T08:50"},
+    }
+    short = {"id": "T1", "legs": [leg], "profileOverrides": {"bedtime": "00:00", "wakeTime": "05:00"}}
+    journey = resolve_journeys({"journeys": [short]}, "own")[0].as_dict()
+    assert rules(reference.plan(journey), journey, with_nights=True) == []
 
 
 def test_an_advisory_is_shown_and_written_and_fails_only_a_strict_run(project):

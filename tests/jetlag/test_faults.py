@@ -45,7 +45,7 @@ def test_every_fault_is_injected_into_the_reference_plans_and_caught():
     assert report.exit_code == 0
     assert len(report.controls) > 1500
     assert len(report.controls) + len(report.inapplicable) == len(FAULTS) * len(journeys)
-    assert {control.rule for control in report.controls} == set(HARD_RULES)
+    assert {control.rule for control in report.controls} == {*HARD_RULES, "nights.no-sleep"}
     assert len({control.fault for control in report.controls}) == len(FAULTS)
 
 
@@ -111,7 +111,7 @@ def test_a_plan_with_faults_of_its_own_gets_new_ones_and_is_left_as_it_was():
     before = msgspec.json.encode(faulty)
     report = inject_faults([HOLDOUT], [faulty])
     assert missed(report) == []
-    assert {control.rule for control in report.controls} == set(HARD_RULES)
+    assert {control.rule for control in report.controls} == {*HARD_RULES, "nights.no-sleep"}
     assert msgspec.json.encode(faulty) == before
 
 
@@ -136,7 +136,7 @@ def test_a_run_with_no_control_is_not_clean(changes):
 def test_the_file_names_its_format_and_each_control():
     written = msgspec.json.decode(msgspec.json.encode(inject_faults([HOLDOUT], [holdout_plan()])))
     assert (written["format"], written["version"]) == ("orefval-jetlag-faults", 1)
-    assert written["controls"][-1] == {
+    assert next(each for each in written["controls"] if each["fault"] == "plan-removed") == {
         "scenario": "H01",
         "system": "reference",
         "version": "1",

@@ -81,8 +81,9 @@ def make_old(project):
     """As commit 6acee7b wrote it."""
     saved = json.loads((project.root / "base.json").read_text())
     del saved["journeys"], saved["strict"]
+    saved["version"] = 1
     for result in saved["results"]:
-        del result["extraChecks"]
+        del result["extraChecks"], result["advice"]
         for finding in (each for outcome in result["measures"].values() for each in outcome["findings"]):
             del finding["involved"]
     write_files(project.root, {"base.json": json.dumps(saved)})
@@ -93,15 +94,15 @@ def make_old(project):
     [
         ("for e in events: e['id'] += '2'; plan['version'] = '2'", (0, 0, 2), "No new finding"),
         (FIX, (0, 1, 1), "fixed T1 ownership: meal"),
-        ("events.remove(meal)", (0, 1, 1), "No new finding"),
+        ("known and events.remove(meal)", (0, 1, 1), "No new finding"),
         (BREAK, (1, 0, 2), "new T2 ownership: exercise"),
         ("events.append(meal | {'id': 'again'})", (1, 0, 2), "new T1 ownership"),
-        ("meal['type'] = 'exercise'", (1, 1, 1), "new T1 ownership"),
+        ("known and meal.update(type='exercise')", (1, 1, 1), "new T1 ownership"),
         ("known and light.update(event('seek_light', -14, -12.5))", (1, 1, 1), "new T1 light"),
-        (f"meal.{HIDE}", (1, 0, 1), "hidden or no longer accepted"),
+        (f"known and meal.{HIDE}", (1, 0, 1), "hidden or no longer accepted"),
         (f"[each.{HIDE} for each in events if known]", (3, 0, 0), "has no accepted event"),
-        ("events.remove(light)", (1, 0, 1), "light is now unassessable"),
-        ("events.remove(sleep)", (1, 0, 1), "no sleep to hold the light against"),
+        ("known and events.remove(light)", (1, 0, 1), "light is now unassessable"),
+        ("known and events.remove(sleep)", (1, 0, 1), "no sleep to hold the light against"),
         ("known and plan.update(status='unsupported')", (3, 0, 0), "new (lost coverage) T1 ownership"),
     ],
 )
@@ -181,7 +182,8 @@ def test_the_job_in_the_docs_judges_two_revisions_from_inside_their_repository(p
     assert (suite.get("tests"), suite.get("skipped")) == (str(len(cases)), "2")
     assert git(project.repo, "rev-parse", "HEAD") in {each.get("value") for each in suite.iter("property")}
     assert re.match(
-        r"## FAILED.*\n\n`findings: new 1 .*\n\n### New", (project.repo / "comment.md").read_text()
+        r"### FAILED: 1 new finding against `HEAD\^1`\n\n.*\n.*\n\| Worst \| ownership in `T1`",
+        (project.repo / "comment.md").read_text(),
     )
     assert "with 1 new finding" in (project.repo / "page.html").read_text()
 

@@ -76,7 +76,7 @@ def test_each_measure_and_extra_check_is_explained():
     meanings = {
         text(having(by_id(page, f"measure-{name}"), "meaning")[0]) for name in (*MEASURES, *EXTRA_CHECKS)
     }
-    assert len(meanings - {""}) == 14
+    assert len(meanings - {""}) == 15
 
 
 def test_an_unassessable_cell_gives_its_reason_and_links_to_its_journey():
@@ -217,9 +217,11 @@ def test_a_missing_day_is_marked_on_its_date_and_a_phase_jump_does_not_blame_qui
     page = parsed(page_of(plan(NIGHT, days=days)))
     rows = zip(dates(page), having(page, "row"), strict=True)
     marks = [(date, text(mark)) for date, row in rows for mark in having(row, "mark")]
-    assert marks == [("2026-10-03 LHR", "1"), ("2026-10-05 LHR", "2")]
+    assert marks == [(f"2026-10-0{day} LHR", str(number)) for number, day in enumerate((2, 3, 3, 5), 1)]
     assert [re.search(r"\[(.*)\]", text(item))[1] for item in page.find(".//ol")] == [
+        "nights.no-sleep",
         "coverage.missing-day",
+        "nights.no-sleep",
         "phase.jump",
     ]
     assert bars(page, "stop:1/2026-10-05")[0].get("class") == "bar quiet"

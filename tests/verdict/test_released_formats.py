@@ -148,7 +148,10 @@ class TestReleaseA9bea83(EveryRelease):
         released = json.loads(evaluation.read_text())["results"]
         run = project.orefval(*evaluate, f"--output={evaluation}", "--html=jetlag/page.html")
         run.expect(1, None, "2 hard findings, 3 accepted events affected")
-        assert json.loads(evaluation.read_text())["results"] == released
+        results = json.loads(evaluation.read_text())["results"]
+        for result in results:
+            del result["advice"], result["extraChecks"]["nights"]
+        assert results == released
 
 
 def test_the_imports_that_its_docs_show_work():

@@ -10,9 +10,9 @@ from pytest_orefval.base.text import printable
 from pytest_orefval.jetlag.evaluation import evaluate
 from pytest_orefval.jetlag.faults import conflicts, omissions, placement
 from pytest_orefval.jetlag.faults.target import Injection, Target
-from pytest_orefval.jetlag.findings import MEASURES, MeasureResult, PlanResult
+from pytest_orefval.jetlag.findings import MeasureResult, PlanResult
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.measures import HARD_RULES, judge_plan
+from pytest_orefval.jetlag.measures import judge_plan
 from pytest_orefval.jetlag.plan import Plan
 
 _BY_RULE = placement.FAULTS_BY_RULE | conflicts.FAULTS_BY_RULE | omissions.FAULTS_BY_RULE
@@ -54,9 +54,9 @@ def fault_lines(report: FaultReport) -> Iterator[str]:
     injected = Counter(control.rule for control in report.controls)
     caught = Counter(control.rule for control in report.controls if control.caught)
     inapplicable = Counter(each.rule for each in report.inapplicable)
-    width = max(map(len, HARD_RULES))
+    width = max(map(len, _BY_RULE))
     yield f"{'rule':{width}}  controls  caught  inapplicable"
-    for rule in HARD_RULES:
+    for rule in _BY_RULE:
         yield f"{rule:{width}}  {injected[rule]:8}  {caught[rule]:6}  {inapplicable[rule]:12}"
     for control in report.controls:
         if not control.caught:
@@ -68,7 +68,7 @@ def fault_lines(report: FaultReport) -> Iterator[str]:
     if not report.controls:
         yield "No fault applies to these plans, so nothing was tested."
         return
-    if untested := [rule for rule in HARD_RULES if not injected[rule]]:
+    if untested := [rule for rule in _BY_RULE if not injected[rule]]:
         yield f"Not tested, because no fault for them applies to these plans: {', '.join(untested)}"
     missed = injected.total() - caught.total()
     yield (
@@ -90,14 +90,14 @@ def inject_faults(journeys: Sequence[Journey], plans: Sequence[Plan]) -> FaultRe
 def _attempts(journey: Journey, plan: Plan) -> Iterator[Control | Inapplicable]:
     before, target = judge_plan(journey, plan), Target(journey, plan)
     for rule, fault in FAULTS:
-        measure = next(each for each in MEASURES if rule.startswith(f"{each}."))
+        measure = rule.partition(".")[0]
         about = (plan.scenario, plan.system, plan.version, measure, rule, fault.name)
         if not plan.has_advice:
             yield Inapplicable(*about, needs="a supported plan with an accepted event")
         elif injection := next(fault.injections(target), None):
             after = judge_plan(journey, injection.plan) if injection.plan else _judge_without(journey, plan)
             caught = after is not None and _is_caught(
-                rule, injection, before.measures[measure], after.measures[measure]
+                rule, injection, before.outcomes[measure], after.outcomes[measure]
             )
             yield Control(*about, caught=caught, events=injection.events, days=injection.days)
         else:
@@ -114,7 +114,7 @@ def _judge_without(journey: Journey, plan: Plan) -> PlanResult | None:
 def _is_caught(rule: str, injection: Injection, before: MeasureResult, after: MeasureResult) -> bool:
     # Messages are left out: an old finding with a new time in it is still old.
     old = {(each.events, each.days) for each in before.findings if each.rule == rule}
-    return after.status == "fail" and any(
+    return after.status == ("advisory" if rule.startswith("nights.") else "fail") and any(
         each.rule == rule
         and (each.events, each.days) not in old
         and set(injection.events) <= set(each.events)

@@ -1,4 +1,4 @@
-"""These faults are in the days or in the plan as a whole, and test coverage, phase and capability."""
+"""These faults are in the days or in the plan as a whole, and test coverage, nights, phase and capability."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, time, timedelta
@@ -13,18 +13,19 @@ from pytest_orefval.jetlag.plan import Day, Event
 
 _DAY = timedelta(days=1)
 _A_WHOLE_DAY = "a visible day that is spent wholly at a stop"
+_THREE_NIGHTS = "sleeps on three days in a row at one stop"
+_RESTS = ("sleep", "bedtime", "nap", "flight_sleep")
 _TOUCHING = "two touching days whose phases agree"
 
 
 def _whole_days(target: Target) -> list[Day]:
     """Return the visible days that coverage requires, latest first."""
-    horizon = target.journey.legs[-1].arrival.utc + target.journey.final_recovery_days * _DAY
     whole = []
     for day in target.days:
         owner = target.owners[day.owner]
         if not day.is_visible or owner.is_flight or owner.start is None:
             continue
-        leaves = owner.end or horizon
+        leaves = owner.end or target.journey.horizon
         if owner.start.date() - _DAY <= day.date <= leaves.date() + _DAY:
             start, end = _midnights(target, day)
             if owner.start <= start < end <= leaves:
@@ -69,6 +70,39 @@ def _day_hidden(target: Target) -> Iterator[Injection]:
             replace(each, visible=False) if each.label == day.label else each for each in target.days
         )
         yield Injection(replace(target.plan, events=events, days=days), days=(day.label,))
+
+
+def _night_left_out(target: Target, *, first: bool = False, **changes: Any) -> Iterator[Injection]:
+    """The middle one of three daily sleeps at one stop gets the changes, or with none is dropped."""
+    journey, length = target.journey, target.journey.profile.sleep_length
+    hidden = {event.start for event in target.plan.events if not event.is_visible}
+    sleeps = sorted(
+        (each.start, each.end, each.owner)
+        for each in set(target.sleeps())
+        if each.start not in hidden and journey.reference_instant <= each.start <= journey.horizon
+    )
+    rests = [(each.start, each.end or each.start) for each in target.plan.events if each.type in _RESTS]
+    rests += [(card.start, card.end) for day in target.days if (card := day.quiet_sleep)]
+    triples = list(zip(sleeps, sleeps[1:], sleeps[2:], strict=False))
+    for (slept, woke, stop), (start, end, _), (sleeps_again, _, next_stop) in triples[:: 1 if first else -1]:
+        # So long a time holds the usual hours of sleep, wherever they fall and whatever the clocks do.
+        is_long = sleeps_again - max(woke, slept + length) >= _DAY + length + _DAY / 24
+        if stop != next_stop or not is_long or max(start - woke, sleeps_again - end) > _DAY:
+            continue
+        if any(begins <= slept and ends > woke for begins, ends in rests):
+            continue
+        events = [
+            replace(each, **changes) if is_gone else each
+            for each in target.plan.events
+            if not (is_gone := each.type in _RESTS and slept < each.start < sleeps_again) or changes
+        ]
+        days = [
+            replace(day, quiet_sleep=None)
+            if (card := day.quiet_sleep) and slept < card.start < sleeps_again
+            else day
+            for day in target.days
+        ]
+        yield Injection(replace(target.plan, events=tuple(events), days=tuple(days)))
 
 
 def _continuous_pairs(target: Target) -> Iterator[tuple[Day, Day, float]]:
@@ -137,4 +171,10 @@ FAULTS_BY_RULE = {
         Fault("events-all-suppressed", "a plan", _all_suppressed),
     ],
     "capability.missing": [Fault("plan-removed", "a plan", _gone)],
+    "nights.no-sleep": [
+        Fault("early-night-dropped", _THREE_NIGHTS, partial(_night_left_out, first=True)),
+        Fault("late-night-dropped", _THREE_NIGHTS, _night_left_out),
+        Fault("night-hidden", _THREE_NIGHTS, partial(_night_left_out, visible=False)),
+        Fault("night-suppressed", _THREE_NIGHTS, partial(_night_left_out, eligibility="suppressed")),
+    ],
 }

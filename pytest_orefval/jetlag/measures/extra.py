@@ -67,16 +67,20 @@ def _reach(journey: Journey) -> tuple[datetime, datetime]:
     return first, journey.legs[-1].arrival.utc + days_after * _DAY
 
 
-def advice(schedule: Schedule) -> MeasureResult:
-    journey = schedule.journey
-    first, last = _reach(journey)
-    shown = [
+def shown_advice(schedule: Schedule) -> list[Instruction]:
+    """Return what the traveller is told to do around the dates of the trip."""
+    first, last = _reach(schedule.journey)
+    return [
         each
         for each in schedule.accepted
         if first <= each.start <= last
         and (each.is_point or each.is_window)
         and (each.event is None or each.event.is_visible)
     ]
+
+
+def advice(schedule: Schedule) -> MeasureResult:
+    journey, shown = schedule.journey, shown_advice(schedule)
     steering = [each for each in shown if each.type in _STEERING]
     moments = {each.start for each in shown if each.type in _STEERING or each.type == "wake"}
     if not steering or (len(moments) == 1 and all(each.is_point for each in steering)):

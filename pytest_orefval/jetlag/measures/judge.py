@@ -8,12 +8,13 @@ from pytest_orefval.jetlag.findings import (
     EXTRA_CHECKS,
     MEASURES,
     ExtraCheck,
+    Involved,
     Measure,
     MeasureResult,
     PlanResult,
 )
 from pytest_orefval.jetlag.journey import Journey
-from pytest_orefval.jetlag.measures import conflicts, days, extra, placement
+from pytest_orefval.jetlag.measures import conflicts, days, extra, nights, placement
 from pytest_orefval.jetlag.measures.rules import assessed, finding, unassessable
 from pytest_orefval.jetlag.measures.schedule import Schedule
 from pytest_orefval.jetlag.plan import Plan
@@ -34,10 +35,12 @@ _EXTRA: dict[ExtraCheck, Callable[[Schedule], MeasureResult]] = {
     "advice": extra.advice,
     "profile": extra.profile,
     "lengths": extra.lengths,
+    "nights": nights.nights,
 }
 
 
 def judge_plan(journey: Journey, plan: Plan) -> PlanResult:
+    advice = []
     if plan.status != "supported":
         measures, checks = _nothing_to_judge(f"the plan's status is {plan.status}")
     elif not plan.events:
@@ -46,15 +49,16 @@ def judge_plan(journey: Journey, plan: Plan) -> PlanResult:
         schedule = Schedule(journey, plan)
         measures = {name: measure(schedule) for name, measure in SCHEDULE_MEASURES.items()}
         checks = {name: check(schedule) for name, check in _EXTRA.items()}
+        advice = sorted(Involved(each.type, each.start, each.end) for each in extra.shown_advice(schedule))
     measures["capability"] = _capability(journey, plan)
-    return PlanResult(journey.id, plan.system, plan.version, measures, checks)
+    return PlanResult(journey.id, plan.system, plan.version, measures, checks, tuple(advice))
 
 
 def judge_missing(journey: Journey, system: str, version: str) -> PlanResult:
     measures, checks = _nothing_to_judge("the plan is missing")
     fact = f"the plan for {journey.id} is missing"
     measures["capability"] = assessed([finding("capability.missing", fact)])
-    return PlanResult(journey.id, system, version, measures, checks)
+    return PlanResult(journey.id, system, version, measures, checks, ())
 
 
 def _capability(journey: Journey, plan: Plan) -> MeasureResult:

@@ -41,8 +41,9 @@ _EXTRA_RULES = {
     "profile.early-preparation": "Preparation may not start earlier than the traveller allows",
     "lengths.too-long": "Nothing may last longer than a person can keep it up",
     "lengths.too-short": "A window must be long enough to use",
+    "nights.no-sleep": "Each whole night on the ground needs a sleep or a bedtime",
 }
-_WORDING = RULES | _EXTRA_RULES
+WORDING = RULES | _EXTRA_RULES
 
 
 def finding(
@@ -58,7 +59,7 @@ def finding(
     caveat = " This rests on inferred sleep, which the planner did not declare." if inferred else ""
     return Finding(
         rule=rule,
-        message=f"{fact}.{caveat} {_WORDING[rule]} [{rule}]",
+        message=f"{fact}.{caveat} {WORDING[rule]} [{rule}]",
         events=tuple(each.name for each in involved if each.event),
         days=tuple(dict.fromkeys([*days, *(each.name for each in involved if not each.event)])),
         at=at or (involved[0].start if involved else None),

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from pytest_orefval.base.text import counted
 from pytest_orefval.jetlag.changes import Change, State, in_turns
 from pytest_orefval.jetlag.findings import Finding, PlanResult, Status
 from pytest_orefval.jetlag.journey import Journey
+from pytest_orefval.jetlag.less_advice import SLEEP_DROPPED
 from pytest_orefval.jetlag.measures.schedule import instructions_of
 from pytest_orefval.jetlag.picture.local_days import LocalDay, day_at, days_during, local_days
 from pytest_orefval.jetlag.picture.rows import LANES, Bar, DrawnAdvice, Mark, Row
@@ -34,8 +36,8 @@ class ListedFinding:
 
     @property
     def keys(self) -> list[Key]:
-        # These two measures name a day for its own sake. The others mean the sleep on its quiet card.
-        cards = () if self.measure in ("coverage", "phase") else self.finding.days
+        # These name a day for its own sake. The others mean the sleep on its quiet card.
+        cards = () if self.measure in ("coverage", "phase", "nights") else self.finding.days
         return [*(("event", name) for name in self.finding.events), *(("day", name) for name in cards)]
 
 
@@ -45,7 +47,7 @@ class Timeline:
     left_out: list[str]
 
 
-def _listed_findings(result: PlanResult, changes: Sequence[Change]) -> list[ListedFinding]:
+def listed_findings(result: PlanResult, changes: Sequence[Change]) -> list[ListedFinding]:
     """New findings get their room first, and come first."""
     states = {(change.measure, change.finding): change.state for change in changes if _is_in_the_plan(change)}
     every = (
@@ -63,15 +65,19 @@ def _listed_findings(result: PlanResult, changes: Sequence[Change]) -> list[List
 
 
 def _is_in_the_plan(change: Change) -> bool:
-    return change.state != "fixed" and not change.lost and not change.variation
+    return change.state != "fixed" and not change.lost and change.finding.rule != SLEEP_DROPPED
 
 
-def _lay_out(journey: Journey, plan: Plan, findings: Sequence[ListedFinding]) -> Timeline:
+def instants_in(journey: Journey, plan: Plan, findings: Sequence[ListedFinding]) -> list[float]:
+    spans = (DrawnAdvice(each).span for each in instructions_of(plan, journey.owners()))
+    return [*chain(*spans), *(listed.at for listed in findings if listed.finding.at)]
+
+
+def lay_out(
+    journey: Journey, plan: Plan, findings: Sequence[ListedFinding], days: Sequence[LocalDay]
+) -> Timeline:
     """It also sets `marked` on the findings that got a mark."""
     advice = [DrawnAdvice(each) for each in instructions_of(plan, journey.owners())]
-    instants = [instant for item in advice for instant in item.span]
-    instants += [listed.finding.at.timestamp() for listed in findings if listed.finding.at]
-    days = local_days(journey, instants)
     rows = list(_empty_rows(days))
     drawn, left_out = _draw(advice, rows, {key for listed in findings for key in listed.keys})
     if unjudged := sum(not event.is_visible and not event.is_accepted for event in plan.events):
@@ -159,21 +165,18 @@ class Section:
     findings: list[ListedFinding]
     timeline: Timeline | None
     changes: list[Change]
+    varied: list[Change]
+    """These are on variations of the journey, which have sections of their own."""
 
     @property
     def changes_elsewhere(self) -> list[Change]:
-        """Changes about the earlier plan or a variation have no place on the timeline."""
+        """Changes about the earlier plan have no place on the timeline."""
         others = [change for change in self.changes if not _is_in_the_plan(change)]
         return sorted(others, key=lambda change: (change.state != "new", change.state == "fixed"))
 
-    def new_in(self, measures: Sequence[str]) -> int:
-        return sum(
-            each.state == "new" and not each.variation and each.measure in measures for each in self.changes
-        )
-
-    @property
-    def varied_findings(self) -> int:
-        return sum(bool(change.variation) and change.state != "fixed" for change in self.changes)
+    def new_in(self, measures: Sequence[str], *, varied: bool = False) -> list[Change]:
+        changes = self.varied if varied else self.changes
+        return [each for each in changes if each.state == "new" and each.measure in measures]
 
     def anchor_of(self, change: Change) -> str:
         for listed in self.findings if _is_in_the_plan(change) else ():
@@ -211,9 +214,12 @@ def sections_of(
     for number, result in enumerate(results, 1):
         key = result.system, result.version, result.scenario
         journey, plan, own = journey_of[result.scenario], plan_of.get(key), changes_of.get(key, [])
-        findings = _listed_findings(result, own)
-        judged = plan is not None and plan.status == "supported" and plan.events
-        timeline = _lay_out(journey, plan, findings) if plan and judged else None
-        section = Section(f"plan-{number}", journey, result, plan, findings, timeline, own)
+        own, varied = ([each for each in own if bool(each.variation) == way] for way in (False, True))
+        findings, timeline = listed_findings(result, own), None
+        if plan and plan.is_judged:
+            timeline = lay_out(
+                journey, plan, findings, local_days(journey, instants_in(journey, plan, findings))
+            )
+        section = Section(f"plan-{number}", journey, result, plan, findings, timeline, own, varied)
         sections.setdefault((result.system, result.version), []).append(section)
     return sections

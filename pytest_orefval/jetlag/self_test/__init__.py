@@ -1,6 +1,5 @@
 """The self-test runs boundary cases, so that a user can see the installed evaluator both pass and fail."""
 
-from pytest_orefval.jetlag.findings import MEASURES
 from pytest_orefval.jetlag.measures import judge_missing, judge_plan
 from pytest_orefval.jetlag.self_test.build import Case
 from pytest_orefval.jetlag.self_test.cases import CASES
@@ -9,7 +8,7 @@ from pytest_orefval.jetlag.self_test.cases import CASES
 def run_self_test() -> tuple[bool, list[str]]:
     """Return whether every case came out as expected, and lines to print."""
     lines, right = [], 0
-    for measure in MEASURES:
+    for measure in dict.fromkeys(case.measure for case in CASES):
         cases = [case for case in CASES if case.measure == measure]
         wrong = [line for case in cases if (line := mismatch(case))]
         right += len(cases) - len(wrong)
@@ -25,7 +24,7 @@ def mismatch(case: Case) -> str | None:
     judged = (
         judge_plan(case.journey, case.plan) if case.plan else judge_missing(case.journey, "self-test", "1")
     )
-    result = judged.measures[case.measure]
+    result = judged.outcomes[case.measure]
     expected = [case.status, *sorted(case.rules)]
     got = [result.status, *sorted({finding.rule for finding in result.findings})]
     if got == expected:

@@ -16,9 +16,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from pytest_orefval.jetlag.findings import Measure, Status
+from pytest_orefval.jetlag.findings import Status
 from pytest_orefval.jetlag.journey import Endpoint, Journey, Leg, Profile
-from pytest_orefval.jetlag.measures import RULES
+from pytest_orefval.jetlag.measures.rules import WORDING
 from pytest_orefval.jetlag.plan import Day, Event, EventType, Plan, QuietSleep
 
 _ZONES = {"JFK": "America/New_York", "LHR": "Europe/London"}
@@ -69,7 +69,7 @@ def plan(*parts: Event | Day, **more: Any) -> Plan:
 
 
 class Case(NamedTuple):
-    measure: Measure
+    measure: str
     name: str
     status: Status
     rules: frozenset[str]
@@ -81,18 +81,18 @@ class Case(NamedTuple):
 class Cases:
     """It makes the cases of one measure."""
 
-    def __init__(self, measure: Measure) -> None:
-        self._measure: Measure = measure
+    def __init__(self, measure: str) -> None:
+        self._measure = measure
 
     def __call__(
         self, name: str, expected: str, parts: Sequence[Event | Day], journey: Journey = JOURNEY, **more: Any
     ) -> Case:
         """`expected` is `pass`, `unassessable`, or the rules to be found, less the measure's name."""
-        status: Status = "advisory" if self._measure == "duplicates" else "fail"
+        status: Status = "advisory" if self._measure in ("duplicates", "nights") else "fail"
         rules = frozenset(f"{self._measure}.{rule}" for rule in expected.split())
         if expected in ("pass", "unassessable"):
             status, rules = "pass" if expected == "pass" else "unassessable", frozenset()
-        assert rules <= RULES.keys(), name
+        assert rules <= WORDING.keys(), name
         return Case(self._measure, name, status, rules, journey, plan(*parts, **more))
 
 

@@ -23,6 +23,7 @@ from pytest_orefval.jetlag.self_test.build import (
 ownership, intervals, publication = Cases("ownership"), Cases("intervals"), Cases("publication")
 sleep, caffeine, light, duplicates = Cases("sleep"), Cases("caffeine"), Cases("light"), Cases("duplicates")
 coverage, phase, capability = Cases("coverage"), Cases("phase"), Cases("capability")
+nights = Cases("nights")
 
 _REJECTED = ("suppressed", "historyOnly", "conflict", "preview")
 _INFERRED = replace(NIGHT, duration_source="inferred_sleep")
@@ -31,6 +32,10 @@ _ALOFT = window("flight_sleep", "22 00:00", "22 04:00", "flight:0")
 _ALLOWED = window("caffeine_allowed", "23 06:00", "23 13:00")
 _SEEK = window("seek_light", "23 08:00", "23 10:00")
 _CARD = card("22 22:00", "23 06:00")
+_GAP = (NIGHT, window("sleep", "24 23:00", "25 07:00"))
+_BETWEEN, _YESTERDAY = window("sleep", "23 22:00", "24 06:00"), window("sleep", "22 20:00", "23 04:00")
+_AT_HOME = window("sleep", "21 03:00", "21 11:00", "stop:0")
+_BACK_HOME = window("sleep", "28 03:00", "28 11:00", "stop:2")
 
 
 def _meal(start: str = "23 12:00", owner: str = "stop:1", **more: Any) -> Event:
@@ -39,6 +44,10 @@ def _meal(start: str = "23 12:00", owner: str = "stop:1", **more: Any) -> Event:
 
 def _seek(start: str, end: str, session: int | None = None) -> Event:
     return window("seek_light", start, end, required_minutes=session)
+
+
+def _nap(start: str, end: str) -> Event:
+    return window("nap", start, end, duration_source="full_sleep")
 
 
 def _covered(*but: int) -> list[Event | Day]:
@@ -277,9 +286,31 @@ CASES = (
     capability("no events", "no-accepted-event", []),
     capability("only rejected events", "no-accepted-event", [_meal(eligibility="suppressed")]),
     Case("capability", "a missing plan", "fail", frozenset({"capability.missing"}), JOURNEY, None),
+    nights("one sleep", "unassessable", [NIGHT]),
+    nights("a sleep each night", "pass", [*_GAP, _BETWEEN]),
+    nights("a night left out", "no-sleep", _GAP),
+    nights("a bedtime in it", "pass", [*_GAP, point("bedtime", "23 22:00")]),
+    nights("a quiet card in it", "pass", [*_GAP, card("23 22:00", "24 06:00")]),
+    nights("a hidden sleep in it", "no-sleep", [*_GAP, replace(_BETWEEN, visible=False)]),
+    nights("a rejected sleep in it", "no-sleep", [*_GAP, replace(_BETWEEN, eligibility="preview")]),
+    nights("a nap that reaches into it", "pass", [*_GAP, _nap("23 21:00", "23 22:01")]),
+    nights(
+        "naps on either side", "no-sleep", [*_GAP, _nap("23 21:00", "23 22:00"), _nap("24 06:00", "24 07:00")]
+    ),
+    nights("a sleep in its last minute", "pass", [_YESTERDAY, window("sleep", "24 05:59", "24 12:00")]),
+    nights("a sleep as it ends", "no-sleep", [_YESTERDAY, window("sleep", "24 06:00", "24 12:00")]),
+    nights("sleep by day, 24 hours apart", "pass", [_MORNING, window("sleep", "24 08:00", "24 16:00")]),
+    nights("sleep by day, a minute later", "no-sleep", [_MORNING, window("sleep", "24 08:01", "24 16:00")]),
+    nights("bedtimes by day", "pass", [point("bedtime", "23 08:00"), point("bedtime", "24 10:00")]),
+    nights("a night in the air", "pass", [_AT_HOME, NIGHT]),
+    nights("a landing at bedtime", "no-sleep", [_AT_HOME, _BETWEEN], round_trip(lands="22 22:00")),
+    nights("a landing after bedtime", "pass", [_AT_HOME, _BETWEEN], round_trip(lands="22 22:01")),
+    nights("a departure as it ends", "no-sleep", [NIGHT, _BACK_HOME], round_trip(leaves="24 06:00")),
+    nights("a departure in its last minute", "pass", [NIGHT, _BACK_HOME], round_trip(leaves="24 05:59")),
+    nights("the first night, after sleep in flight", "no-sleep", [_ALOFT, _BETWEEN]),
     *(
         case
-        for measure in MEASURES
+        for measure in (*MEASURES, "nights")
         if measure != "capability"
         for case in (
             Cases(measure)("an unsupported plan", "unassessable", _covered(), status="unsupported"),

@@ -8,12 +8,12 @@ import pytest
 
 from pytest_orefval.base.options import Options
 from pytest_orefval.base.settings import Settings
-from pytest_orefval.jetlag.change_text import change_lines
 from pytest_orefval.jetlag.changes import Changes
 from pytest_orefval.jetlag.checks import JETLAG_ID, Check
-from pytest_orefval.jetlag.rulings import Ruling, Verdict
+from pytest_orefval.jetlag.decision import Conclusion
+from pytest_orefval.jetlag.rulings import Ruling
 from pytest_orefval.jetlag.run import JetlagRun
-from pytest_orefval.jetlag.summary import evaluation_lines
+from pytest_orefval.jetlag.summary import summary_lines
 from pytest_orefval.report.junit import JUnit
 from pytest_orefval.report.terminal import side_lines, warning_lines
 from pytest_orefval.session.arguments import Arguments, OffLimits
@@ -32,8 +32,7 @@ class JetlagController(Controller):
         self._selected: dict[str, Check] = {}
         self._rulings: dict[Check, Ruling] = {}
         """The items of these checks have reported."""
-        self._changes = Changes()
-        self._verdict: Verdict | None = None
+        self._conclusion: Conclusion | None = None
 
     def pytest_report_header(self) -> list[str]:
         sides = self._run.sides if self._run else None
@@ -82,20 +81,20 @@ class JetlagController(Controller):
     def _conclude(self) -> int | None:
         if self.error or not self._selected or self._run is None:
             return None
-        self._changes, self._verdict = self._run.conclude(self._selected.values(), self._rulings)
+        self._conclusion = self._run.conclude(self._selected.values(), self._rulings)
         with self._failing_cleanly():
-            self._run.write_reports(self._changes)
-        return self._verdict.exit_code
+            self._run.write_reports(self._conclusion)
+        return self._conclusion.verdict.exit_code
 
     def _complete(self, junit: JUnit) -> None:
-        run, verdict = self._run, self._verdict
+        run, (changes, verdict, _) = self._run, self._conclusion or (Changes(), None, None)
         if run is not None:
             junit.describe_sides(run.sides.reports if run.sides else ())
             for name, value in run.subjects():
                 junit.add_property(name, value)
         if run is not None and verdict is not None:
-            if self._changes.against:
-                junit.add_property("findings", self._changes.line)
+            if changes.against:
+                junit.add_property("findings", changes.line)
             junit.add_property("verdict", verdict.line)
             arrange(junit, self._rulings, compact=run.settings.compact_junit)
         if self._session.exitstatus and not junit.is_red:
@@ -107,10 +106,12 @@ class JetlagController(Controller):
         return [check.nodeid for check in sorted(checks, key=lambda check: not self._rulings[check].has_new)]
 
     def _summary(self) -> Iterator[Line]:
-        run, verdict = self._run, self._verdict
-        yield from map(Line, change_lines(self._changes, whole=self._config.getoption("verbose", 0) > 0))
-        if run and run.evaluation:
-            yield from map(Line, evaluation_lines(run.evaluation, most_findings=0))
+        run, verdict = self._run, self._conclusion.verdict if self._conclusion else None
+        if run and self._conclusion and not self.error:
+            whole = self._config.getoption("verbose", 0) > 0
+            yield from map(
+                Line, summary_lines(self._conclusion, run.evaluation, most_findings=0, whole=whole)
+            )
         if run and not self._arguments.name_records:
             yield Line("Only ordinary tests were named. Add `orefval` to judge plans too.", "yellow")
         elif run and not (self._selected or self._is_dry_run or self.error):

@@ -45,10 +45,9 @@ def nights_of(stage: Stage, traveller: Traveller, body: BodyClock) -> Iterator[N
             wanted = minutes_late + round(clamp(wanted - minutes_late, step))
         whole = _night(stage, traveller, day, wanted)
         span = whole.within(free)
-        if (
-            span.length < max(min(SHORTEST_SLEEP, traveller.sleep_length), MINUTE)
-            or span.start >= stage.span.end
-        ):
+        # A whole night on the ground keeps whatever is left of its sleep.
+        least = MINUTE if usual == usual.within(stage.span) and not stage.is_flight else SHORTEST_SLEEP
+        if span.length < max(min(least, traveller.sleep_length), MINUTE) or span.start >= stage.span.end:
             continue
         minutes_late, free = wanted, Span(span.end, free.end)
         has_adapted = abs(behind) < 1 / 60 and abs(body.day_at(span.start).to_go) < 1 / 60
