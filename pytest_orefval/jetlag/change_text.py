@@ -1,5 +1,6 @@
 """This module words new, fixed and unchanged findings for a terminal and for a pull request."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -17,7 +18,12 @@ _WIDTH = 700
 
 def change_lines(changes: Changes, *, whole: bool = False) -> list[str]:
     """The new findings come last, so that they stay on the screen."""
-    return [shorten(printable(line), _WIDTH) for line in _change_lines(changes, whole=whole)]
+    return [part for line in _change_lines(changes, whole=whole) for part in terminal_lines(line)]
+
+
+def terminal_lines(text: str) -> Iterator[str]:
+    """A planner's traceback or log keeps its lines, whose margin marks them as not ours."""
+    return (shorten(printable(part), _WIDTH) for part in re.split(r"\n(?=    \| )", text))
 
 
 def _change_lines(changes: Changes, *, whole: bool) -> Iterator[str]:

@@ -64,11 +64,14 @@ class Checker:
             return Ruling("fail", printable_lines(str(error)))
 
     def _vary(self, journey: Journey) -> Ruling:
-        from pytest_orefval.jetlag.properties import find_examples  # Hypothesis is slow to import.
+        from pytest_orefval.jetlag.properties import (
+            MOST_HANGS,
+            find_examples,
+        )  # Hypothesis is slow to import.
 
         plan = self._plan
         planner, earlier = self._planners[0], self._planners[1] if plan.earlier_planner else None
-        found, was_assessed = find_examples(
+        found, was_assessed, is_cut_short = find_examples(
             planner,
             journey,
             plan.variations,
@@ -102,5 +105,11 @@ class Checker:
             status, message = "known", lines[0] + (", as in A" if earlier else ", not compared")
         else:
             status, message = "fail", "\n".join(lines)
+        untried = ""
+        if is_cut_short:
+            untried = (
+                f"after {MOST_HANGS} hangs of a planner, the other variations of {journey.id} were not tried"
+            )
+            status, message = "fail", f"{untried}\n{message}".strip()
         drawn = {each.variation.line: each.variation for each in found if plan.has_page}
-        return Ruling(status, message, changes, was_assessed, list(drawn.values()))
+        return Ruling(status, message, changes, was_assessed, list(drawn.values()), untried)

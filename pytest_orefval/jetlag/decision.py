@@ -1,6 +1,8 @@
 """The decision opens the comment and the page, and ends the terminal's summary, in a review's form."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from pytest_orefval.base.section import Brief, Entry, Step, Text, quoted
@@ -62,9 +64,7 @@ def decide(
         title = counted(len(found), "new finding" if new else "finding")
         title += against if new or not against else f", and none is new{against}"
     elif verdict.exit_code:
-        title = (
-            "the advice changed" if changes.replanned and verdict.exit_code == 1 else "no grounds for a pass"
-        )
+        title = "there are no grounds for a pass" + (", and the advice changed" if changes.replanned else "")
     else:
         title = f"in what was assessed{',' if against else ''}{against}"
         title += ", but the advice changed" if changes.replanned else ""
@@ -82,6 +82,13 @@ def decide(
         rows["In all"] = "{} new, {} fixed and {} unchanged".format(*changes.counts)
     if changes.replanned:
         rows["Advice"] = f"it changed for {quoted(first_of(changes.replanned, 12))}"
+    if (
+        evaluation
+        and not evaluation.strict
+        and (advised := Counter(chain(*(each.advised for each in evaluation.results))))
+    ):
+        counts = ", ".join(f"{name} in {counted(plans, 'plan')}" for name, plans in advised.items())
+        rows["Advisories"] = f"{counts}. Only a strict run compares them, or fails on them"
     if untested := list(_untested(changes, evaluation)):
         rows["Untested"] = "; ".join(untested)
     return Decision(word, Brief(title, rows, list(steps(found[0])) if found else []), shown)

@@ -89,6 +89,17 @@ class Gate:
             )
         return rulings
 
+    def with_lost_coverage(self, result: PlanResult, plan: Plan | None) -> set[str]:
+        matcher = Matcher(
+            self._before.get(((result.system, result.version), result.scenario)),
+            result,
+            plan,
+            strict=self._strict,
+        )
+        return {
+            name for name in checked(strict=self._strict) if any(each.lost for each in matcher.changes(name))
+        }
+
     @property
     def all_notes(self) -> list[str]:
         lost = f"without a finding in {self.against}, and now unassessable: {first_of(self._unassessed, 10)}"

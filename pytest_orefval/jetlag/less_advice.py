@@ -30,11 +30,14 @@ def losses(before: PlanResult, now: PlanResult) -> Iterator[Loss]:
     """To take out one faulty event is a fix, even if it was the last, or the only one of its kind."""
     if not before.advice or now.advice is None:
         return
-    findings = (each for outcome in before.outcomes.values() for each in outcome.findings)
+    findings = [each for outcome in before.outcomes.values() for each in outcome.findings]
     faulty = {each for finding in findings for each in finding.involved or ()}
-    had, has = _by_kind(before.advice), _by_kind(now.advice)
+    # What the traveller refuses can only be mended by taking it out.
+    refused = {each for found in findings if found.rule == "profile.refused" for each in found.involved or ()}
+    wanted = [each for each in before.advice if each not in refused]
+    had, has = _by_kind(wanted), _by_kind(now.advice)
     for what, earlier, later in (
-        ("plan", before.advice, now.advice),
+        ("plan", wanted, now.advice),
         ("plan's advice on sleep", had.get("sleep", ()), has.get("sleep", ())),
     ):
         starts = sorted(earlier, key=lambda each: each.start)
@@ -53,8 +56,11 @@ def losses(before: PlanResult, now: PlanResult) -> Iterator[Loss]:
                 Finding(ENDS_SOONER, message, at=ends, involved=()), f"the {what} now ends sooner", gone
             )
             break
-    # A planner may give a night as a bedtime and a wake, or as a window.
-    has["wake"] = [*has.get("wake", ()), *(each for each in now.advice if each.type == "sleep")]
+    # A sleep's window also says when to wake, and may take the place of a sleep in flight.
+    windows = [each for each in now.advice if each.type == "sleep"]
+    aloft = {each.start for each in had.get("flight_sleep", ())}
+    has["wake"] = [*has.get("wake", ()), *windows]
+    has["flight_sleep"] = [*has.get("flight_sleep", ()), *(each for each in windows if each.start in aloft)]
     for kind, earlier in had.items():
         days, left = len(_days(earlier)), len(_days(has.get(kind, ())))
         if 2 * left < days and not (len(earlier) == 1 and earlier[0] in faulty):

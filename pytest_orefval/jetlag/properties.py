@@ -18,12 +18,19 @@ from pytest_orefval.jetlag.strategies import variations
 from pytest_orefval.jetlag.variation import Variation, judged
 
 _MOST_PLANS_TO_SHRINK = 300
+MOST_HANGS = 3
 
 
 class Example(NamedTuple):
     measure: str
     state: State
     variation: Variation
+
+
+class Search(NamedTuple):
+    examples: list[Example]
+    assessed_a_schedule: bool
+    is_cut_short: bool
 
 
 def find_examples(
@@ -35,17 +42,21 @@ def find_examples(
     earlier: Planner | None,
     shrinks_known: bool,
     strict: bool,
-) -> tuple[list[Example], bool]:
-    """Return one for each measure that fails or is fixed, and whether a schedule was assessed."""
+) -> Search:
+    """Find one for each measure that fails, and one for each that is fixed."""
     tried: dict[bytes, Variation] = {}
     planners = [planner, *filter(None, [earlier])]
-    budget, hangs = count, sum(each.hangs for each in planners)
+
+    def hangs() -> int:
+        return sum(each.hangs for each in planners)
+
+    budget, too_many_hangs = count, hangs() + MOST_HANGS
 
     def attempt(variant: Journey) -> Variation | None:
         nonlocal budget
         key = journeys_file([variant])
         # Each further hang would cost a whole timeout.
-        if key not in tried and budget > 0 and sum(each.hangs for each in planners) == hangs:
+        if key not in tried and budget > 0 and hangs() < too_many_hangs:
             budget -= 1
             now, *before = (judged(variant, each.plan(variant)) for each in planners)
             tried[key] = Variation(variant, now, next(iter(before), None), strict)
@@ -82,6 +93,8 @@ def find_examples(
 
     # First see every variation, without stopping at a failure. The same seed then leads back to each.
     search(lambda variant: bool(attempt(variant)) and False)
+    is_cut_short = budget > 0 and hangs() >= too_many_hangs
+    too_many_hangs -= MOST_HANGS - 1  # Shrinking is not worth a second hang.
     known: State = "unchanged" if earlier else "uncompared"
     # A new failure is looked for first, or a known one of the same measure would hide it.
     found = [
@@ -89,4 +102,5 @@ def find_examples(
         for each in checked(strict=strict)
     ]
     found += [example(each, "fixed", shrinks=False) for each in checked(strict=strict)]
-    return list(filter(None, found)), any(each.now.result.assessed_a_schedule for each in tried.values())
+    was_assessed = any(each.now.result.assessed_a_schedule for each in tried.values())
+    return Search(list(filter(None, found)), was_assessed, is_cut_short)

@@ -22,6 +22,8 @@ class Ruling(msgspec.Struct, frozen=True, array_like=True):
     assessed_a_schedule: bool = False
     variations: list[Variation] = []
     """The page draws these."""
+    untried: str = ""
+    """It says what the check had to leave undone, and is no finding."""
 
     @property
     def has_new(self) -> bool:
@@ -65,7 +67,9 @@ def verdict_on(
         new = len(changes.of("new"))
         found = f", with {counted(new, 'new finding') if new else 'no new finding'} against {changes.against}"
         is_about_findings = all(
-            ruling.changes or ruling.assessed_a_schedule for ruling in rulings if ruling.status == "fail"
+            (ruling.changes or ruling.assessed_a_schedule) and not ruling.untried
+            for ruling in rulings
+            if ruling.status == "fail"
         )
         if is_about_findings and not (new or missing):
             found += ". To fail only on new findings, set fail-on to `new`"

@@ -153,8 +153,10 @@ class JetlagRun:
         for result in (*self.evaluation.results, *missing):
             name, journey = self._names[result.system, result.version], result.scenario
             measures = [measure for measure in result.outcomes if Check(name, measure, journey) in chosen]
-            self._unselected += len(set(result.failed) - set(measures))
             plan = plan_of.get((result.system, result.version, journey))
+            self._unselected += len(
+                {*result.failed, *self._gate.with_lost_coverage(result, plan)} - {*measures}
+            )
             for measure, ruling in self._gate.rulings(result, plan, measures).items():
                 self.plan.rulings[Check(name, measure, journey).nodeid] = ruling
 
@@ -170,6 +172,7 @@ class JetlagRun:
         changed = {*self._replanned, *self._gate.replanned}
         replanned = [journey.id for journey in self.plan.journeys if journey.id in changed]
         changes = Changes(self._gate.against, found, self._gate.all_notes, replanned)
+        changes.notes[:0] = [ruling.untried for ruling in reported.values() if ruling.untried]
         if untried := sum(ruling is None for ruling in known.values()):
             changes.notes.append(f"the run ended before the variations of {counted(untried, 'journey')}")
         if changes.against and changes.of("uncompared"):

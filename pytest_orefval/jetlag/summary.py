@@ -1,12 +1,11 @@
 """This module words an evaluation for a terminal."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from pytest_orefval.base.text import counted, first_of, printable, shorten
+from pytest_orefval.base.text import counted, first_of, shorten
 from pytest_orefval.jetlag.advisory_text import advisory_lines, advisory_verdict
-from pytest_orefval.jetlag.change_text import change_lines
+from pytest_orefval.jetlag.change_text import change_lines, terminal_lines
 from pytest_orefval.jetlag.changes import in_turns
 from pytest_orefval.jetlag.decision import Conclusion
 from pytest_orefval.jetlag.evaluation import (
@@ -51,8 +50,7 @@ def _evaluation_lines(evaluation: Evaluation, most_findings: int) -> Iterator[st
         results.setdefault((result.system, result.version), []).append(result)
     for system in evaluation.systems:
         for line in _system_lines(system, results[system.system, system.version], most_findings):
-            # A planner's traceback or log keeps its lines, whose margin marks them as not ours.
-            yield from (shorten(printable(part), _WIDTH) for part in re.split(r"\n(?=    \| )", line))
+            yield from terminal_lines(line)
         yield ""
 
 

@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_orefval.base.errors import OrefvalError
+from pytest_orefval.base.section import pieces
+from pytest_orefval.checks.trial import words
 from pytest_orefval.checks.trial.rule import apply_rule, critical_t
-from pytest_orefval.checks.trial.scenarios import choose_scenarios
+from pytest_orefval.checks.trial.scenarios import Planned, Scenario, built_in, choose_scenarios
 from pytest_orefval.checks.trial.traces import Trace, Traces
 from pytest_orefval.synth import make_record
 from support.project import CHICAGO, finish, rule, wait_for, write_files
@@ -237,7 +239,7 @@ def test_a_record_lends_its_settings_and_what_comes_of_a_users_stays_out_of_the_
     project.orefval("trial", "dev", rare, *flags)
     diverged = {each["scenario"] for each in episodes(project) if each["firstDifference"] is not None}
     assert diverged == {"unannounced-meal+record1", "uneaten-meal+record1"}
-    assert (project.root / "comment.md").read_text().count("in the log") == 10
+    assert (project.root / "comment.md").read_text().count("in the log") == 11
 
 
 def test_a_review_prints_the_trials_command_or_runs_it_under_its_findings_settings(project):
@@ -344,3 +346,34 @@ def test_worse_needs_more_than_chance_with_every_test_allowed_for_and_more_than_
         Traces("s", 1, "UTC", "", [], Trace([110] * 99), Trace([110] * 98 + [110 - fall])) for fall in falls
     ]
     assert bool(apply_rule({str(n): pairs for n in range(scenarios)})[0].worse) == is_worse
+
+
+def pair(person, fall):
+    return Traces(
+        "s", person, "UTC", "", [], Trace([110] * 99), Trace([110] * 98 + [110 - fall]), 5 if fall else None
+    )
+
+
+@pytest.mark.parametrize(
+    ("falls", "scenarios", "standing", "phrase"),
+    [
+        ([9, 10, 11, 9, 10, 11] + [0] * 10, 11, "WORSE", "in the 6 whose doses differ"),
+        ([60, 25] + [1, -1] * 7, 1, "WORSE", "over 20 mg/dL worse in 2 people"),
+        ([60, 25] + [1, -1] * 40, 1, "in doubt", "in 2 people"),
+        ([21] + [0] * 15, 2, "in doubt", "in 1 person"),
+        ([21] + [0] * 15, 3, "WORSE", "in 1 person"),
+        ([19] + [0] * 15, 11, "no worse", ""),
+    ],
+)
+def test_a_harm_to_a_few_people_is_not_lost_in_the_mean(falls, scenarios, standing, phrase):
+    names = list(built_in())[:scenarios]
+    findings = apply_rule({name: [pair(*each) for each in enumerate(falls)] for name in names})
+    assert words.standing_of(findings[0]) == standing
+    rows = words.brief_rows(findings, {name: Planned(built_in()[name]) for name in names})
+    assert phrase in rows.get("By", "")
+
+
+def test_a_scenarios_own_words_stay_text():
+    scenario = Scenario(name="s", about="it`s late, ask @me <details> now")
+    rows = words.brief_rows(apply_rule({"s": [pair(1, 30), pair(2, 30)]}), {"s": Planned(scenario)})
+    assert (scenario.about, True) in pieces(rows["Worse in"])

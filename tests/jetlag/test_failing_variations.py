@@ -36,6 +36,7 @@ REFERENCE = {
 }
 FAULTS = {
     "sound": "pass",
+    "hangs": "import time; time.sleep(60)",
     "overlap": "events.append(dict(sleeps[1], id='x', type='stay_awake', durationSource='explicit_window'))",
     "short": "made |= {'days': None, 'events': [e for e in events if e['start'] <= sleeps[0]['start']]}",
     "gap": "events[:] = [e for e in events if e['start'] != sleeps[1]['start']]",
@@ -98,6 +99,12 @@ def test_a_journeys_own_finding_counts_once_and_a_fix_in_a_variation_counts(comp
 
 def test_a_variation_that_loses_advice_is_new(compare):
     compare("sound", "short").expect(1, None, "new (lost coverage) in a variation of T1 coverage", "fixed 0")
+
+
+def test_variations_that_hangs_left_untried_are_no_pass(compare):
+    compare("hangs", "sound", "--orefval-timeout=1", "--orefval-variations=25", "-k", "variations").expect(
+        1, None, "the other variations of T1 were not tried"
+    )
 
 
 def test_only_a_strict_run_fails_on_a_night_that_a_variation_misses(compare):

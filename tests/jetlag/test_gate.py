@@ -210,6 +210,9 @@ def test_the_last_line_agrees_with_the_exit_code_whatever_is_selected(project, p
     run = alone(project, *options, "-k", "intervals").expect(0, None, "2 items with hard findings left out")
     assert "FAILED" not in run.text
     plans("events.remove(light)")
+    alone(project, *options, "--orefval-baseline=base.json", NEW, "-k", "ownership").expect(
+        0, None, "2 items with hard findings left out"
+    )
     alone(project, *options, "--orefval-baseline=base.json", NEW, "-k", "light").expect(
         1, None, counts(1, 0, 0), "FAILED: 1 item"
     )

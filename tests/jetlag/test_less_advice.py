@@ -64,6 +64,8 @@ def test_a_plan_that_ends_sooner_or_loses_most_of_a_kind_is_lost_coverage(projec
     [
         ([*SLEEPS, *LIGHT], [*SLEEPS, *LIGHT[:4]]),
         (SLEEPS, daily("sleep", 19, 8)),
+        ([*SLEEPS, *daily("supplement", 21)], SLEEPS),
+        ([*SLEEPS, ALOFT], [*SLEEPS, ALOFT | {"type": "sleep"}]),
         ([*daily("bedtime", 22), *daily("wake", 30)], SLEEPS),
         ([*SLEEPS, *LIGHT * 3], [*SLEEPS, *LIGHT]),
         ([*SLEEPS, *daily("caffeine_cutoff", 7, 24)], [*SLEEPS, event("caffeine_cutoff", 11, 7, 7 * 24)]),
@@ -91,6 +93,7 @@ def test_findings_that_went_with_the_advice_are_not_fixed(project):
 def test_a_missed_night_is_fixed_by_a_sleep_and_not_by_starting_later(project):
     gap = [SLEEPS[0], *SLEEPS[2:]]
     gate(project, gap, SLEEPS, "--strict").expect(0, None, "new 0   fixed 1 ")
+    gate(project, SLEEPS, gap).expect(0, None, "Advisories    nights in 1 plan")
     gate(project, SLEEPS, gap, "--strict").expect(1, None, "new 1   fixed 0 ", "nights.no-sleep")
     gate(project, gap, SLEEPS[2:], "--strict").expect(
         1, None, "new 1   fixed 0 ", "no longer reach this night"

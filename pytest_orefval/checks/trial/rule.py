@@ -1,8 +1,10 @@
-"""B is worse where a paired difference is beyond chance, with every test allowed for, and beyond a margin."""
+"""B is worse where a paired difference is beyond chance and a margin, or where some people fare far worse."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import product
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -11,7 +13,10 @@ from pytest_orefval.simulation.hovorka import largest_with
 from pytest_orefval.simulation.population import RESTING_GLUCOSE
 
 CHANCE = 0.05
-"""A trial of two sides that are as good as each other says WORSE at most this often, even with no margins."""
+"""All of a trial's tests of a mean share this chance of a false alarm."""
+
+# One person in one scenario proves nothing, and in a large trial some will be unlucky.
+_FEWEST_PEOPLE, _LEAST_SHARE, _FEWEST_SCENARIOS = 2, 0.05, 3
 
 
 class Endpoint(NamedTuple):
@@ -21,6 +26,7 @@ class Endpoint(NamedTuple):
     worse: int
     """This is the sign of a change for the worse."""
     margin: float
+    personal_margin: float
     harm: str
     digits: int
     ceiling: float = math.inf
@@ -30,15 +36,15 @@ class Endpoint(NamedTuple):
         return min(self.ceiling, value)
 
 
-# Each margin is at least twice what the harmless changes of benchmarks/trial_rule.py did with seed 0.
+# Each margin is at least twice what the harmless changes of benchmarks/trial_rule.py did.
 ENDPOINTS = (
     # A fall that ends above the glucose at rest is no step towards a low.
-    Endpoint("lowest", "lowest glucose", " mg/dL", -1, 1.5, "lows", 1, RESTING_GLUCOSE),
-    Endpoint("lbgi", "LBGI", "", 1, 0.12, "lows", 2),
-    Endpoint("very_high", "time over 250", " points", 1, 1, "highs", 1),
-    Endpoint("hbgi", "HBGI", "", 1, 0.25, "highs", 2),
+    Endpoint("lowest", "lowest glucose", " mg/dL", -1, 1.5, 20, "lows", 1, RESTING_GLUCOSE),
+    Endpoint("lbgi", "LBGI", "", 1, 0.12, 6, "lows", 2),
+    Endpoint("very_high", "time over 250", " points", 1, 1, 5, "highs", 1),
+    Endpoint("hbgi", "HBGI", "", 1, 0.25, 2, "highs", 2),
 )
-IN_RANGE = Endpoint("in_range", "time in range", " points", -1, math.inf, "", 1)
+IN_RANGE = Endpoint("in_range", "time in range", " points", -1, math.inf, math.inf, "", 1)
 """It decides nothing, since fewer highs cancel more lows."""
 
 
@@ -50,6 +56,12 @@ class Difference(NamedTuple):
     mean: float
     reach: float
     """The interval reaches this far to either side."""
+    among_diverged: "Difference | None" = None
+    """The others' zeros would hide a harm to the few who have some setting, however large it is."""
+    far_worse: int = 0
+    """So many people are beyond the personal margin."""
+    is_repeated: bool = False
+    """One of them is so in several scenarios."""
 
     @property
     def size(self) -> float:
@@ -57,8 +69,17 @@ class Difference(NamedTuple):
         return self.endpoint.worse * self.mean / self.endpoint.margin
 
     @property
-    def is_worse(self) -> bool:
+    def is_worse_on_average(self) -> bool:
         return self.size > 1 and abs(self.mean) > self.reach
+
+    @property
+    def is_worse(self) -> bool:
+        return (
+            self.is_worse_on_average
+            or bool(self.among_diverged and self.among_diverged.is_worse_on_average)
+            or self.far_worse >= max(_FEWEST_PEOPLE, _LEAST_SHARE * len(self.each))
+            or self.is_repeated
+        )
 
     @property
     def is_better(self) -> bool:
@@ -66,11 +87,28 @@ class Difference(NamedTuple):
 
     @property
     def is_in_doubt(self) -> bool:
-        """It is beyond the margin, and these people are too few to rule chance out."""
-        return self.size > 1 and not self.is_worse
+        """It is beyond a margin, and these people are too few to rule chance out."""
+        return (self.size > 1 or self.far_worse > 0) and not self.is_worse
 
     def __str__(self) -> str:
-        return f"{self.endpoint.name} {self.figure(self.mean)}{self.endpoint.unit}{self.interval}"
+        return (
+            f"{self.endpoint.name} {self.figure(self.mean)}{self.endpoint.unit}{self.interval}{self.in_some}"
+        )
+
+    @property
+    def in_some(self) -> str:
+        """Say what the mean of everybody hides."""
+        part, endpoint = self.among_diverged, self.endpoint
+        if self.is_worse_on_average:
+            return ""
+        if part and part.is_worse_on_average:
+            return f", but {self.figure(part.mean)}{part.interval} in the {len(part.each)} whose doses differ"
+        some = "1 person" if self.far_worse == 1 else f"{self.far_worse} people"
+        return (
+            f", but over {endpoint.personal_margin:g}{endpoint.unit} worse in {some}"
+            if self.far_worse
+            else ""
+        )
 
     @property
     def interval(self) -> str:
@@ -118,7 +156,26 @@ def apply_rule(by_scenario: Mapping[str, Sequence[Traces]]) -> list[Finding]:
     """The worst comes first. Each test is Student's, one-sided, at Bonferroni's share of the chance."""
     chance = CHANCE / (len(ENDPOINTS) * max(1, len(by_scenario)))
 
+    def is_far_worse(endpoint: Endpoint, episode: Traces) -> bool:
+        return endpoint.worse * (endpoint.of(episode.b) - endpoint.of(episode.a)) > endpoint.personal_margin
+
+    times = Counter(
+        (endpoint, episode.person)
+        for endpoint, episodes in product(ENDPOINTS, by_scenario.values())
+        for episode in episodes
+        if is_far_worse(endpoint, episode)
+    )
+
     def difference(endpoint: Endpoint, episodes: Sequence[Traces]) -> Difference:
+        diverged = [each for each in episodes if each.first_difference is not None]
+        harmed = [each.person for each in episodes if is_far_worse(endpoint, each)]
+        return paired(endpoint, episodes)._replace(
+            among_diverged=paired(endpoint, diverged) if 0 < len(diverged) < len(episodes) else None,
+            far_worse=len(harmed),
+            is_repeated=any(times[endpoint, person] >= _FEWEST_SCENARIOS for person in harmed),
+        )
+
+    def paired(endpoint: Endpoint, episodes: Sequence[Traces]) -> Difference:
         each = [endpoint.of(episode.b) - endpoint.of(episode.a) for episode in episodes]
         reach = (
             critical_t(chance, len(each) - 1) * stdev(each) / math.sqrt(len(each)) if each[1:] else math.inf

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pytest_orefval.base.section import Entry, Gallery, Row, Section, Text, from_backticks, quoted
 from pytest_orefval.base.text import counted, first_of
 from pytest_orefval.checks.trial.rule import CHANCE, ENDPOINTS, IN_RANGE, Difference, Finding
-from pytest_orefval.checks.trial.scenarios import Planned
+from pytest_orefval.checks.trial.scenarios import Planned, built_in
 from pytest_orefval.checks.trial.traces import Traces
 
 NOT_VALIDATED = (
@@ -16,6 +16,9 @@ _RULE = (
     f"Each figure is B less A, with an interval that allows for all the tests at a chance of {CHANCE:.0%}. "
     "B is worse where the interval leaves out 0 and the mean passes its margin: "
     + ", ".join(f"{each.margin:g} for {each.name}" for each in ENDPOINTS)
+    + ". That is also asked of only those whose doses differ. B is worse too where two people, or the same "
+    "person in three scenarios, pass a personal margin: "
+    + ", ".join(f"{each.personal_margin:g}" for each in ENDPOINTS)
     + ". Time in range decides nothing. A low is 15 minutes under 70 mg/dL."
 )
 
@@ -46,12 +49,17 @@ def remarks_on(findings: Sequence[Finding], people: int) -> Iterator[str]:
 
 
 def brief_rows(findings: Sequence[Finding], planned: Mapping[str, Planned]) -> dict[str, Text]:
-    if not (findings and findings[0].worse):
+    worst = next((found for found in findings if found.worse or found.in_doubt), None)
+    if worst is None:
         return {}
-    worst, plan = findings[0], planned[findings[0].scenario]
-    about = f": {from_backticks(plan.scenario.about)}" if plan.scenario.about else ""
-    figures = "; ".join(map(str, worst.worse))
-    rows: dict[str, Text] = {"Worse in": quoted(worst.scenario) + about, "By": _as_allowed(figures, plan)}
+    plan = planned[worst.scenario]
+    about = plan.scenario.about
+    is_ours = about in (each.about for each in built_in().values())
+    name = quoted(worst.scenario) + (
+        f": {from_backticks(about) if is_ours else quoted(about)}" if about else ""
+    )
+    figures = _as_allowed("; ".join(map(str, worst.worse or worst.in_doubt)), plan)
+    rows: dict[str, Text] = {"Worse in" if worst.worse else "In doubt": name, "By": figures}
     return rows | ({"Who": _who_goes_low(worst)} if worst.low_under_b_alone else {})
 
 
@@ -126,7 +134,7 @@ def _row(found: Finding, plan: Planned) -> Row:
 
 def _cell(difference: Difference) -> str:
     mark = ", worse" if difference.is_worse else ", better" if difference.is_better else ""
-    return difference.figure(difference.mean) + difference.interval + mark
+    return difference.figure(difference.mean) + difference.interval + difference.in_some + mark
 
 
 def _failure(episode: Traces, plan: Planned) -> Entry:
