@@ -49,7 +49,9 @@ def speed(folder: Path, rounds: int) -> None:
         return trial(released)
 
     def floor() -> float:
-        return bare_workers(list(folder.glob("*.calls")))
+        # The others were started in a copy, to check which code the worker runs.
+        places = [place for place in folder.glob("*.place") if "/builds/" in place.read_text()]
+        return bare_workers([place.with_suffix(".calls") for place in places])
 
     first, one_kept = [], []
     for turn in range(rounds):

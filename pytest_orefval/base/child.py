@@ -23,7 +23,7 @@ MAX_REPLY_BYTES = 16 * 2**20
 _LOG_BYTES_KEPT = 16_384
 _READ_SIZE = 65_536
 _POLL_SECONDS = 0.25
-_SECONDS_UNDISTURBED = 0.005
+_SECONDS_UNDISTURBED, _BYTES_OF_A_QUIET_LOG = 0.005, 4096
 _SECONDS_TO_EXIT = 1.0
 
 
@@ -83,13 +83,14 @@ class Child:
         # Writing has the same deadline as reading: a record is bigger than a pipe.
         if unsent := self._send(unsent):
             self._ready.register(self._input, selectors.EVENT_WRITE)
-        else:
-            # Most answers come within this time, and we need not wake for each line that is logged meanwhile.
-            self._replied.select(min(timeout, _SECONDS_UNDISTURBED))
+        logged: bytes | None = None
         while (left := deadline - time.monotonic()) > 0:
+            # We need not wake for each line that is logged, unless they come fast enough to fill the pipe.
+            if not unsent and len(logged or b"") < _BYTES_OF_A_QUIET_LOG:
+                self._replied.select(min(left, _SECONDS_UNDISTURBED))
             has_exited = self.has_exited
             ready = {key.fd for key, _ in self._ready.select(0 if has_exited else min(left, _POLL_SECONDS))}
-            if self._log_pipe in ready and self._read_log() == b"":
+            if self._log_pipe in ready and (logged := self._read_log()) == b"":
                 self._ready.unregister(self._log_pipe)
             if self._input in ready and not (unsent := self._send(unsent)):
                 self._ready.unregister(self._input)

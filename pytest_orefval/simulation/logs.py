@@ -1,5 +1,6 @@
 """These are a day's logs as the app holds them, up to the step that the day has reached."""
 
+import math
 from collections.abc import Iterator
 from random import Random
 
@@ -16,35 +17,40 @@ from pytest_orefval.oref.pump import bolus_event, pump_event, temp_basal_events
 from pytest_orefval.oref.state import current_temp
 from pytest_orefval.simulation.case import Case
 from pytest_orefval.simulation.day import Day
-from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEP_SECONDS, STEPS, STEPS_AN_HOUR
+from pytest_orefval.simulation.script import LAST, STEP_MINUTES, STEP_SECONDS, STEPS_AN_HOUR
 from pytest_orefval.simulation.sensor import LOWEST
 
 # Each comes this many seconds after its step's reading.
 _BOLUS_DELAY, TEMP_DELAY, _MICROBOLUS_DELAY, _FINGERSTICK_DELAY = 1, 3, 6, 9
 
 
-def ids(case: Case, log: str) -> Iterator[str]:
+def ids(case: Case, log: str, skipped: int = 0) -> Iterator[str]:
     """The UUIDs share a stem, since a fresh one for each event would take a third of a record's time."""
     digits = f"{Random(f'{case.seed} {log}').getrandbits(104):026X}"
     stem = f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-A{digits[15:18]}-{digits[18:]}"
-    return (f"{stem}{number}" for number in range(1000, 10_000))
+    return (f"{stem}{number}" for number in range(1000 + skipped, 10_000))
 
 
 def pump_history(day: Day) -> list[Json]:
-    pump, names, events = day.pump, ids(day.case, "pump"), []
-    for step in range(day.step, max(-1, day.step - STEPS), -1):
-        time = day.case.times[step]
-        if units := pump.microboluses.get(step):
-            events.append(bolus_event(next(names), time + _MICROBOLUS_DELAY, units, is_microbolus=True))
-        if temp := pump.temps.get(step):
-            events += temp_basal_events(next(names), time + TEMP_DELAY, temp.rate, temp.minutes)
-        if dose := pump.boluses.get(step):
-            events.append(
-                bolus_event(next(names), time + _BOLUS_DELAY, dose.units, is_external=dose.is_external)
-            )
-        if step in pump.other_events:
-            events += (pump_event(next(names), each, time) for each in pump.other_events[step])
-    return events
+    names = ids(day.case, "pump")
+    return [event for step in last_steps(day, 24) for event in pump_events(day, step, names)]
+
+
+def last_steps(day: Day, hours: float) -> range:
+    """The newest comes first."""
+    return range(day.step, max(-1, math.floor(day.step - hours * STEPS_AN_HOUR)), -1)
+
+
+def pump_events(day: Day, step: int, names: Iterator[str]) -> Iterator[Json]:
+    pump, time = day.pump, day.case.times[step]
+    if units := pump.microboluses.get(step):
+        yield bolus_event(next(names), time + _MICROBOLUS_DELAY, units, is_microbolus=True)
+    if temp := pump.temps.get(step):
+        yield from temp_basal_events(next(names), time + TEMP_DELAY, temp.rate, temp.minutes)
+    if dose := pump.boluses.get(step):
+        yield bolus_event(next(names), time + _BOLUS_DELAY, dose.units, is_external=dose.is_external)
+    for each in pump.other_events.get(step, ()):
+        yield pump_event(next(names), each, time)
 
 
 def boluses(day: Day) -> list[tuple[float, float]]:
@@ -70,23 +76,24 @@ def reading_time(day: Day, step: int) -> float:
 
 def glucose(day: Day, hours: float) -> list[Json]:
     """The newest reading is there however old it is."""
-    script, names, levels = day.case.script, ids(day.case, "glucose"), day.sensor.readings
+    names, newest = ids(day.case, "glucose"), next(reversed(day.sensor.readings), 0)
+    steps = last_steps(day, hours)
+    return [each for step in (steps if newest in steps else [newest]) for each in readings(day, step, names)]
+
+
+def readings(day: Day, step: int, names: Iterator[str]) -> Iterator[Json]:
+    script, levels = day.case.script, day.sensor.readings
+    if (level := levels.get(step)) is None:
+        return
+    time, meter = reading_time(day, step), script.fingerstick
+    if meter and step == LAST - meter.ago:
+        kind, measured = (
+            ("cal", level) if meter.calibrates else ("sgv", max(LOWEST, level + meter.above_sensor))
+        )
+        yield reading_at(time + _FINGERSTICK_DELAY, id=next(names), type=kind, glucose=measured)
+    direction = arrow(level - levels[step - 1]) if step - 1 in levels else "NONE"
     noise = {} if script.sensor_noise is None else {"noise": script.sensor_noise}
-    readings: list[Json] = []
-    for step, level in reversed(levels.items()):
-        if readings and step <= day.step - hours * STEPS_AN_HOUR:
-            break
-        time, meter = reading_time(day, step), script.fingerstick
-        if meter and step == LAST - meter.ago:
-            kind, measured = (
-                ("cal", level) if meter.calibrates else ("sgv", max(LOWEST, level + meter.above_sensor))
-            )
-            readings.append(
-                reading_at(time + _FINGERSTICK_DELAY, id=next(names), type=kind, glucose=measured)
-            )
-        direction = arrow(level - levels[step - 1]) if step - 1 in levels else "NONE"
-        readings.append(sensor_reading(time, level, id=next(names), direction=direction, **noise))
-    return readings
+    yield sensor_reading(time, level, id=next(names), direction=direction, **noise)
 
 
 def carbs(day: Day) -> list[Json]:

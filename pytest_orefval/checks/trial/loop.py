@@ -1,7 +1,7 @@
 """One side doses a person: every five minutes it gets the app's logs, and runs a loop cycle on them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -24,6 +24,7 @@ from pytest_orefval.simulation.script import LAST, STEPS
 Ask = Callable[[Input], Answer]
 
 STEPS_BETWEEN_AUTOSENS = 6
+_IDS_FOR_A_STEP = 4
 
 # No pump gives more: U/h, minutes and U.
 _MOST = {"rate": 35, "duration": 1440, "units": 30}
@@ -48,6 +49,23 @@ class _Output(msgspec.Struct, gc=False):
 _decode = msgspec.json.Decoder(_Output, float_hook=float).decode
 
 
+class _Log:
+    """Each past step's entries are written out once, and keep their ids."""
+
+    def __init__(self, entries: Callable[[Day, int, Iterator[str]], Iterator[Json]], name: str) -> None:
+        self._entries, self._name = entries, name
+        self._written: dict[int, bytes] = {}
+
+    def last(self, day: Day, hours: float) -> msgspec.Raw:
+        steps, written = logs.last_steps(day, hours), self._written
+        for step in set(steps) - written.keys():
+            ids = logs.ids(day.case, self._name, _IDS_FOR_A_STEP * step)
+            written[step] = msgspec.json.encode(list(self._entries(day, step, ids)))[1:-1]
+        entries = b",".join(filter(None, map(written.get, steps)))
+        written.pop(day.step)  # Its dose is yet to come.
+        return msgspec.Raw(b"[%b]" % entries)
+
+
 class Loop:
     """It keeps the side's last autosens, as the app does."""
 
@@ -58,11 +76,13 @@ class Loop:
             for name, part in setup_parts(episode.case.person.setup).items()
         }
         self._autosens: tuple[int, msgspec.Raw] | None = None
+        self._history = _Log(logs.pump_events, "pump")
+        self._glucose = _Log(logs.readings, "glucose")
 
     def cycle(self, day: Day) -> list[Call]:
         """Return each call. The first failure ends them."""
         is_due = self._autosens is None or day.step - self._autosens[0] >= STEPS_BETWEEN_AUTOSENS
-        parts, given = self._parts(day, hours=24 if is_due else 0), []
+        parts, given = self._parts(day, with_autosens=is_due), []
 
         def ask(entry: Input) -> Answer:
             given.append(entry)
@@ -76,21 +96,20 @@ class Loop:
             self._autosens = day.step, as_part(answers[1])
         return list(map(Call, given, answers))
 
-    def _parts(self, day: Day, hours: float) -> Json:
+    def _parts(self, day: Day, *, with_autosens: bool) -> Json:
         case, clock = day.case, day.case.times[day.step] + SECONDS_TO_DECIDE
         target, preferences = case.script.temp_target, case.person.preferences
         is_on = target and 0 <= day.step - LAST + target.ago < target.length
-        recent = logs.glucose(day, app.hours_of_glucose(preferences))
-        # Each of several calls gets these, so they are written out once.
-        shared = {Part.HISTORY: logs.pump_history(day), RECENT_GLUCOSE: recent, Part.PREFERENCES: preferences}
-        shared[Part.PREFERENCES] = app.preferences_under(
-            preferences, target.glucose if target and is_on else None, None
-        )
+        in_force = app.preferences_under(preferences, target.glucose if target and is_on else None, None)
+        recent = self._glucose.last(day, app.hours_of_glucose(preferences))
+        newest = msgspec.json.decode(self._glucose.last(day, 1), type=list[Reading])
         return {
             **self._setup,
-            **{name: msgspec.Raw(msgspec.json.encode(part)) for name, part in shared.items()},
+            Part.HISTORY: self._history.last(day, 24),
+            RECENT_GLUCOSE: recent,
+            Part.PREFERENCES: msgspec.Raw(msgspec.json.encode(in_force)),
             Part.CLOCK: clock,
-            Part.GLUCOSE: logs.glucose(day, hours),
+            Part.GLUCOSE: self._glucose.last(day, 24) if with_autosens else recent,
             Part.CARBS: [each for each in logs.carbs(day) if logged_at(Part.CARBS, each) > clock - app.DAY],
             Part.TEMP_TARGETS: [
                 each for each in logs.temp_targets(case) if logged_at(Part.TEMP_TARGETS, each) <= clock
@@ -98,8 +117,7 @@ class Loop:
             Part.CURRENT_TEMP: logs.running_temp(day, clock),
             Part.MICROBOLUS_ALLOWED: True,
             Part.RESERVOIR: RESERVOIR,
-            Part.VARIABLES: _variables(day, clock)
-            | app.guard_against_high(msgspec.convert(recent[:4], list[Reading]), clock),
+            Part.VARIABLES: _variables(day, clock) | app.guard_against_high(newest[:4], clock),
         }
 
 

@@ -36,7 +36,7 @@ class Endpoint(NamedTuple):
         return min(self.ceiling, value)
 
 
-# Each margin is at least twice what the harmless changes of benchmarks/trial_rule.py did.
+# The margins were set from the harmless changes in benchmarks/trial_rule.py.
 ENDPOINTS = (
     # A fall that ends above the glucose at rest is no step towards a low.
     Endpoint("lowest", "lowest glucose", " mg/dL", -1, 1.5, 20, "lows", 1, RESTING_GLUCOSE),
