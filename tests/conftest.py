@@ -29,6 +29,15 @@ def pytest_runtest_setup(item):
             pytest.skip(f"{program} is not on PATH")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _same_on_ci():
+    """On CI, pytest repeats whole failures in its summary, and a run would write to the page of the job."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("CI", "BUILD_NUMBER", "GITHUB_STEP_SUMMARY"):
+            patch.delenv(name, raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
     return make_repository(tmp_path_factory.mktemp("repository"))

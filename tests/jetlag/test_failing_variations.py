@@ -88,6 +88,13 @@ def test_a_new_finding_ends_the_summary_opens_the_reports_and_is_drawn_beside_a(
     assert "Not examined" in tab.locator("#notice").text_content()
 
 
+def test_the_decision_follows_the_whole_failures_that_pytest_repeats_on_ci(compare, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    before, _, after = compare("sound", "overlap").expect(1, None).text.rpartition('{"version"')
+    assert "short test summary" in before
+    assert "FAILED: 1 new finding against sound" in after
+
+
 def test_a_journeys_own_finding_counts_once_and_a_fix_in_a_variation_counts(compare):
     run = compare("overlap", "sound", "-v").expect(
         0, None, "findings: new 0 ", "unchanged 2\n", "Not examined"
