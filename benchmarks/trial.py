@@ -1,4 +1,7 @@
-"""A trial of oref0 0.7.1 against 0.7.0, against the same calls in bare workers, and its memory."""
+"""The default trial of oref0 0.7.1 and 0.7.0, against the same calls in bare workers, and a trial's memory.
+
+The calls take some GB of temporary files.
+"""
 
 import argparse
 import os
@@ -15,7 +18,6 @@ from bench import BIN, JOBS, report, report_pairs, scratch, timed
 from pytest_orefval.base.resources import WORKERS
 
 WORKER = ["node", str(WORKERS / "node_worker.js")]
-SCENARIOS = ("--scenario=stuck-sensor", "--scenario=unannounced-meal", "--scenario=exercise")
 
 
 def bare_workers(logs: list[Path]) -> float:
@@ -35,7 +37,7 @@ def bare_workers(logs: list[Path]) -> float:
 
 def speed(folder: Path, rounds: int) -> None:
     def trial(b: str, *more: str) -> float:
-        arguments = ("trial", "npm:oref0@0.7.1", b, f"--cache={folder}/cache", *SCENARIOS, *more)
+        arguments = ("trial", "npm:oref0@0.7.1", b, f"--cache={folder}/cache", *more)
         return timed([BIN / "orefval", *arguments], folder, 1).wall
 
     logging = f'printf "%s\\n" "$PWD" "$TZ" > {folder}/$$.place; tee {folder}/$$.calls | {shlex.join(WORKER)}'
@@ -67,7 +69,14 @@ def memory(folder: Path) -> None:
     timed([BIN / "orefval", "demo", demo := folder / "demo"], folder)
     sizes = []
     for people in (16, 160):
-        arguments = ("trial", "dev", "fix/rate-rounding", SCENARIOS[1], f"--people={people}", "--html=a.html")
+        arguments = (
+            "trial",
+            "dev",
+            "fix/rate-rounding",
+            "--scenario=unannounced-meal",
+            f"--people={people}",
+            "--html=a.html",
+        )
         command = [BIN / "orefval", *arguments, "--quiet", f"--cache={folder}/cache"]
         process = subprocess.Popen(command, cwd=demo, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
