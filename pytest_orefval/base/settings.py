@@ -136,8 +136,9 @@ class Settings:
 
     @property
     def is_trial_alone(self) -> bool:
-        has_records = self.is_review or self.has_input or os.path.lexists(self.corpus)
-        return self.is_trial or (TRIAL in self.checks and not has_records)
+        needs_records = self.is_review or any(name in self.checks for name in _OF_A_REVIEW)
+        has_records = self.has_input or os.path.lexists(self.corpus)
+        return self.is_trial or (TRIAL in self.checks and not (needs_records or has_records))
 
     @property
     def has_two_implementations(self) -> bool:

@@ -99,7 +99,7 @@ class ChangedLines(Check):
             is_stale,
             "no record failed, but the accept file has a stale exception." if is_stale else "",
             remarks,
-            list(self._shortfalls(gate.untested)) if is_gate else (),
+            list(self._shortfalls(gate.untested) if is_gate else self._of_a_trial(coverage, evidence)),
             brief=brief,
             next_step=_FOR_UNTESTED if gate.untested.not_run or gate.untested.unmeasured else "",
             may_be_searched_for=any(
@@ -114,6 +114,14 @@ class ChangedLines(Check):
         elif untested.not_run or untested.unmeasured:
             values = ", and every changed value must show an effect" if _without_effect(untested) else ""
             yield f"Every changed line must run{values}." if self.is_required else "That code is not tested."
+
+    def _of_a_trial(self, coverage: Coverage, evidence: Evidence) -> Iterator[str]:
+        """A trial alone is only about the change, so it shows nothing unless it reaches some of it."""
+        is_alone = any(each.cycles for each in evidence.own_cycles) and not evidence.planned
+        if not is_alone or evidence.is_shard or evidence.is_unfinished or not _none_ran(coverage):
+            return
+        if Gate(coverage, self.exceptions, excuses_harmless=True).untested.not_run:
+            yield "The trial must reach the change: give --orefval-scenario or --orefval-settings-from."
 
 
 _NOT_STORED = Coverage("this result holds no coverage; compare the two revisions in one run")
@@ -158,10 +166,14 @@ def _remarks(coverage: Coverage, changed: int, evidence: Evidence) -> Iterator[s
         yield f"Changed lines not run: {not_run} of {changed}{among}."
         if any("resumed" in outcome.sources for outcome in evidence.outcomes):
             yield "Resumed answers carry no coverage: run again without --resume to count theirs."
-        elif not_run == changed and not (values or coverage.unmeasured):
+        elif not_run == changed and _none_ran(coverage):
             yield "None of the changed code ran."
     if coverage.unmeasured:
         yield f"Changed, but not measured: {counted(len(coverage.unmeasured), 'file')}."
+
+
+def _none_ran(coverage: Coverage) -> bool:
+    return coverage.not_run == coverage.changed and not (_without_effect(coverage) or coverage.unmeasured)
 
 
 def _without_effect(coverage: Coverage) -> list[tuple[str, int]]:

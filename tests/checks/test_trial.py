@@ -169,6 +169,25 @@ def test_one_person_or_a_required_limit_is_no_pass(project):
     )
 
 
+def test_a_trial_that_runs_none_of_the_changed_code_is_no_pass(project):
+    rare = "if p['preferences']['SMBInterval'] == 7:\n        dose['units'] = {}\n    return dose"
+    project.commit("dev", {"oref.py": ALGORITHM.replace("    return dose", "    " + rare.format("UNITS"))})
+    project.commit("rare", {"oref.py": ALGORITHM.replace("    return dose", "    " + rare.format("LEFT"))})
+    project.orefval("trial", "dev", "rare", *SMALL).expect(
+        2, "INCOMPLETE", "None of the changed code ran", "--settings-from"
+    )
+    reaching = "[preferences]\nSMBInterval = 7\n" + SCENARIO.replace("hours = 2", "hours = 1")
+    write_files(project.root, {"short.toml": reaching})
+    assert "changed lines: 1   run: 1" in project.orefval("trial", "dev", "rare", *SMALL).text
+
+
+@pytest.mark.parametrize("check", ["search=1", "loop", "invariants"])
+def test_a_check_of_records_needs_a_corpus_beside_a_trial_too(project, check):
+    project.corpus.rmdir()
+    options = ("--orefval-trial", "--orefval-scenario=short.toml", "--orefval-people=2")
+    project.compare(*options, f"--orefval-{check}", b="reckless").refused("fixed_bug_inputs")
+
+
 def test_a_kept_side_is_not_run_again_unless_it_doses_otherwise_now(project):
     project.keeps_answers = True
     fickle = changing(
