@@ -64,10 +64,8 @@ class Checker:
             return Ruling("fail", printable_lines(str(error)))
 
     def _vary(self, journey: Journey) -> Ruling:
-        from pytest_orefval.jetlag.properties import (
-            MOST_HANGS,
-            find_examples,
-        )  # Hypothesis is slow to import.
+        # Hypothesis is slow to import.
+        from pytest_orefval.jetlag.properties import MOST_HANGS, find_examples
 
         plan = self._plan
         planner, earlier = self._planners[0], self._planners[1] if plan.earlier_planner else None

@@ -69,7 +69,7 @@ class Gate:
     def rulings(
         self, result: PlanResult, plan: Plan | None, selected: Sequence[str] | None = None
     ) -> dict[str, Ruling]:
-        before = self._before.get(((result.system, result.version), result.scenario))
+        before = self._earlier(result)
         if before and before.advice not in (None, result.advice) and result.scenario not in self.replanned:
             self.replanned.append(result.scenario)
         matcher, rulings = Matcher(before, result, plan, strict=self._strict), {}
@@ -89,16 +89,14 @@ class Gate:
             )
         return rulings
 
-    def with_lost_coverage(self, result: PlanResult, plan: Plan | None) -> set[str]:
-        matcher = Matcher(
-            self._before.get(((result.system, result.version), result.scenario)),
-            result,
-            plan,
-            strict=self._strict,
+    def failing_unselected(self, result: PlanResult, plan: Plan | None, selected: Sequence[str]) -> int:
+        """Count the other measures that have a hard finding, or have lost coverage."""
+        matcher = Matcher(self._earlier(result), result, plan, strict=self._strict)
+        return sum(
+            name in result.failed or any(each.lost for each in matcher.changes(name))
+            for name in checked(strict=self._strict)
+            if name not in selected
         )
-        return {
-            name for name in checked(strict=self._strict) if any(each.lost for each in matcher.changes(name))
-        }
 
     @property
     def all_notes(self) -> list[str]:
@@ -115,6 +113,9 @@ class Gate:
                 printable(f"{self.against} has several versions of {system[0]} ({versions}). Give it one.")
             )
         return next(iter(namesakes or (theirs if is_alone and len(theirs) == 1 else ())), None)
+
+    def _earlier(self, result: PlanResult) -> PlanResult | None:
+        return self._before.get(((result.system, result.version), result.scenario))
 
     def _limits_of_an_old_file(self, earlier: EarlierEvaluation) -> Iterator[str]:
         if earlier.journeys is None:

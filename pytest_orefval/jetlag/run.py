@@ -154,9 +154,7 @@ class JetlagRun:
             name, journey = self._names[result.system, result.version], result.scenario
             measures = [measure for measure in result.outcomes if Check(name, measure, journey) in chosen]
             plan = plan_of.get((result.system, result.version, journey))
-            self._unselected += len(
-                {*result.failed, *self._gate.with_lost_coverage(result, plan)} - {*measures}
-            )
+            self._unselected += self._gate.failing_unselected(result, plan, measures)
             for measure, ruling in self._gate.rulings(result, plan, measures).items():
                 self.plan.rulings[Check(name, measure, journey).nodeid] = ruling
 

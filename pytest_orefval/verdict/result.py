@@ -126,10 +126,11 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
             earlier = outcomes.get(key := outcome.key)
             if earlier is None or _gravity(outcome) > _gravity(earlier):
                 outcomes[key] = outcome
-        items = {each.key: each for each in sorted(self.items, key=lambda each: not each.passed)}
+        by_key = {each.key: each for each in sorted(self.items, key=lambda each: not each.passed)}
+        items = list(by_key.values())
         return Evidence(
             list(outcomes.values()),
-            list(items.values()),
+            items,
             {
                 name: each
                 for check in self.checks.values()
@@ -140,7 +141,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
             self.shard is not None,
             REVIEW in self.checks,
             bool(self.error or self.missing()),
-            [check.own_cycles(list(items.values())) for check in self.checks.values()],
+            [check.own_cycles(items) for check in self.checks.values()],
         )
 
     def missing(self) -> list[str]:

@@ -9,9 +9,11 @@ from pytest_orefval.jetlag import strategies
 from pytest_orefval.jetlag.faults import FAULTS, controls, fault_lines, inject_faults
 from pytest_orefval.jetlag.findings import MEASURES, MeasureResult
 from pytest_orefval.jetlag.journeys import frozen_journeys
-from pytest_orefval.jetlag.measures import HARD_RULES, judge_plan
+from pytest_orefval.jetlag.measures import RULES, judge_plan
 from pytest_orefval.jetlag.plan import Plan
 from pytest_orefval.jetlag.planners import reference
+
+HARD_RULES = [rule for rule in RULES if not rule.startswith("duplicates.")]
 
 HOLDOUT = next(journey for journey in frozen_journeys() if journey.id == "H01")
 

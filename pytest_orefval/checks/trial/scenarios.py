@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from datetime import time
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,7 +23,6 @@ from pytest_orefval.oref.state import Override
 
 _ONLY_WHEN_NAMED = ("day", "clock-change")
 _MOST_SCENARIOS, _MOST_EVENTS = 100, 50
-_WITH_TEXT = ("name", "about", "start")
 
 Minutes = Annotated[float, Meta(ge=0, le=72 * 60)]
 Length = Annotated[float, Meta(ge=5, le=72 * 60)]
@@ -112,6 +112,7 @@ class _File(_Table, frozen=True):
     scenario: Annotated[list[Scenario], Meta(max_length=_MOST_SCENARIOS)] = []
 
 
+@cache
 def built_in() -> dict[str, Scenario]:
     saved = files(__package__).joinpath("scenarios.toml").read_bytes()
     return {each.name: each for each in _parsed(saved).scenario}

@@ -98,7 +98,7 @@ def complete_dates(journey: Journey, owner: Owner) -> Iterator[date]:
     if owner.is_flight or owner.start is None:
         return
     arrival = owner.start.astimezone(UTC)
-    leaves = owner.end or arrival + timedelta(days=journey.final_recovery_days)
+    leaves = owner.end or journey.horizon
     day = arrival.astimezone(owner.zone).date()
     while (ends := midnight(day + timedelta(days=1), owner.zone)) <= leaves:
         # A date has no length where a zone jumped the date line.

@@ -32,7 +32,6 @@ RULES = {
     "capability.no-accepted-event": "A plan must recommend something",
     "capability.missing": "Each journey needs a record",
 }
-HARD_RULES = tuple(rule for rule in RULES if not rule.startswith("duplicates."))
 _EXTRA_RULES = {
     "dates.far-from-trip": "Advice must be for the days around the trip",
     "advice.none": "A plan must say when to sleep or stay awake, or what to do about light",

@@ -63,7 +63,7 @@ class LocalDay:
 def local_days(journey: Journey, instants: Sequence[float]) -> list[LocalDay]:
     """The days run from the reference instant to the horizon, and out to any `instants` near those."""
     first = journey.reference_instant.timestamp()
-    last = journey.legs[-1].arrival.utc.timestamp() + journey.final_recovery_days * DAY
+    last = journey.horizon.timestamp()
     near = [first, last, *(instant for instant in instants if first - MARGIN <= instant <= last + MARGIN)]
     places = [journey.legs[0].departure, *(leg.arrival for leg in journey.legs)]
     zones = [ZoneInfo(place.zone) for place in places]
