@@ -36,6 +36,7 @@ _USUAL_CALLERS = (
 _FOR_THE_SAME_REVIEW = (
     *("repo", "input", "build", "build-a", "build-b", "worker", "worker-a", "worker-b", "harness", "env"),
     *("function", "known-function", "accept", "algorithm", "callers", "dose-limits"),
+    *("scenario", "people", "settings-from"),
 )
 
 RevisionCount = Literal[1, 2] | None

@@ -92,8 +92,9 @@ class DoseImpact:
         text = (
             f"The dose changed in {len(changed)} of {counted(len(evidence.determinations), 'determination')}"
         )
-        if found := sum(each.check not in evidence.nouns for each in changed):
-            text += f" ({found} found by search)"
+        if found := Counter(each.check for each in changed if each.check not in evidence.nouns):
+            parts = (f"{count} found by {check}" for check, count in sorted(found.items()))
+            text += f" ({', '.join(parts)})"
         ways = {
             "more insulin": self._counts["more"],
             "perhaps more": sum(dose.may_be_more for _, dose in self._changed),

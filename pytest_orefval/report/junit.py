@@ -58,10 +58,10 @@ class JUnit:
         for item in review.evidence.items:
             if item.result.state == "passed":
                 groups[item.timezone, item.name].append(item.seconds)
+        made = {name for check in review.result.checks.values() for name in check.MADE_ITEMS}
         for (zone, function), times in sorted(groups.items()):
-            self.add_case(
-                f"{function}[{counted(len(times), review.result.noun)}]", zone=zone, seconds=sum(times)
-            )
+            amount = counted(len(times), function if function in made else "record")
+            self.add_case(f"{function}[{amount}]", zone=zone, seconds=sum(times))
         self._add_own_items(review, have_passed=True)
 
     def add_failures(self, review: Review, recorder: Recorder) -> None:

@@ -8,7 +8,7 @@ from random import Random
 import orjson
 
 from pytest_orefval.base.private import open_output_folder, write_private
-from pytest_orefval.base.settings import OREF_FUNCTIONS, Settings
+from pytest_orefval.base.settings import OREF_FUNCTIONS, TRIAL, Settings
 from pytest_orefval.coverage.changes import changed_files
 from pytest_orefval.coverage.measure import measure_coverage
 from pytest_orefval.oref.record import Record
@@ -66,6 +66,7 @@ def review_commands(settings: Settings) -> tuple[str, str]:
     def command(names: Sequence[str], flags: Sequence[str]) -> str:
         if a.fork and b.is_checkout:
             names = [f"--base={a.fork[0]}"]
+        flags = ["--trial", *flags] if TRIAL in settings.checks else flags
         return shlex.join(
             ["orefval", "review", *(names[:1] if a.fork and a.fork[1] == b.text else names), *flags]
         )

@@ -270,6 +270,10 @@ def test_a_review_prints_the_trials_command_or_runs_it_under_its_findings_settin
     )
     run = project.orefval("review", *flags, "--trial", "--scenario=short.toml", "--people=1")
     assert [each["firstDifference"] for each in episodes(project)] == [None, 0, 0], run
+    assert re.search(r"determinations \(\d+ found by search, 2 found by trial\)", run.verdict)
+    assert f"orefval review dev {rare} --trial --function=determineBasal --scenario=short.toml" in run.text
+    assert f"orefval review dev {rare} --trial --seed 0" in (project.output / "comment.md").read_text()
+    assert 'name="episode[3 episodes]"' in (project.output / "report.xml").read_text()
 
 
 def test_the_sample_algorithm_has_a_trial_with_no_corpus(project, monkeypatch):
